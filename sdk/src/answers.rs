@@ -1,0 +1,215 @@
+//! Making what a policy answers.
+
+use std::ops::Range;
+
+use crate::{
+    Declaration, Description, Finding, Group, Layout, Marking, Outcome, Problem, TestMark, Value,
+    Verdict,
+};
+
+impl Problem {
+    /// A refusal of bad input. The message is one line: the cause and the way out.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::coded("invalid", message)
+    }
+
+    /// A refusal with a class of its own, such as a plan's `invalid-value`.
+    pub fn coded(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into(), span: None, more: Vec::new() }
+    }
+
+    /// Points at these bytes of the text that was refused.
+    pub fn at(mut self, span: Range<usize>) -> Self {
+        self.span = u32::try_from(span.start).ok().zip(u32::try_from(span.end).ok());
+        self
+    }
+
+    /// Says which text the span points into, when that is not the request. The first call holds.
+    pub fn in_text(self, text: &str) -> Self {
+        self.once("text", text)
+    }
+
+    /// Blames a setting, so that the host can name its file and line. The first call holds.
+    pub fn in_setting(self, key: &str) -> Self {
+        self.once("setting", key)
+    }
+
+    fn once(mut self, key: &str, text: &str) -> Self {
+        if self.more.iter().all(|(own, _)| own != key) {
+            self.more.push((key.into(), text.into()));
+        }
+        self
+    }
+}
+
+impl Verdict {
+    /// The test runs on these devices.
+    pub fn run(devices: Vec<u32>, reason: impl Into<String>) -> Self {
+        Self { devices, ..Self::new(Outcome::Run, reason.into()) }
+    }
+
+    /// The machine is known not to suit the test.
+    pub fn skip(reason: impl Into<String>) -> Self {
+        Self::new(Outcome::Skip, reason.into())
+    }
+
+    /// Something that matters is unknown or broken. Test runners treat this as an error.
+    pub fn undecided(reason: impl Into<String>) -> Self {
+        Self::new(Outcome::Undecided, reason.into())
+    }
+
+    fn new(outcome: Outcome, reason: String) -> Self {
+        Self { outcome, reason, devices: Vec::new(), findings: Vec::new(), more: Vec::new() }
+    }
+}
+
+impl Finding {
+    /// A condition on `word` beside what was found for these subjects.
+    pub fn new(
+        condition: String,
+        word: &str,
+        subjects: Vec<u32>,
+        found: String,
+        holds: Option<bool>,
+    ) -> Self {
+        Self { condition, word: word.into(), subjects, found, holds, more: Vec::new() }
+    }
+}
+
+/// Words are unknown for a subject until a description covers it.
+impl Declaration {
+    /// Words that hold or do not, such as `acme.burned_in`.
+    pub fn flags(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new("flag", words)
+    }
+
+    /// Facts that compare with whole numbers.
+    pub fn integers(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new("integer", words)
+    }
+
+    /// Facts that compare with sizes such as `80GB`.
+    pub fn sizes(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new("size", words)
+    }
+
+    /// Facts that compare with versions such as `12.8`.
+    pub fn versions(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new("version", words)
+    }
+
+    /// Facts that other policies can read, and requirements cannot.
+    pub fn texts(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new("text", words)
+    }
+
+    /// A word that is refused because people mean different things by it.
+    pub fn ambiguous(word: &str, hint: &str) -> Self {
+        Self::new("ambiguous", [word]).hint(hint)
+    }
+
+    /// Sets the value for subjects that no description covers.
+    pub fn otherwise(mut self, value: impl Into<Value>) -> Self {
+        self.otherwise = value.into();
+        self
+    }
+
+    /// Says what to write instead of a word that requirements may not use.
+    pub fn hint(mut self, hint: &str) -> Self {
+        self.more.push(("hint".into(), hint.into()));
+        self
+    }
+
+    /// Marks versions that are always two small numbers, so that `90` is refused for `9.0`.
+    pub fn major_minor(mut self) -> Self {
+        self.more.push(("major-minor".into(), true.into()));
+        self
+    }
+
+    fn new(kind: &str, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let words = words.into_iter().map(Into::into).collect();
+        Self { words, kind: kind.into(), otherwise: Value::Unknown, more: Vec::new() }
+    }
+}
+
+impl Description {
+    /// No values yet. `source` says where they will come from, for `--explain`.
+    pub fn of(subjects: Vec<u32>, source: &str) -> Self {
+        Self { subjects, values: Vec::new(), source: source.into(), more: Vec::new() }
+    }
+
+    /// Gives a word its value.
+    pub fn with(mut self, word: &str, value: impl Into<Value>) -> Self {
+        self.set(word, value);
+        self
+    }
+
+    /// Gives a word its value, in place.
+    pub fn set(&mut self, word: &str, value: impl Into<Value>) {
+        self.values.push((word.into(), value.into()));
+    }
+}
+
+impl TestMark {
+    /// A mark with no arguments.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), kwargs: Vec::new() }
+    }
+
+    /// Adds a keyword argument.
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.kwargs.push((key.into(), value.into()));
+        self
+    }
+}
+
+impl Marking {
+    /// These marks, on a test that runs.
+    pub fn new(marks: Vec<TestMark>) -> Self {
+        Self { marks, outcome: Outcome::Run, reason: String::new(), more: Vec::new() }
+    }
+}
+
+impl Group {
+    /// A group whose place only the driver knows.
+    pub fn sized(size: u32) -> Self {
+        Self { size, ranges: Vec::new(), env: Vec::new(), more: Vec::new() }
+    }
+
+    /// A group of `size` units from `start` on.
+    pub fn placed(start: u32, size: u32) -> Self {
+        Self { ranges: vec![(start, size)], ..Self::sized(size) }
+    }
+
+    /// Adds a variable that confines a process to the group. The host has an allow-list.
+    pub fn env(mut self, variable: &str, value: impl Into<String>) -> Self {
+        self.env.push((variable.into(), value.into()));
+        self
+    }
+
+    /// Adds a field to the answer.
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.more.push((key.into(), value.into()));
+        self
+    }
+}
+
+impl Layout {
+    /// An exact division of `total` units. `unit` is a plural, such as `CUs`.
+    pub fn new(unit: &str, total: u32, groups: Vec<Group>) -> Self {
+        Self {
+            unit: unit.into(),
+            total,
+            groups,
+            exact: true,
+            warnings: Vec::new(),
+            more: Vec::new(),
+        }
+    }
+
+    /// Adds a field to the answer.
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.more.push((key.into(), value.into()));
+        self
+    }
+}

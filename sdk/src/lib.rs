@@ -1,0 +1,69 @@
+//! Write policies for hwpolicy.
+//!
+//! A policy is a type that implements [`Policy`] and some of the six roles ([`Describe`], [`Admit`],
+//! [`Decide`], [`Name`], [`Mark`], [`Plan`]), and lists them in [`export!`]. The same code builds
+//! natively, where [`harness`] runs it under `cargo test`.
+//!
+//! ```
+//! use hwpolicy_sdk::harness::{FakeDevice, Harness};
+//! use hwpolicy_sdk::{Admit, Machine, Policy, Problem, Settings, Test, Withheld};
+//!
+//! struct Quarantine {
+//!     uuids: Vec<String>,
+//! }
+//!
+//! impl Policy for Quarantine {
+//!     fn configure(settings: &Settings) -> Result<Self, Problem> {
+//!         Ok(Self { uuids: settings.get("uuids")?.unwrap_or_default() })
+//!     }
+//! }
+//!
+//! impl Admit for Quarantine {
+//!     fn admit(&self, machine: &Machine, _: &Test) -> Vec<Withheld> {
+//!         let listed = |uuid: &str| self.uuids.iter().any(|bad| bad == uuid);
+//!         let bad = machine.visible().filter(|device| device.uuid().is_some_and(listed));
+//!         bad.map(|device| device.withhold("quarantined")).collect()
+//!     }
+//! }
+//!
+//! hwpolicy_sdk::export!(Quarantine: admit);
+//!
+//! let policy = Harness::new()
+//!     .setting("uuids", ["GPU-1"])
+//!     .device(FakeDevice::new("cuda").probed("uuid", "GPU-0"))
+//!     .device(FakeDevice::new("cuda").probed("uuid", "GPU-1"))
+//!     .start::<Quarantine>()?;
+//! assert_eq!(policy.admit(&Test::new("cuda"))[0].device, 1);
+//! # Ok::<(), Problem>(())
+//! ```
+
+mod answers;
+#[doc(hidden)]
+pub mod bindings;
+mod export;
+#[doc(hidden)]
+#[cfg(target_family = "wasm")]
+pub mod guest;
+#[cfg(not(target_family = "wasm"))]
+pub mod harness;
+mod machine;
+mod requests;
+mod roles;
+mod settings;
+mod value;
+mod words;
+
+pub use bindings::describe::exports::hwpolicy::policy::describe::{Declaration, Description};
+pub use bindings::hwpolicy::policy::types::{
+    Answer, Finding, Outcome, Problem, Term, Test, Value, Verdict, Withheld,
+};
+pub use bindings::mark::exports::hwpolicy::policy::mark::{MarkRequest, Marking, TestMark};
+pub use bindings::plan::exports::hwpolicy::policy::plan::{Group, Layout, PlanRequest};
+#[doc(hidden)]
+pub use export::Exported;
+pub use machine::{Device, Machine, log, warn};
+pub use requests::{NameInput, Options};
+pub use roles::{Admit, Decide, Describe, Mark, Name, Plan, Policy};
+pub use settings::{Setting, Settings};
+pub use value::Fields;
+pub use words::{did_you_mean, fold};

@@ -1,0 +1,199 @@
+//! The machine, as a policy sees it.
+
+use crate::bindings::hwpolicy::policy::facts::Subject;
+use crate::value::{Pairs, find};
+use crate::{Description, Term, Value, Withheld};
+
+/// Where described words come from: the host, or the harness.
+pub(crate) trait Vocabulary {
+    fn lookup(&self, word: &str) -> Option<Term>;
+    fn words(&self) -> Vec<String>;
+    fn values(&self, word: &str) -> Vec<Value>;
+}
+
+/// The machine that is being judged: what was probed, and what `describe` policies made of it.
+pub struct Machine {
+    subjects: Vec<Subject>,
+    visible: Vec<u32>,
+    facts: Pairs,
+    vocabulary: Box<dyn Vocabulary>,
+}
+
+impl Machine {
+    pub(crate) fn new(
+        subjects: Vec<Subject>,
+        visible: Vec<u32>,
+        facts: Pairs,
+        vocabulary: impl Vocabulary + 'static,
+    ) -> Self {
+        Self { subjects, visible, facts, vocabulary: Box::new(vocabulary) }
+    }
+
+    /// All that a requirement can be judged against: the devices, a stand-in for each fault, and
+    /// the CPU.
+    pub fn subjects(&self) -> impl Iterator<Item = Device<'_>> {
+        (0..).zip(&self.subjects).map(|(index, subject)| Device { machine: self, index, subject })
+    }
+
+    /// Every device, hidden ones too.
+    pub fn devices(&self) -> impl Iterator<Item = Device<'_>> {
+        self.subjects().filter(Device::is_real)
+    }
+
+    /// The devices that the process would see, in that order.
+    pub fn visible(&self) -> impl Iterator<Item = Device<'_>> {
+        self.visible.iter().filter_map(|&index| self.device(index))
+    }
+
+    /// The stand-ins for drivers that are present and do not work.
+    pub fn faults(&self) -> impl Iterator<Item = Device<'_>> {
+        self.subjects().filter(|subject| subject.fault().is_some())
+    }
+
+    /// The subject with this index.
+    pub fn device(&self, index: u32) -> Option<Device<'_>> {
+        self.subjects.get(index as usize).map(|subject| Device { machine: self, index, subject })
+    }
+
+    /// The version of a platform's driver.
+    pub fn driver(&self, platform: &str) -> Option<&str> {
+        find(&self.facts, &format!("driver.{platform}")).as_text()
+    }
+
+    /// A recorded variable, such as `CUDA_VISIBLE_DEVICES`.
+    pub fn env(&self, variable: &str) -> Option<&str> {
+        find(&self.facts, &format!("env.{variable}")).as_text()
+    }
+
+    /// A fact that the operator supplied with `--set` or `[set]`.
+    pub fn supplied(&self, key: &str) -> Option<&str> {
+        supplied(&self.facts, key)
+    }
+
+    /// Every fact that the operator supplied. Keys are [folded](crate::fold).
+    pub fn all_supplied(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.facts
+            .iter()
+            .filter_map(|(key, value)| Some((key.strip_prefix("set.")?, value.as_text()?)))
+    }
+
+    /// The requirement of `--expect`.
+    pub fn expectation(&self) -> Option<&str> {
+        find(&self.facts, "expect").as_text()
+    }
+
+    /// A word that some policy declared.
+    pub fn lookup(&self, word: &str) -> Option<Term> {
+        self.vocabulary.lookup(word)
+    }
+
+    /// Every declared word.
+    pub fn words(&self) -> Vec<String> {
+        self.vocabulary.words()
+    }
+
+    /// A word's value for each of [`subjects`](Self::subjects).
+    pub fn values(&self, word: &str) -> Vec<Value> {
+        self.vocabulary.values(word)
+    }
+}
+
+fn supplied<'a>(pairs: &'a Pairs, key: &str) -> Option<&'a str> {
+    find(pairs, &format!("set.{}", crate::fold(key))).as_text()
+}
+
+/// A device, or the stand-in for a fault or for the CPU.
+#[derive(Clone, Copy)]
+pub struct Device<'a> {
+    machine: &'a Machine,
+    index: u32,
+    subject: &'a Subject,
+}
+
+impl<'a> Device<'a> {
+    /// Its position in the snapshot, whatever is hidden.
+    pub fn index(&self) -> u32 {
+        self.index
+    }
+
+    /// `cuda`, `rocm`, `xpu`, `npu`, `musa` or `cpu`.
+    pub fn platform(&self) -> &'a str {
+        &self.subject.platform
+    }
+
+    /// False for a stand-in.
+    pub fn is_real(&self) -> bool {
+        self.subject.kind == "device"
+    }
+
+    /// What went wrong, if this stands in for a broken driver.
+    pub fn fault(&self) -> Option<&'a str> {
+        (self.subject.kind == "fault").then(|| self.probed("message").as_text().unwrap_or_default())
+    }
+
+    /// The name that the driver gave.
+    pub fn name(&self) -> Option<&'a str> {
+        self.probed("name").as_text().filter(|name| !name.is_empty())
+    }
+
+    /// The UUID that the driver gave.
+    pub fn uuid(&self) -> Option<&'a str> {
+        self.probed("uuid").as_text()
+    }
+
+    /// The variable or option that hides the device.
+    pub fn hidden_by(&self) -> Option<&'a str> {
+        self.probed("hidden_by").as_text()
+    }
+
+    /// A snapshot key as recorded, such as `pci_id`; unknown if it is absent.
+    pub fn probed(&self, key: &str) -> &'a Value {
+        find(&self.subject.probed, key)
+    }
+
+    /// A fact that the operator attached to this device, or else to the machine.
+    pub fn supplied(&self, key: &str) -> Option<&'a str> {
+        supplied(&self.subject.probed, key).or_else(|| self.machine.supplied(key))
+    }
+
+    /// The value of a described word, such as `memory`, `model` or `arch`.
+    pub fn fact(&self, word: &str) -> Value {
+        self.machine.values(word).into_iter().nth(self.index as usize).unwrap_or(Value::Unknown)
+    }
+
+    /// Whether a word such as `fp8` or `H100` holds. `None` is unknown, which is not false.
+    pub fn has(&self, word: &str) -> Option<bool> {
+        match self.fact(word) {
+            Value::Inapplicable => Some(false),
+            value => value.as_flag(),
+        }
+    }
+
+    /// A refusal of this device, for [`Admit`](crate::Admit).
+    pub fn withhold(&self, reason: impl Into<String>) -> Withheld {
+        Withheld { device: self.index, reason: reason.into() }
+    }
+
+    /// An empty description of this device, for [`Describe`](crate::Describe).
+    pub fn describe(&self, source: &str) -> Description {
+        Description::of(vec![self.index], source)
+    }
+}
+
+/// Shows a line to the user, labelled with the policy.
+pub fn log(message: &str) {
+    emit("info", message);
+}
+
+/// Shows a warning to the user, labelled with the policy.
+pub fn warn(message: &str) {
+    emit("warning", message);
+}
+
+fn emit(level: &str, message: &str) {
+    if cfg!(target_family = "wasm") {
+        crate::bindings::hwpolicy::policy::facts::log(level, message);
+    } else {
+        eprintln!("{level}: {message}");
+    }
+}

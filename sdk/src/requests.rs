@@ -1,0 +1,109 @@
+//! Reading what a policy is asked.
+
+use crate::bindings::hwpolicy::policy::types::TestContext;
+use crate::value::{Pairs, find};
+use crate::{Device, PlanRequest, Term, Test, Value, Withheld};
+
+impl Test {
+    /// A test with this requirement, and no id or labels.
+    pub fn new(needs: &str) -> Self {
+        Self { needs: needs.into(), context: None }
+    }
+
+    /// Sets the id.
+    pub fn with_id(mut self, id: &str) -> Self {
+        self.context_mut().id = id.into();
+        self
+    }
+
+    /// Adds a label.
+    pub fn with_label(mut self, label: &str) -> Self {
+        self.context_mut().labels.push(label.into());
+        self
+    }
+
+    /// The test runner's id for it, or nothing.
+    pub fn id(&self) -> &str {
+        self.context.as_ref().map_or("", |context| &context.id)
+    }
+
+    /// Its labels, such as its pytest marks.
+    pub fn labels(&self) -> &[String] {
+        self.context.as_ref().map_or(&[], |context| &context.labels)
+    }
+
+    /// Whether it has this label.
+    pub fn has_label(&self, label: &str) -> bool {
+        self.labels().iter().any(|own| own == label)
+    }
+
+    /// The devices to judge it on, when that is not all the visible ones.
+    pub fn among(&self) -> Option<&[u32]> {
+        self.context.as_ref()?.among.as_deref()
+    }
+
+    /// The devices that `admit` policies refused it.
+    pub fn withheld(&self) -> &[Withheld] {
+        self.context.as_ref().map_or(&[], |context| &context.withheld)
+    }
+
+    fn context_mut(&mut self) -> &mut TestContext {
+        self.context.get_or_insert_with(|| TestContext {
+            id: String::new(),
+            labels: Vec::new(),
+            among: None,
+            withheld: Vec::new(),
+            more: Vec::new(),
+        })
+    }
+}
+
+/// How the caller wants its answers.
+#[derive(Clone, Debug, Default)]
+pub struct Options(pub(crate) Pairs);
+
+impl Options {
+    /// Whether verdicts should carry their findings.
+    pub fn explain(&self) -> bool {
+        self.get("explain") == &Value::Flag(true)
+    }
+
+    /// Any option, or unknown.
+    pub fn get(&self, key: &str) -> &Value {
+        find(&self.0, key)
+    }
+}
+
+/// What is to be named.
+#[derive(Clone, Copy)]
+pub enum NameInput<'a> {
+    /// A name as some driver, scheduler or person spells it.
+    Text(&'a str),
+    /// A device of the machine.
+    Device(Device<'a>),
+}
+
+impl PlanRequest {
+    /// A request with no options.
+    pub fn new(kind: &str, device: u32, items: &[&str]) -> Self {
+        let items = items.iter().map(|&item| item.into()).collect();
+        Self { kind: kind.into(), device, items, options: Vec::new() }
+    }
+
+    /// An option, or unknown.
+    pub fn option(&self, key: &str) -> &Value {
+        find(&self.options, key)
+    }
+}
+
+impl Term {
+    /// What to write instead, if requirements may not use the word.
+    pub fn hint(&self) -> Option<&str> {
+        find(&self.more, "hint").as_text()
+    }
+
+    /// Whether this version is always two small numbers, so that `90` is a mistake for `9.0`.
+    pub fn is_major_minor(&self) -> bool {
+        find(&self.more, "major-minor") == &Value::Flag(true)
+    }
+}

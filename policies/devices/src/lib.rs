@@ -1,0 +1,63 @@
+//! The standard policy that knows hardware: models, architectures, features and names.
+
+mod catalogue;
+mod describe;
+mod identify;
+mod schemes;
+mod short_form;
+mod target;
+mod vocabulary;
+
+use hwpolicy_sdk::{
+    Declaration, Describe, Description, Fields, Machine, Name, NameInput, Options, Policy, Problem,
+    Settings,
+};
+
+use catalogue::Catalogue;
+
+/// The `devices` policy.
+pub struct Devices {
+    catalogue: Catalogue,
+}
+
+impl Policy for Devices {
+    fn configure(_: &Settings) -> Result<Self, Problem> {
+        Ok(Self { catalogue: Catalogue::standard() })
+    }
+}
+
+impl Describe for Devices {
+    fn vocabulary(&self) -> Vec<Declaration> {
+        vocabulary::declarations(&self.catalogue)
+    }
+
+    fn describe(&self, machine: &Machine) -> Result<Vec<Description>, Problem> {
+        describe::descriptions(&self.catalogue, machine)
+    }
+
+    fn resolve(&self, name: &str) -> Option<Result<Fields, Problem>> {
+        Some(short_form::resolve(&self.catalogue, name))
+    }
+
+    fn catalogue(&self, kind: &str) -> Vec<String> {
+        self.catalogue.names(kind)
+    }
+}
+
+impl Name for Devices {
+    fn schemes(&self) -> Vec<String> {
+        schemes::ALL.iter().map(|&(name, _)| name.into()).collect()
+    }
+
+    fn name(
+        &self,
+        scheme: &str,
+        input: NameInput<'_>,
+        _: &Options,
+    ) -> Option<Result<Fields, Problem>> {
+        let (_, answer) = schemes::ALL.iter().find(|(name, _)| *name == scheme)?;
+        Some(answer(&self.catalogue, input))
+    }
+}
+
+hwpolicy_sdk::export!(Devices: describe, name);

@@ -1,0 +1,19 @@
+//! The values of `name --scheme`.
+
+mod model;
+
+use hwpolicy_sdk::{Fields, NameInput, Problem};
+
+use crate::catalogue::Catalogue;
+use crate::identify::Identity;
+
+type Scheme = fn(&Catalogue, NameInput<'_>) -> Result<Fields, Problem>;
+
+pub const ALL: &[(&str, Scheme)] = &[("model", model::name)];
+
+fn identify<'c>(catalogue: &'c Catalogue, input: NameInput<'_>) -> Result<Identity<'c>, Problem> {
+    match input {
+        NameInput::Text(text) => Ok(Identity::of_name(catalogue, text, None)),
+        NameInput::Device(device) => Identity::of_device(catalogue, device),
+    }
+}

@@ -1,0 +1,72 @@
+//! The arguments, and their help.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use hwpolicy::Platform;
+
+use crate::commands::{archs, eval, name, policy, snapshot};
+
+/// Decides whether a test runs on this machine's accelerators, and says why.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit codes: 0 run or success, 77 skip, 99 undecided or a policy failed, 2 bad input, 1 no."
+)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten, next_help_heading = "Common options")]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Judge a requirement: run, skip or undecided
+    #[command(after_help = "Example: hwpolicy eval --machine 8xH100 'cc >= 9.0 and count >= 2'")]
+    Eval(eval::Args),
+    /// List the visible devices
+    #[command(after_help = "Example: hwpolicy devices --machine 2xA100-80GB,L4")]
+    Devices,
+    /// Write the machine's facts as JSON, for --machine
+    #[command(after_help = "Example: hwpolicy snapshot > runner.json")]
+    Snapshot(snapshot::Args),
+    /// Identify device names
+    #[command(after_help = "Example: hwpolicy name 'NVIDIA H100 80GB HBM3' nvidia-tesla-a100")]
+    Name(name::Args),
+    /// List the architectures that meet a requirement
+    #[command(after_help = "Example: hwpolicy archs 'fp8 and not cuda'")]
+    Archs(archs::Args),
+    /// Work on a plugin
+    #[command(subcommand)]
+    Policy(policy::Command),
+}
+
+#[derive(clap::Args)]
+pub struct Common {
+    /// Judge this machine instead of probing: a snapshot file, `cpu`, or a list such as 2xH100,L4
+    #[arg(long, global = true, env = "HWPOLICY_MACHINE", value_name = "M")]
+    pub machine: Option<String>,
+    /// Leave out other platforms' devices and faults: cuda, rocm, xpu, npu or musa
+    #[arg(long, global = true, value_name = "P")]
+    pub platform: Option<Platform>,
+    /// The configuration [default: the nearest hwpolicy.toml or pyproject.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Add a plugin, after the configured ones
+    #[arg(long, global = true, value_name = "FILE.wasm")]
+    pub policy: Vec<PathBuf>,
+    /// Supply a fact, such as sw.cuda=12.8
+    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub set: Vec<(String, String)>,
+    /// What this machine must be; if it is not, every verdict is undecided
+    #[arg(long, global = true, env = "HWPOLICY_EXPECT", value_name = "REQUIREMENT")]
+    pub expect: Option<String>,
+    /// Write one JSON object a line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it has no `=`")
+}

@@ -1,0 +1,30 @@
+//! The subcommands. Each has its own arguments and a `run`.
+
+pub mod archs;
+pub mod devices;
+pub mod eval;
+pub mod name;
+pub mod policy;
+pub mod snapshot;
+
+use anyhow::Result;
+
+use crate::Exit;
+use crate::args::{Args, Command};
+use crate::output::Output;
+use crate::setup::Setup;
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
+    let setup = Setup::new(&args.common);
+    let exit = match &args.command {
+        Command::Eval(args) => eval::run(args, &setup, out),
+        Command::Devices => devices::run(&setup, out),
+        Command::Snapshot(args) => snapshot::run(args, &setup, out),
+        Command::Name(args) => name::run(args, &setup, out),
+        Command::Archs(args) => archs::run(args, &setup, out),
+        Command::Policy(command) => policy::run(command, out),
+    };
+    out.flush();
+    setup.show_logs();
+    exit
+}

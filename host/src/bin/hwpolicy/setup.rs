@@ -1,0 +1,111 @@
+//! From the common options to an engine and a machine.
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use hwpolicy::{Config, Engine, Error, Judge, Machine, Probe};
+
+use crate::args::Common;
+use crate::output;
+
+pub struct Setup<'a> {
+    pub common: &'a Common,
+    engine: OnceCell<Engine>,
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(common: &'a Common) -> Self {
+        Self { common, engine: OnceCell::new() }
+    }
+
+    pub fn engine(&self) -> Result<&Engine> {
+        if let Some(engine) = self.engine.get() {
+            return Ok(engine);
+        }
+        let engine = Engine::new(self.config()?)?;
+        Ok(self.engine.get_or_init(|| engine))
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        let mut config = match &self.common.config {
+            Some(path) => Config::load(path)?,
+            None => Config::discover(
+                &std::env::current_dir().context("cannot look for a configuration")?,
+            )?,
+        };
+        for (key, value) in &self.common.set {
+            config = config.set(key, value).map_err(|mistake| mistake.at("--set"))?;
+        }
+        config =
+            given(&self.common.expect, "HWPOLICY_EXPECT").into_iter().fold(config, Config::expect);
+        config = self.common.platform.into_iter().fold(config, Config::platform);
+        Ok(self.common.policy.iter().fold(config, Config::plugin))
+    }
+
+    /// What stands in for the live probe, if anything does.
+    pub fn stand_in(&self) -> Option<&str> {
+        given(&self.common.machine, "HWPOLICY_MACHINE")
+    }
+
+    pub fn machine(&self) -> Result<Machine> {
+        let Some(text) = self.stand_in() else { return Ok(self.probe()?.run()) };
+        let machine = self.engine()?.machine(text).map_err(|error| self.placed(error))?;
+        if self.is_from_environment() && !self.common.json {
+            output::note(&format!("not live: HWPOLICY_MACHINE is {text}"));
+        }
+        Ok(machine)
+    }
+
+    pub fn judge(&self) -> Result<Judge> {
+        Ok(self.engine()?.judge(self.machine()?).map_err(|error| self.placed(error))?)
+    }
+
+    pub fn probe(&self) -> Result<Probe> {
+        let mut probe = Probe::default()
+            .helper(std::env::current_exe().context("cannot find this executable")?);
+        if let Some(text) =
+            std::env::var("HWPOLICY_PROBE_SECONDS").ok().filter(|text| !text.is_empty())
+        {
+            let deadline =
+                text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+            probe = probe.deadline(deadline.with_context(|| {
+                format!("HWPOLICY_PROBE_SECONDS is `{text}`, not a number of seconds")
+            })?);
+        }
+        probe = std::env::var_os("HWPOLICY_PROBE_ROOT")
+            .filter(|root| !root.is_empty())
+            .into_iter()
+            .fold(probe, Probe::root);
+        Ok(self.common.platform.into_iter().fold(probe, Probe::platform))
+    }
+
+    pub fn show_logs(&self) {
+        for line in self.engine.get().map(Engine::take_logs).unwrap_or_default() {
+            output::log(&line);
+        }
+    }
+
+    fn is_from_environment(&self) -> bool {
+        std::env::var("HWPOLICY_MACHINE").ok() == self.common.machine
+    }
+
+    fn placed(&self, error: Error) -> Error {
+        match (error, self.stand_in()) {
+            (Error::Mistake(mistake), Some(text)) if mistake.excerpt().is_none() => {
+                mistake.at(format!("{text:.200}")).into()
+            }
+            (Error::Mistake(mistake), Some(_)) => mistake
+                .at(if self.is_from_environment() { "HWPOLICY_MACHINE" } else { "--machine" })
+                .into(),
+            (other, _) => other,
+        }
+    }
+}
+
+/// CI templates leave variables empty to mean unset. An empty option is still a mistake.
+fn given<'a>(option: &'a Option<String>, variable: &str) -> Option<&'a str> {
+    option.as_deref().filter(|text| {
+        !(text.is_empty() && std::env::var_os(variable).is_some_and(|value| value.is_empty()))
+    })
+}

@@ -1,0 +1,116 @@
+//! What can go wrong. A skip is never among these, and none of these ever becomes a skip.
+
+use std::fmt;
+use std::ops::Range;
+
+/// Why a request got no answer.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The caller's input is wrong.
+    #[error(transparent)]
+    Mistake(#[from] Mistake),
+    /// A policy broke.
+    #[error(transparent)]
+    Failure(#[from] Failure),
+}
+
+/// Bad input: a requirement, a snapshot, a configuration or an option.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct Mistake(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    message: String,
+    place: Option<String>,
+    excerpt: Option<(String, Range<usize>)>,
+}
+
+impl Mistake {
+    pub(crate) fn new(message: impl AsRef<str>) -> Self {
+        let message = crate::printable(message.as_ref()).into_owned();
+        Self(Box::new(Details { message, place: None, excerpt: None }))
+    }
+
+    /// Names the file, line or option that held the mistake, unless that is known already.
+    pub fn at(mut self, place: impl fmt::Display) -> Self {
+        self.0.place.get_or_insert_with(|| crate::printable(&place.to_string()).into_owned());
+        self
+    }
+
+    /// Keeps the line of `text` in which `span` starts. A span that does not fit is dropped.
+    pub(crate) fn pointing(mut self, text: &str, span: Range<usize>) -> Self {
+        if let Some((before, rest)) =
+            text.split_at_checked(span.start).filter(|_| text.get(span.clone()).is_some())
+        {
+            let before = before.rsplit('\n').next().unwrap_or_default();
+            let rest = rest.lines().next().unwrap_or_default();
+            let end = before.len() + span.len().min(rest.len());
+            self.0.excerpt = Some((format!("{before}{rest}"), before.len()..end));
+        }
+        self
+    }
+
+    /// Points into a file, and names the line.
+    pub(crate) fn in_file(self, file: impl fmt::Display, text: &str, span: Range<usize>) -> Self {
+        let line = crate::text::line_of(text, span.start);
+        self.pointing(text, span).at(format!("{file}:{line}"))
+    }
+
+    /// The cause and the way out, in one line.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The file and line, or the option.
+    pub fn place(&self) -> Option<&str> {
+        self.0.place.as_deref()
+    }
+
+    /// The line that holds the mistake, and the mistake's bytes in it.
+    pub fn excerpt(&self) -> Option<(&str, Range<usize>)> {
+        self.0.excerpt.as_ref().map(|(line, span)| (line.as_str(), span.clone()))
+    }
+
+    /// The mistake's column in its line, in characters from 1.
+    pub fn column(&self) -> Option<usize> {
+        let (line, span) = self.excerpt()?;
+        Some(line.get(..span.start)?.chars().count() + 1)
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.place(), self.column()) {
+            (Some(place), _) => write!(out, "{place}: {}", self.message()),
+            (None, Some(column)) => write!(out, "column {column}: {}", self.message()),
+            (None, None) => out.write_str(self.message()),
+        }
+    }
+}
+
+/// A policy that trapped, passed a limit or gave an answer that cannot be true.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("policy `{policy}` failed: {cause}")]
+pub struct Failure {
+    policy: String,
+    cause: String,
+    pub(crate) is_out_of_fuel: bool,
+}
+
+impl Failure {
+    pub(crate) fn new(policy: &str, cause: impl AsRef<str>) -> Self {
+        let cause = crate::printable(&format!("{:.1000}", cause.as_ref())).into_owned();
+        Self { policy: policy.into(), cause, is_out_of_fuel: false }
+    }
+
+    /// The policy's name.
+    pub fn policy(&self) -> &str {
+        &self.policy
+    }
+
+    /// What it did.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+}

@@ -1,0 +1,33 @@
+//! Decides whether a test runs on a machine's accelerators, and says why.
+//!
+//! An [`Engine`] holds the policies, a [`Machine`] the facts, and a [`Judge`] joins the two.
+//!
+//! ```
+//! use hwpolicy::{Config, Engine, Outcome};
+//!
+//! let engine = Engine::new(Config::default())?;
+//! let judge = engine.judge(engine.machine("L4,2xH100")?)?;
+//! let verdict = judge.eval("cc >= 9.0 and count >= 2")?;
+//! assert_eq!((verdict.outcome, verdict.devices), (Outcome::Run, vec![1, 2]));
+//! # Ok::<(), hwpolicy::Error>(())
+//! ```
+
+mod config;
+mod engine;
+mod error;
+mod judge;
+mod machine;
+mod probe;
+mod sandbox;
+mod text;
+mod value;
+
+pub use config::Config;
+pub use engine::Engine;
+pub use error::{Error, Failure, Mistake};
+pub use judge::{ArchVerdict, DeviceSummary, Finding, Judge, Outcome, Test, Verdict};
+pub use machine::{Device, Fault, Machine, Platform};
+pub use probe::Probe;
+pub use sandbox::LogLine;
+pub use text::{device_list, printable, read_text};
+pub use value::{Fields, Value};

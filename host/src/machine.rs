@@ -1,0 +1,171 @@
+//! The facts about a machine: what was probed, never what a policy concluded.
+
+mod short_form;
+mod snapshot;
+pub(crate) mod visibility;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Mistake;
+
+/// Most devices in one machine. The largest real one has about 64.
+pub(crate) const MAX_DEVICES: usize = 1024;
+
+/// A vendor's runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Platform {
+    /// NVIDIA.
+    Cuda,
+    /// AMD.
+    Rocm,
+    /// Intel.
+    Xpu,
+    /// Huawei Ascend.
+    Npu,
+    /// Moore Threads.
+    Musa,
+}
+
+impl Platform {
+    /// Every platform, in the order that they are probed.
+    pub const ALL: &[Self] = &[Self::Cuda, Self::Rocm, Self::Xpu, Self::Npu, Self::Musa];
+
+    /// Its word in requirements and snapshots.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cuda => "cuda",
+            Self::Rocm => "rocm",
+            Self::Xpu => "xpu",
+            Self::Npu => "npu",
+            Self::Musa => "musa",
+        }
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
+impl FromStr for Platform {
+    type Err = Mistake;
+
+    fn from_str(text: &str) -> Result<Self, Mistake> {
+        let found =
+            Self::ALL.iter().find(|platform| platform.name().eq_ignore_ascii_case(text.trim()));
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|platform| platform.name()).collect();
+            Mistake::new(crate::text::unknown("platform", text, &names))
+        })
+    }
+}
+
+impl TryFrom<String> for Platform {
+    type Error = Mistake;
+
+    fn try_from(text: String) -> Result<Self, Mistake> {
+        text.parse()
+    }
+}
+
+/// A machine's accelerators. The default has none. docs/machines.md gives its JSON form.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Machine {
+    /// All that the process may open, hidden ones too, in each runtime's own order.
+    pub devices: Vec<Device>,
+    /// The visibility variables.
+    pub env: BTreeMap<String, String>,
+    /// Each platform's driver version.
+    pub driver: BTreeMap<Platform, String>,
+    /// Drivers that are present and do not work.
+    pub faults: Vec<Fault>,
+    /// What is worth knowing and changes no verdict, such as a GPU with no driver.
+    pub notes: Vec<String>,
+}
+
+/// A driver that is present and does not work. It stands for any number of unknown devices.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Fault {
+    /// Whose driver it is.
+    pub platform: Platform,
+    /// What went wrong.
+    #[serde(default)]
+    pub message: String,
+}
+
+impl Fault {
+    /// A fault of this platform's driver.
+    pub fn new(platform: Platform, message: impl Into<String>) -> Self {
+        Self { platform, message: message.into() }
+    }
+}
+
+macro_rules! device {
+    ($($(#[$doc:meta])+ $key:ident: $type:ty,)+) => {
+        /// One accelerator, MIG instance, partition or tile. `None` is unknown.
+        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct Device {
+            /// Whose runtime drives it.
+            pub platform: Platform,
+            $($(#[$doc])+ #[serde(skip_serializing_if = "Option::is_none")] pub $key: Option<$type>,)+
+        }
+
+        impl Device {
+            /// A device of which nothing else is known.
+            pub fn new(platform: Platform) -> Self {
+                Self { platform, $($key: None,)+ }
+            }
+        }
+    };
+}
+
+device! {
+    /// As the driver gives it.
+    name: String,
+    /// The architecture that the runtime runs code for: `sm_90`, `gfx942:xnack-`.
+    arch: String,
+    /// The chip's own architecture, where `HSA_OVERRIDE_GFX_VERSION` makes `arch` another.
+    hardware_arch: String,
+    /// As visibility variables spell it.
+    uuid: String,
+    /// Vendor and device, in hex: `10de:2330`.
+    pci_id: String,
+    /// Two hex digits. It tells apart AMD models that share an id.
+    pci_revision: String,
+    /// Of the card: `0000:3b:00.0`. Its partitions and tiles share it.
+    pci_address: String,
+    /// Total memory.
+    memory_mib: u32,
+    /// Free memory when it was probed.
+    free_memory_mib: u32,
+    /// SMs, CUs (never WGPs) or EUs.
+    units: u32,
+    /// The multiple that a group of units must be.
+    unit_alignment: u32,
+    /// The smallest group of units.
+    min_units: u32,
+    /// The ASIC revision.
+    revision: u32,
+    /// Whether it is part of the CPU's package. `None` is no.
+    integrated: bool,
+    /// A MIG profile (`3g.40gb`, or `MIG` if unnamed) or an AMD mode (`CPX`). `None` and `SPX` are whole.
+    partition: String,
+    /// The UUID of a MIG instance's GPU.
+    parent: String,
+    /// A MIG instance's GPU instance and compute instance: `1/0`.
+    instance: String,
+    /// The indices of the devices reached by NVLink, XGMI or the like. Links are symmetric.
+    links: Vec<u32>,
+}

@@ -1,0 +1,152 @@
+//! A machine as JSON.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Device, Fault, MAX_DEVICES, Machine, Platform, visibility};
+use crate::{Mistake, text};
+
+const FORMAT: u32 = 1;
+const MAX_FILE_MIB: u64 = 16;
+const MAX_TEXT_BYTES: usize = 1024;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a snapshot: an object with `format` and `devices`")]
+struct Snapshot {
+    format: u32,
+    devices: Vec<Device>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    env: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    driver: BTreeMap<Platform, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    faults: Vec<Fault>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+}
+
+/// Serialises as a snapshot.
+impl Serialize for Machine {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { devices, env, driver, faults, notes } = self.clone();
+        Snapshot { format: FORMAT, devices, env, driver, faults, notes }.serialize(serializer)
+    }
+}
+
+impl Machine {
+    /// Reads a snapshot file of at most 16 MiB.
+    pub fn load(path: &Path) -> Result<Self, Mistake> {
+        Self::parse(&text::read_text(path, MAX_FILE_MIB)?, &path.display().to_string())
+    }
+
+    /// Reads the text of a snapshot.
+    pub fn from_json(json: &str) -> Result<Self, Mistake> {
+        Self::parse(json, "snapshot")
+    }
+
+    fn parse(json: &str, file: &str) -> Result<Self, Mistake> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: u32,
+        }
+        // A newer format's keys are no typos, so the version is judged first.
+        if let Ok(Head { format }) = serde_json::from_str(json)
+            && format != FORMAT
+        {
+            let message = format!(
+                "this is snapshot format {format}, and this hwpolicy reads format {FORMAT}"
+            );
+            return Err(Mistake::new(message).at(file));
+        }
+        let Snapshot { devices, env, driver, faults, notes, .. } =
+            serde_json::from_str(json).map_err(|error| explain(&error, json, file))?;
+        Self { devices, env, driver, faults, notes }.checked().map_err(|mistake| mistake.at(file))
+    }
+
+    /// Refuses what no machine can be, and puts ids in lower case.
+    pub(crate) fn checked(mut self) -> Result<Self, Mistake> {
+        let count = self.devices.len();
+        if count.max(self.faults.len()) > MAX_DEVICES {
+            return Err(Mistake::new(format!(
+                "a machine has at most {MAX_DEVICES} devices, and as many faults"
+            )));
+        }
+        for (index, device) in self.devices.iter_mut().enumerate() {
+            check_device(device, count)
+                .map_err(|cause| Mistake::new(format!("devices[{index}].{cause}")))?;
+        }
+        for variable in self.env.keys().filter(|variable| !visibility::is_recorded(variable)) {
+            let slip =
+                |meant: &&str| strsim::osa_distance(&variable.to_ascii_uppercase(), meant) <= 2;
+            if let Some(meant) =
+                text::nearest(variable, visibility::VARIABLES.iter().copied()).filter(slip)
+            {
+                return Err(Mistake::new(format!(
+                    "env: no runtime reads `{variable}`; did you mean `{meant}`?"
+                )));
+            }
+        }
+        Ok(self)
+    }
+}
+
+fn check_device(device: &mut Device, count: usize) -> Result<(), String> {
+    let is_hex = |text: &str, digits| {
+        text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    };
+    for id in [&mut device.pci_id, &mut device.pci_revision].into_iter().flatten() {
+        id.make_ascii_lowercase();
+    }
+    let texts = [
+        ("name", &device.name),
+        ("arch", &device.arch),
+        ("uuid", &device.uuid),
+        ("partition", &device.partition),
+    ];
+    if let Some((key, _)) =
+        texts.iter().find(|(_, text)| text.as_ref().is_some_and(|text| text.len() > MAX_TEXT_BYTES))
+    {
+        return Err(format!("{key} is longer than {MAX_TEXT_BYTES} bytes"));
+    }
+    if let Some(id) = &device.pci_id
+        && !id.split_once(':').is_some_and(|(vendor, own)| is_hex(vendor, 4) && is_hex(own, 4))
+    {
+        return Err(format!(
+            "pci_id: `{id:.40}` is not a vendor and a device id such as `10de:2330`"
+        ));
+    }
+    if let Some(revision) = device.pci_revision.as_ref().filter(|revision| !is_hex(revision, 2)) {
+        return Err(format!("pci_revision: `{revision:.40}` is not two hex digits such as `c8`"));
+    }
+    if device.unit_alignment == Some(0) {
+        return Err("unit_alignment cannot be 0; leave it out if it is unknown".into());
+    }
+    match device.links.iter().flatten().find(|&&link| link as usize >= count) {
+        Some(link) => {
+            Err(format!("links: there is no device {link}; indices run from 0 to {}", count - 1))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Adds the place, and for a misspelt key the nearest one.
+fn explain(error: &serde_json::Error, json: &str, file: &str) -> Mistake {
+    let full = error.to_string();
+    let message = full.rsplit_once(" at line ").map_or(full.as_str(), |(message, _)| message);
+    let line_start: usize =
+        json.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let end = json.floor_char_boundary(line_start + error.column());
+    let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+    let (message, length) = match quoted.split_first() {
+        Some((key, known)) if message.starts_with("unknown field") => {
+            (text::unknown("key", key, known), key.len() + 2)
+        }
+        _ if json.trim().is_empty() => {
+            ("the file is empty; `hwpolicy snapshot` writes one".into(), 0)
+        }
+        _ => (message.replace("missing field", "missing key").replace("u32", "a whole number"), 1),
+    };
+    Mistake::new(message).in_file(file, json, end.saturating_sub(length)..end)
+}

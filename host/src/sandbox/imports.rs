@@ -1,0 +1,154 @@
+//! What a guest can call, and how much of it.
+
+use std::sync::{Arc, Mutex};
+
+use wasmtime::{ResourceLimiter, Result, bail, format_err};
+
+use super::{Limits, World, lock, wit};
+
+/// Fuel does not cover the host's work, so one call may fetch only this many values.
+const MAX_FETCHED: usize = 1 << 20;
+/// What any fetch costs, in values.
+const FETCH_OVERHEAD: usize = 4;
+const MAX_LOG_LINES_A_CALL: usize = 1024;
+const MAX_LOG_LINES_KEPT: usize = 1024;
+const MAX_TABLE_ELEMENTS: usize = 100_000;
+
+/// Something that a policy wanted the user to see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LogLine {
+    /// The policy's name.
+    pub policy: String,
+    /// Whether it is a warning.
+    pub is_warning: bool,
+    /// Safe to print, and at most 1,000 characters.
+    pub message: String,
+}
+
+/// The state of one instance's store.
+pub(crate) struct Host {
+    pub policy: String,
+    pub limits: Limits,
+    /// The machine, for the length of a call that has one.
+    pub world: Option<Arc<World>>,
+    pub panic: Option<String>,
+    logs: Arc<Mutex<Vec<LogLine>>>,
+    fetched: usize,
+    logged: usize,
+    /// The size of all its memories together.
+    memory: usize,
+}
+
+impl Host {
+    pub fn new(policy: &str, limits: Limits, logs: Arc<Mutex<Vec<LogLine>>>) -> Self {
+        Self {
+            policy: policy.into(),
+            limits,
+            world: None,
+            panic: None,
+            logs,
+            fetched: 0,
+            logged: 0,
+            memory: 0,
+        }
+    }
+
+    pub fn begin_call(&mut self, world: Option<Arc<World>>) {
+        (self.world, self.fetched, self.logged) = (world, 0, 0);
+    }
+
+    /// The machine, once the cost of a fetch is paid.
+    fn fetch(&mut self, cost: impl FnOnce(&World) -> usize) -> Result<&World> {
+        let world = self
+            .world
+            .as_deref()
+            .ok_or_else(|| format_err!("it asked for facts before it was given a machine"))?;
+        self.fetched += FETCH_OVERHEAD + cost(world);
+        if self.fetched > MAX_FETCHED {
+            bail!(
+                "it fetched more than {MAX_FETCHED} facts in one call; fetch each once and keep it"
+            );
+        }
+        Ok(world)
+    }
+}
+
+impl wit::types::Host for Host {}
+
+impl wit::facts::Host for Host {
+    fn subjects(&mut self) -> Result<Vec<wit::Subject>> {
+        let cost =
+            |world: &World| world.subjects.iter().map(|subject| 4 + 2 * subject.probed.len()).sum();
+        Ok(self.fetch(cost)?.subjects.clone())
+    }
+
+    fn visible(&mut self) -> Result<Vec<u32>> {
+        Ok(self.fetch(|world| world.visible.len() / 16)?.visible.clone())
+    }
+
+    fn machine(&mut self) -> Result<wit::Pairs> {
+        Ok(self.fetch(|world| 2 * world.machine.len())?.machine.clone())
+    }
+
+    fn lookup(&mut self, word: String) -> Result<Option<wit::Term>> {
+        Ok(self.fetch(|_| word.len() / 16)?.lookup(&word))
+    }
+
+    fn words(&mut self) -> Result<Vec<String>> {
+        Ok(self.fetch(World::word_count)?.words())
+    }
+
+    fn values(&mut self, word: String) -> Result<Vec<wit::Value>> {
+        Ok(self.fetch(|world| word.len() / 16 + world.subjects.len())?.values(&word))
+    }
+
+    fn log(&mut self, level: String, message: String) -> Result<()> {
+        self.logged += 1 + message.len() / 4096;
+        if self.logged > MAX_LOG_LINES_A_CALL {
+            bail!("it logged more than {MAX_LOG_LINES_A_CALL} lines in one call");
+        }
+        let message = crate::printable(&format!("{message:.1000}")).into_owned();
+        let mut logs = lock(&self.logs);
+        if level == "panic" {
+            self.panic = Some(message);
+        } else if logs.len() < MAX_LOG_LINES_KEPT {
+            logs.push(LogLine {
+                policy: self.policy.clone(),
+                is_warning: level == "warning",
+                message,
+            });
+        }
+        Ok(())
+    }
+}
+
+impl ResourceLimiter for Host {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
+        self.memory = self.memory.saturating_add(desired.saturating_sub(current));
+        if self.memory as u64 > self.limits.memory_mib << 20 {
+            bail!("it asked for more than its {} MiB of memory", self.limits.memory_mib);
+        }
+        Ok(true)
+    }
+
+    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> Result<bool> {
+        if desired > MAX_TABLE_ELEMENTS {
+            bail!("it asked for a table of more than {MAX_TABLE_ELEMENTS} elements");
+        }
+        Ok(true)
+    }
+
+    // A wrapped module is three instances: itself, and two shims for its imports.
+    fn instances(&self) -> usize {
+        16
+    }
+
+    fn tables(&self) -> usize {
+        8
+    }
+
+    fn memories(&self) -> usize {
+        2
+    }
+}

@@ -1,0 +1,154 @@
+//! A running policy, and the bounds on each call into it.
+
+use std::sync::Arc;
+
+use wasmtime::component::InstancePre;
+use wasmtime::{Store, Trap, format_err};
+
+use super::imports::Host;
+use super::{Policy, Role, Sandbox, World, wit};
+use crate::Failure;
+
+/// The bounds on one policy. A call that passes one fails whole, since half an answer would look valid.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    /// For one call; about one unit an instruction. Each item of a batch adds a five-hundredth.
+    pub fuel: u64,
+    pub memory_mib: u64,
+    /// For one call's answer.
+    pub result_mib: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { fuel: 500_000_000, memory_mib: 64, result_mib: 8 }
+    }
+}
+
+pub(crate) struct Instance {
+    /// What `configure` answered.
+    pub about: wit::plugin::About,
+    store: Store<Host>,
+    exports: Exports,
+}
+
+macro_rules! exports {
+    ($($role:ident: $variant:ident),+) => {
+        /// The functions of each role that the policy has.
+        pub(crate) struct Exports {
+            $($role: Option<wit::$role::Guest>,)+
+        }
+
+        impl Exports {
+            fn load(
+                roles: &[Role],
+                linked: &InstancePre<Host>,
+                store: &mut Store<Host>,
+                instance: &wasmtime::component::Instance,
+            ) -> wasmtime::Result<Self> {
+                Ok(Self {$(
+                    $role: roles
+                        .contains(&Role::$variant)
+                        .then(|| wit::$role::GuestIndices::new(linked)?.load(&mut *store, instance))
+                        .transpose()?,
+                )+})
+            }
+
+            $(pub fn $role(&self) -> wasmtime::Result<&wit::$role::Guest> {
+                self.$role.as_ref().ok_or_else(|| format_err!("it has no `{}` role", stringify!($role)))
+            })+
+        }
+    };
+}
+
+exports!(describe: Describe, admit: Admit, decide: Decide, name: Name, mark: Mark, plan: Plan);
+
+impl Instance {
+    /// Instantiates and configures. The inner error is the policy's refusal of its settings.
+    pub(super) fn start(
+        sandbox: &Sandbox,
+        policy: &Policy,
+        linked: &InstancePre<Host>,
+    ) -> Result<Result<Self, wit::Problem>, Failure> {
+        let mut store = Store::new(
+            &sandbox.engine,
+            Host::new(&policy.name, policy.limits, sandbox.logs.clone()),
+        );
+        store.limiter(|host| host);
+        store.set_hostcall_fuel((policy.limits.result_mib << 20).try_into().unwrap_or(usize::MAX));
+        // Instantiation runs the guest's start code, so it is bounded like any call.
+        let (exports, about) = bounded(&mut store, None, 0, |store| {
+            let instance = linked.instantiate(&mut *store)?;
+            let plugin = wit::plugin::GuestIndices::new(linked)?.load(&mut *store, &instance)?;
+            let exports = Exports::load(&policy.roles, linked, store, &instance)?;
+            Ok((exports, plugin.call_configure(store, &policy.settings.pairs)?))
+        })?;
+        Ok(about.map(|about| Self { about, store, exports }))
+    }
+
+    /// Calls with a batch of `items`. After a failure the instance must be dropped: a trap spoils it.
+    pub fn call<T>(
+        &mut self,
+        world: Option<&Arc<World>>,
+        items: usize,
+        call: impl FnOnce(&Exports, &mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<T, Failure> {
+        bounded(&mut self.store, world.cloned(), items, |store| call(&self.exports, store))
+    }
+
+    /// The same, for a function that gives one answer an item.
+    pub fn call_each<T>(
+        &mut self,
+        world: Option<&Arc<World>>,
+        items: usize,
+        call: impl FnOnce(&Exports, &mut Store<Host>) -> wasmtime::Result<Vec<T>>,
+    ) -> Result<Vec<T>, Failure> {
+        self.call(world, items, |exports, store| {
+            let answers = call(exports, store)?;
+            wasmtime::ensure!(
+                answers.len() == items,
+                "it gave {} answers to {items} requests",
+                answers.len()
+            );
+            Ok(answers)
+        })
+    }
+}
+
+fn bounded<T>(
+    store: &mut Store<Host>,
+    world: Option<Arc<World>>,
+    items: usize,
+    call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
+) -> Result<T, Failure> {
+    let limits = store.data().limits;
+    let fuel = limits.fuel.saturating_add((limits.fuel / 500).saturating_mul(items as u64));
+    store.data_mut().begin_call(world);
+    let answer = store.set_fuel(fuel).and_then(|()| call(store));
+    let host = store.data_mut();
+    host.world = None;
+    answer.map_err(|error| {
+        let trap = error.downcast_ref::<Trap>();
+        let text = error.root_cause().to_string();
+        let cause = match (host.panic.take(), trap) {
+            (_, Some(Trap::OutOfFuel)) => {
+                format!("it used all its {fuel} fuel; look for an endless loop, or raise the limit")
+            }
+            (_, Some(Trap::StackOverflow)) => {
+                "it ran out of stack; look for endless recursion".into()
+            }
+            (Some(panic), _) => format!("it panicked: {panic}"),
+            (_, Some(trap)) => {
+                format!("it trapped: {}", trap.to_string().trim_start_matches("wasm trap: "))
+            }
+            // Wasmtime keeps this error's type private.
+            _ if text.contains("fuel allocated for hostcalls") => {
+                format!("it sent more than its {} MiB of data", limits.result_mib)
+            }
+            _ => format!("{error:#}"),
+        };
+        let mut failure = Failure::new(&host.policy, cause);
+        failure.is_out_of_fuel = trap == Some(&Trap::OutOfFuel);
+        failure
+    })
+}

@@ -1,0 +1,35 @@
+//! How wasmtime is set up. `build.rs` shares this file, so that what it compiles is loadable.
+
+/// Settings for a library that lives in other people's processes.
+pub fn config(target: &str) -> wasmtime::Result<wasmtime::Config> {
+    let mut config = wasmtime::Config::new();
+    // Naming the target keeps code to its baseline CPU, so a binary runs wherever it is copied.
+    config.target(target)?;
+
+    // Fuel stops a guest at the same place on a loaded machine, and needs no timer thread.
+    config.consume_fuel(true);
+    // Python's faulthandler, which pytest switches on and off, would replace wasmtime's handlers.
+    config.signals_based_traps(false);
+    config.macos_use_mach_ports(false);
+    // Guests run on the caller's stack, which may be as small as 256 KiB.
+    config.max_wasm_stack(128 << 10);
+
+    // The default of 4 GiB an instance fails under `ulimit -v`.
+    config.memory_reservation(16 << 20);
+    config.memory_reservation_for_growth(16 << 20);
+    config.memory_guard_size(0);
+    config.guard_before_linear_memory(false);
+    config.memory_init_cow(false);
+
+    // The same input gives the same answer on every CPU.
+    config.cranelift_nan_canonicalization(true);
+    config.wasm_relaxed_simd(false);
+    config.wasm_simd(false);
+    config.wasm_memory64(false);
+
+    // Nothing unwinds or symbolises guest frames.
+    config.native_unwind_info(cfg!(windows));
+    config.generate_address_map(false);
+    config.wasm_backtrace_max_frames(None);
+    Ok(config)
+}

@@ -1,0 +1,24 @@
+//! The standard policies, as `build.rs` compiled them.
+
+use super::Role;
+
+pub(crate) struct Standard {
+    pub name: &'static str,
+    /// Listed here so that a policy is loaded only when one of its roles is needed.
+    pub roles: &'static [Role],
+    pub(super) compiled: &'static [u8],
+}
+
+macro_rules! standard {
+    ($name:literal: $($role:ident),+) => {
+        Standard {
+            name: $name,
+            roles: &[$(Role::$role),+],
+            compiled: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm")),
+        }
+    };
+}
+
+/// In the order that they run.
+pub(crate) static STANDARD: &[Standard] =
+    &[standard!("devices": Describe, Name), standard!("require": Decide)];

@@ -1,0 +1,22 @@
+//! Generated from the WIT.
+
+wasmtime::component::bindgen!({
+    world: "all",
+    imports: { default: trappable },
+    additional_derives: [PartialEq],
+});
+
+pub use exports::hwpolicy::policy::{admit, decide, describe, mark, name, plan, plugin};
+pub use hwpolicy::policy::facts::{self, Subject};
+pub use hwpolicy::policy::types::{
+    self, Answer, Finding, Outcome, Pairs, Problem, Term, Test, TestContext, Value, Verdict,
+    Withheld,
+};
+
+/// The text under `key`.
+pub fn text<'a>(pairs: &'a Pairs, key: &str) -> Option<&'a str> {
+    pairs.iter().find_map(|(own, value)| match value {
+        Value::Text(text) if own == key => Some(text.as_str()),
+        _ => None,
+    })
+}

@@ -1,0 +1,107 @@
+//! The open-ended parts of policies' answers.
+
+use serde::Serialize;
+
+use crate::sandbox::wit;
+
+/// One value in an answer. It serialises as plain JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Value {
+    /// Unknown, or it does not apply.
+    Null,
+    /// True or false.
+    Flag(bool),
+    /// A count, or a size in bytes.
+    Integer(i64),
+    /// Text as the policy gave it; pass it through [`printable`](crate::printable) to show it.
+    /// Versions are text too.
+    Text(String),
+    /// A list of texts.
+    Texts(Vec<String>),
+    /// A list of numbers.
+    Integers(Vec<u32>),
+}
+
+impl Value {
+    /// The text, if this is one.
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The integer, if this is one.
+    pub fn as_integer(&self) -> Option<i64> {
+        match self {
+            Self::Integer(integer) => Some(*integer),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn from_wit(value: wit::Value) -> Self {
+        match value {
+            wit::Value::Unknown | wit::Value::Inapplicable => Self::Null,
+            wit::Value::Flag(flag) => Self::Flag(flag),
+            wit::Value::Integer(integer) => Self::Integer(integer),
+            wit::Value::Size(bytes) => Self::Integer(bytes.try_into().unwrap_or(i64::MAX)),
+            wit::Value::Version(parts) => {
+                Self::Text(parts.iter().map(u32::to_string).collect::<Vec<_>>().join("."))
+            }
+            wit::Value::Text(text) => Self::Text(text),
+            wit::Value::Texts(texts) => Self::Texts(texts),
+            wit::Value::Indices(indices) => Self::Integers(indices),
+        }
+    }
+}
+
+/// For people: `-` for null, and commas in a list.
+impl std::fmt::Display for Value {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Null => out.write_str("-"),
+            Self::Flag(flag) => out.write_str(if *flag { "yes" } else { "no" }),
+            Self::Integer(integer) => write!(out, "{integer}"),
+            Self::Text(text) => out.write_str(text),
+            Self::Texts(texts) => out.write_str(&texts.join(", ")),
+            Self::Integers(all) => {
+                out.write_str(&all.iter().map(u32::to_string).collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+}
+
+/// Named values, in the policy's order. They serialise as a JSON object.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fields(Vec<(String, Value)>);
+
+impl Fields {
+    /// A field's value, or null.
+    pub fn get(&self, key: &str) -> &Value {
+        self.iter().find(|(own, _)| *own == key).map_or(&Value::Null, |(_, value)| value)
+    }
+
+    /// Every key and value.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value))
+    }
+
+    /// Whether there are no fields.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Leaves out the `reserved` keys, which stand beside these fields in JSON and are the host's.
+    pub(crate) fn from_wit(pairs: wit::Pairs, reserved: &[&str]) -> Self {
+        let own = pairs.into_iter().filter(|(key, _)| !reserved.contains(&key.as_str()));
+        Self(own.map(|(key, value)| (key, Value::from_wit(value))).collect())
+    }
+}
+
+impl Serialize for Fields {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}

@@ -25,8 +25,11 @@ pub fn met(group: &Group, count: usize) -> String {
 
 /// Names only the conditions that made the verdict false or unknown.
 pub fn unmet(trial: &Trial<'_>, verdict: Truth) -> String {
+    // In a skip, a fault is another platform's, and says nothing of what this machine lacks.
+    let matters = |group: &&Group| verdict != Truth::False || group.role != Role::Fault;
     for branch in &trial.branches {
-        trial.scene.groups.iter().for_each(|group| blame(trial, branch, group, verdict));
+        let groups = trial.scene.groups.iter().filter(matters);
+        groups.for_each(|group| blame(trial, branch, group, verdict));
     }
     if !is_blamed(trial.tree) {
         // Every condition holds, and only a fault stands in the way.

@@ -110,13 +110,9 @@ impl Probe {
     /// The entry point of a helper's child. It returns only if this process is not one.
     #[doc(hidden)]
     pub fn serve_if_child() {
-        child::serve_if_asked(|platform| {
+        child::serve_if_asked(|platform, root| {
             let source = SOURCES.iter().find(|source| source.platform.name() == platform)?;
-            Some((source.read)(&Context {
-                root: Path::new("/"),
-                env: &recorded_env(),
-                is_child: true,
-            }))
+            Some((source.read)(&Context { root, env: &recorded_env(), is_child: true }))
         });
     }
 
@@ -133,7 +129,7 @@ impl Probe {
             _ if !self.loads_libraries || !installed.has_any(source.libraries) => {
                 Pending::Done(Report::default())
             }
-            Some(helper) => child::Child::start(helper, source)
+            Some(helper) => child::Child::start(helper, source, &self.root)
                 .map_or_else(|cause| Pending::Done(Report::failed(cause)), Pending::Running),
             None => Pending::Done((source.read)(&context)),
         };

@@ -28,12 +28,12 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn start(helper: &Path, source: &Source) -> Result<Self, String> {
+    pub fn start(helper: &Path, source: &Source, root: &Path) -> Result<Self, String> {
         lock(&UNREAPED).retain_mut(|child| matches!(child.try_wait(), Ok(None)));
         let start = || {
             let (socket, theirs) = UnixStream::pair()?;
             let mut command = Command::new(helper);
-            command.args([REQUEST, source.platform.name()]);
+            command.args([REQUEST, source.platform.name()]).arg(root);
             command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
             source.obeys.iter().fold(&mut command, Command::env_remove);
             io::Result::Ok(Self { process: command.spawn()?, socket })
@@ -74,15 +74,16 @@ impl Child {
     }
 }
 
-pub fn serve_if_asked(probe: impl FnOnce(&str) -> Option<Report>) {
+pub fn serve_if_asked(probe: impl FnOnce(&str, &Path) -> Option<Report>) {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_none_or(|first| first != REQUEST) {
         return;
     }
-    let platform = arguments.next().unwrap_or_default();
+    let [platform, root] = [(); 2].map(|()| arguments.next().unwrap_or_default());
     let answer = || {
         let mut socket = detach()?;
-        let report = probe(&platform.to_string_lossy()).ok_or(io::ErrorKind::InvalidInput)?;
+        let report = probe(&platform.to_string_lossy(), Path::new(&root))
+            .ok_or(io::ErrorKind::InvalidInput)?;
         let mut line = serde_json::to_vec(&report)?;
         line.push(b'\n');
         socket.write_all(&line)

@@ -6,12 +6,12 @@ wasmtime::component::bindgen!({
     additional_derives: [PartialEq],
 });
 
-pub use exports::hwpolicy::policy::{admit, decide, describe, mark, name, plan, plugin};
-pub use hwpolicy::policy::facts::{self, Subject};
-pub use hwpolicy::policy::types::{
+pub use self::hwpolicy::policy::facts::{self, Subject};
+pub use self::hwpolicy::policy::types::{
     self, Answer, Finding, Outcome, Pairs, Problem, Term, Test, TestContext, Value, Verdict,
     Withheld,
 };
+pub use exports::hwpolicy::policy::{admit, decide, describe, mark, name, plan, plugin};
 
 /// The text under `key`.
 pub fn text<'a>(pairs: &'a Pairs, key: &str) -> Option<&'a str> {

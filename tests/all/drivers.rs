@@ -1,0 +1,110 @@
+//! Fake vendor libraries, and what no vendor's may do to us.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::{Ran, Scratch, repository};
+
+/// A file in tests/drivers, and the library that it stands for.
+#[derive(Clone, Copy)]
+pub struct Fake {
+    platform: &'static str,
+    source: &'static str,
+    library: &'static str,
+}
+
+pub const NVML: Fake = Fake { platform: "cuda", source: "nvml.c", library: "libnvidia-ml.so.1" };
+pub const CUDA: Fake = Fake { platform: "cuda", source: "cuda.c", library: "libcuda.so.1" };
+
+/// Each of these has eight devices.
+const VENDORS: &[Fake] = &[NVML];
+
+impl Scratch {
+    /// Puts a fake on the loader's path. `lacking` leaves out the function that counts devices.
+    pub fn driver(self, fake: Fake, behaviour: &str) -> Self {
+        let headers = repository().join("target/tools/vendors/include");
+        assert!(headers.is_dir(), "the vendors' headers are missing; run scripts/vendor-files");
+        let mut cc = Command::new("cc");
+        cc.args(["-shared", "-fPIC", "-Wall", "-Werror", "-isystem"]).arg(headers);
+        cc.args(behaviour.contains("lacking").then_some("-DLACKING"));
+        cc.arg(repository().join("tests/drivers").join(fake.source));
+        Ran::of(cc.arg("-o").arg(self.path(fake.library))).exits(0);
+        let folder = self.path("");
+        self.env("LD_LIBRARY_PATH", folder)
+            .env(&format!("FAKE_{}", fake.platform.to_uppercase()), behaviour)
+    }
+
+    /// Puts a PCI function on the bus, with no driver bound.
+    pub fn on_bus(self, vendor: &str, device: &str, class: &str) -> Self {
+        let folder = format!("sys/bus/pci/devices/0000:{}:00.0", &vendor[..2]);
+        let files = [("vendor", vendor), ("device", device), ("class", class)];
+        files.iter().fold(self, |all, (file, id)| {
+            all.file(&format!("{folder}/{file}"), format!("0x{id}\n"))
+        })
+    }
+
+    /// The live snapshot of one platform, whatever else the developer's machine has.
+    pub fn probed(&self, platform: &str) -> Value {
+        self.run(&format!("snapshot --platform {platform}")).exits(0).json()
+    }
+}
+
+fn eval(fake: Fake, scratch: &Scratch, needs: &str) -> Ran {
+    scratch.run(&format!("eval --json --platform {} '{needs}'", fake.platform))
+}
+
+#[test]
+fn a_broken_library_is_undecided_and_says_why() {
+    for &fake in VENDORS {
+        for (behaviour, cause) in [
+            ("no-start", " gave "),
+            ("lacking", "the library has no "),
+            ("absurd", "2000000000"),
+            ("crash", "crashed the probe (signal: 11"),
+        ] {
+            let scratch = Scratch::new().driver(fake, behaviour);
+            eval(fake, &scratch, fake.platform).exits(99).says(cause);
+            eval(fake, &scratch, "cpu").exits(99);
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_no_library_is_a_fault() {
+    for &fake in VENDORS {
+        let scratch = Scratch::new().driver(fake, "").file(fake.library, "");
+        eval(fake, &scratch, fake.platform).exits(99).says("could not be loaded");
+    }
+}
+
+/// Reading the output to its end shows that the hung child holds none of our pipes.
+#[test]
+fn a_hang_ends_at_the_deadline() {
+    for &fake in VENDORS {
+        let scratch = Scratch::new().driver(fake, "hang").env("HWPOLICY_PROBE_SECONDS", "0.2");
+        eval(fake, &scratch, fake.platform).exits(99).says("did not answer within 0.2 s");
+    }
+}
+
+#[test]
+fn one_lost_device_of_eight_leaves_seven_and_a_fault() {
+    for &fake in VENDORS {
+        let scratch = Scratch::new().driver(fake, "lost");
+        let machine = scratch.probed(fake.platform);
+        let length = |key: &str| machine[key].as_array().unwrap().len();
+        assert_eq!((length("devices"), length("faults")), (7, 1), "{machine}");
+        eval(fake, &scratch, "count >= 7").exits(0);
+        eval(fake, &scratch, "count >= 8").exits(99);
+    }
+}
+
+#[test]
+fn noise_and_odd_names_cost_no_device() {
+    for &fake in VENDORS {
+        for behaviour in ["noisy", "unterminated", "not-utf8"] {
+            let ran = eval(fake, &Scratch::new().driver(fake, behaviour), "count == 8").exits(0);
+            assert_eq!((&ran.json()["verdict"], &*ran.stderr), (&"run".into(), ""));
+        }
+    }
+}

@@ -10,6 +10,8 @@ pub(crate) use section::Section;
 use crate::sandbox::wit;
 use crate::{Mistake, Platform, text};
 
+const MAX_TARGETS: usize = 256;
+
 /// The settings of an [`Engine`](crate::Engine). The default needs no file.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -19,6 +21,8 @@ pub struct Config {
     pub(crate) supplied: Section,
     pub(crate) expect: Option<String>,
     pub(crate) platform: Option<Platform>,
+    /// The architectures that a project builds for, and where they were listed.
+    pub(crate) targets: Option<(Vec<String>, String)>,
     pub(crate) plugins: Vec<PathBuf>,
 }
 
@@ -60,6 +64,30 @@ impl Config {
     pub fn platform(mut self, platform: Platform) -> Self {
         self.platform = Some(platform);
         self
+    }
+
+    /// Limits [`Engine::archs`](crate::Engine::archs) to these architectures, which may have flags.
+    pub fn targets(
+        self,
+        targets: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Self, Mistake> {
+        self.targets_from(targets.into_iter().map(Into::into).collect(), "--targets".into())
+    }
+
+    /// Whether there is a list of targets.
+    pub fn has_targets(&self) -> bool {
+        self.targets.is_some()
+    }
+
+    fn targets_from(mut self, targets: Vec<String>, place: String) -> Result<Self, Mistake> {
+        if !(1..=MAX_TARGETS).contains(&targets.len()) {
+            return Err(Mistake::new(format!(
+                "list 1 to {MAX_TARGETS} targets, such as \"gfx942\""
+            ))
+            .at(place));
+        }
+        self.targets = Some((targets, place));
+        Ok(self)
     }
 
     /// Adds a plugin with no settings, after all others.

@@ -13,6 +13,32 @@ pub enum Error {
     /// A policy broke.
     #[error(transparent)]
     Failure(#[from] Failure),
+    /// The answer depends on a fact that is unknown, or on a driver that is broken.
+    #[error("undecided: {0}")]
+    Undecided(String),
+    /// The request is valid, and the plan cannot be made.
+    #[error(transparent)]
+    Refusal(Refusal),
+}
+
+/// Why a plan cannot be made. Its texts are safe to print.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize)]
+#[error("{class}: {reason}")]
+#[non_exhaustive]
+pub struct Refusal {
+    /// `invalid-value`, `invalid-resource-type` or `invalid-resource-configuration`.
+    #[serde(rename = "error")]
+    pub class: String,
+    /// Which group fails, and why.
+    pub reason: String,
+    /// The nearest request that would work, as command-line options.
+    pub nearest: Option<String>,
+}
+
+impl Refusal {
+    pub(crate) fn of_resource(reason: String) -> Error {
+        Error::Refusal(Self { class: "invalid-resource-type".into(), reason, nearest: None })
+    }
 }
 
 /// Bad input: a requirement, a snapshot, a configuration or an option.

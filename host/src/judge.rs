@@ -3,7 +3,10 @@
 mod archs;
 mod decide;
 mod devices;
+mod layout;
+mod marks;
 mod name;
+mod plan;
 mod subjects;
 mod verdict;
 
@@ -11,6 +14,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use archs::ArchVerdict;
 pub use devices::DeviceSummary;
+pub use layout::{Group, Plan};
+pub use marks::{Mark, MarkRequest, Marking};
+pub use plan::PlanRequest;
 pub use verdict::{Finding, Outcome, Test, Verdict};
 
 use crate::machine::visibility::View;

@@ -24,8 +24,11 @@ mod value;
 
 pub use config::Config;
 pub use engine::Engine;
-pub use error::{Error, Failure, Mistake};
-pub use judge::{ArchVerdict, DeviceSummary, Finding, Judge, Outcome, Test, Verdict};
+pub use error::{Error, Failure, Mistake, Refusal};
+pub use judge::{
+    ArchVerdict, DeviceSummary, Finding, Group, Judge, Mark, MarkRequest, Marking, Outcome, Plan,
+    PlanRequest, Test, Verdict,
+};
 pub use machine::{Device, Fault, Machine, Platform};
 pub use probe::Probe;
 pub use sandbox::LogLine;

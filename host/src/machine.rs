@@ -110,6 +110,12 @@ impl Fault {
     }
 }
 
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "the {} probe failed: {}", self.platform, self.message)
+    }
+}
+
 macro_rules! device {
     ($($(#[$doc:meta])+ $key:ident: $type:ty,)+) => {
         /// One accelerator, MIG instance, partition or tile. `None` is unknown.

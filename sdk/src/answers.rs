@@ -18,6 +18,17 @@ impl Problem {
         Self { code: code.into(), message: message.into(), span: None, more: Vec::new() }
     }
 
+    /// A plan that depends on something unknown. It is neither made nor refused.
+    pub fn undecided(message: impl Into<String>) -> Self {
+        Self::coded("undecided", message)
+    }
+
+    /// Adds a field, such as the `nearest` plan request that would work.
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.more.push((key.into(), value.into()));
+        self
+    }
+
     /// Points at these bytes of the text that was refused.
     pub fn at(mut self, span: Range<usize>) -> Self {
         self.span = u32::try_from(span.start).ok().zip(u32::try_from(span.end).ok());
@@ -167,6 +178,12 @@ impl Marking {
     /// These marks, on a test that runs.
     pub fn new(marks: Vec<TestMark>) -> Self {
         Self { marks, outcome: Outcome::Run, reason: String::new(), more: Vec::new() }
+    }
+
+    /// Adds a field to the answer.
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.more.push((key.into(), value.into()));
+        self
     }
 }
 

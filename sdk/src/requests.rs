@@ -2,7 +2,7 @@
 
 use crate::bindings::hwpolicy::policy::types::TestContext;
 use crate::value::{Pairs, find};
-use crate::{Device, PlanRequest, Term, Test, Value, Withheld};
+use crate::{Device, MarkRequest, PlanRequest, Term, Test, Value, Withheld};
 
 impl Test {
     /// A test with this requirement, and no id or labels.
@@ -81,6 +81,17 @@ pub enum NameInput<'a> {
     Text(&'a str),
     /// A device of the machine.
     Device(Device<'a>),
+}
+
+impl MarkRequest {
+    /// A request for these platforms and resources, with one card count for all.
+    pub fn new(resources: &[(&str, &str)], cards: i64) -> Self {
+        Self {
+            resources: resources.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
+            cards: resources.iter().map(|&(key, _)| (key.into(), cards)).collect(),
+            more: Vec::new(),
+        }
+    }
 }
 
 impl PlanRequest {

@@ -36,6 +36,14 @@ impl Settings {
         }
     }
 
+    /// Replaces a default with the setting, if it is there.
+    pub fn update<T: Setting>(&self, key: &str, slot: &mut T) -> Result<(), Problem> {
+        if let Some(value) = self.get(key)? {
+            *slot = value;
+        }
+        Ok(())
+    }
+
     /// The setting, which must be there.
     pub fn require<T: Setting>(&self, key: &str) -> Result<T, Problem> {
         self.get(key)?.ok_or_else(|| {

@@ -13,7 +13,8 @@ const MAX_FILE_MIB: u64 = 1;
 const MAX_SETTINGS: usize = 4096;
 
 /// The tables that hold the standard policies' settings: table, policy, and the prefix of its keys.
-const STANDARD_TABLES: &[(&str, &str, &str)] = &[("define", "require", "define")];
+const STANDARD_TABLES: &[(&str, &str, &str)] =
+    &[("define", "require", "define"), ("devices", "devices", ""), ("marks", "marks", "")];
 
 type Item<'i> = Spanned<DeValue<'i>>;
 
@@ -50,12 +51,19 @@ impl File<'_> {
         for (key, item) in table {
             match key.get_ref().as_ref() {
                 "set" => self.supplied(item, &mut config.supplied)?,
+                "targets" => {
+                    let targets = match self.value(item)? {
+                        wit::Value::Texts(targets) => targets,
+                        _ => Vec::new(),
+                    };
+                    config = config.targets_from(targets, self.place(item))?;
+                }
                 name => {
                     let Some((_, policy, prefix)) =
                         STANDARD_TABLES.iter().find(|(table, ..)| *table == name)
                     else {
                         let tables = STANDARD_TABLES.iter().map(|(table, ..)| *table);
-                        let known: Vec<_> = tables.chain(["set"]).collect();
+                        let known: Vec<_> = tables.chain(["set", "targets"]).collect();
                         return Err(self.mistake(key, text::unknown("key", name, &known)));
                     };
                     config.standard.push((policy, self.section(prefix, item)?));

@@ -1,40 +1,96 @@
-//! A requirement against architectures, with no hardware.
+//! A requirement against architectures.
 
 use super::{Judge, Test, Verdict};
-use crate::{Engine, Error, Machine, Mistake};
+use crate::{Engine, Error, Fields, Machine, Mistake};
 
 /// How one architecture fares.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ArchVerdict {
-    /// Such as `gfx942`.
+    /// Such as `gfx942`. A project's target keeps its spelling, flags included.
     pub arch: String,
-    /// On a machine with one device of which only the architecture is known.
+    /// On one device of that architecture.
     pub verdict: Verdict,
+    /// Every numeric fact that is known of it. Sizes are in bytes.
+    pub numbers: Fields,
 }
 
 impl Engine {
-    /// Judges a requirement on every known architecture. The expectation is ignored.
+    /// Judges a requirement on the configuration's targets, or else on every known architecture.
+    /// It needs no hardware, and ignores the expectation.
     pub fn archs(&self, needs: &str) -> Result<Vec<ArchVerdict>, Error> {
-        let mut archs = Vec::new();
-        let mut machine = Machine::default();
-        let names = self.catalogue("arch")?;
-        for (device, name) in self.resolve(&names)?.into_iter().zip(names) {
-            let device = device?;
+        let (mut archs, mut machine) = (Vec::new(), Machine::default());
+        for (name, device) in self.targets()? {
             if self.0.config.platform.is_none_or(|only| only == device.platform) {
+                archs.push((machine.devices.len() as u32, name));
                 machine.devices.push(device);
-                archs.push(name);
             }
         }
-        let judge = Judge::new(self, machine, None, None)?;
-        // A mistake is one even when no architecture is left to judge.
-        judge.eval(needs)?;
-        let verdicts =
-            judge.eval_all((0..).zip(&archs).map(|(index, _)| Test::new(needs).among([index])));
-        let answer = |(arch, verdict): (String, Result<Verdict, Mistake>)| match verdict? {
-            Verdict { failure: Some(failure), .. } => Err(Error::Failure(*failure)),
-            verdict => Ok(ArchVerdict { arch, verdict }),
+        Judge::new(self, machine, None, None)?.each_arch(needs, archs)
+    }
+
+    /// The same for the first visible device of each architecture in a machine, if it is among the
+    /// targets. A fault, or a device of unknown architecture, is [`Error::Undecided`].
+    pub fn archs_of(&self, machine: Machine, needs: &str) -> Result<Vec<ArchVerdict>, Error> {
+        let judge = Judge::new(self, machine, self.0.config.platform, None)?;
+        let undecided = |cause: String| Error::Undecided(crate::printable(&cause).into());
+        if let Some(fault) = judge.machine.faults.first() {
+            return Err(undecided(fault.to_string()));
+        }
+        let targets = self.0.config.targets.as_ref().map(|_| self.targets()).transpose()?;
+        let is_target = |arch: &str| {
+            let is_it = |own: &String| own.split(':').next() == Some(arch);
+            targets.as_ref().is_none_or(|all| {
+                all.iter().any(|(_, device)| device.arch.as_ref().is_some_and(is_it))
+            })
         };
-        archs.into_iter().zip(verdicts).map(answer).collect::<Result<_, Error>>()
+        let world = judge.world()?;
+        let mut archs: Vec<(u32, String)> = Vec::new();
+        for device in judge.devices()? {
+            match device.arch {
+                Some(arch) if is_target(&arch) && archs.iter().all(|(_, own)| *own != arch) => {
+                    archs.push((device.index, arch))
+                }
+                None if world.is_unknown("arch", device.index) => {
+                    return Err(undecided(format!(
+                        "the architecture of device {} is not known",
+                        device.index
+                    )));
+                }
+                _ => {}
+            }
+        }
+        judge.each_arch(needs, archs)
+    }
+
+    fn targets(&self) -> Result<Vec<(String, crate::Device)>, Error> {
+        let (names, place) = match &self.0.config.targets {
+            Some((names, place)) => (names.clone(), place.as_str()),
+            None => (self.catalogue("arch")?, "the catalogue"),
+        };
+        let devices = self
+            .resolve(&names)?
+            .into_iter()
+            .map(|device| device.map_err(|mistake| mistake.at(place)));
+        Ok(names.into_iter().zip(devices.collect::<Result<Vec<_>, _>>()?).collect())
+    }
+}
+
+impl Judge {
+    fn each_arch(&self, needs: &str, archs: Vec<(u32, String)>) -> Result<Vec<ArchVerdict>, Error> {
+        let world = self.world()?;
+        // A mistake is one even when no architecture is left to judge.
+        self.eval(needs)?;
+        let verdicts =
+            self.eval_all(archs.iter().map(|(index, _)| Test::new(needs).among([*index])));
+        let answer = |((index, arch), verdict): (_, Result<Verdict, Mistake>)| match verdict? {
+            Verdict { failure: Some(failure), .. } => Err(Error::Failure(*failure)),
+            verdict => Ok(ArchVerdict {
+                arch,
+                verdict,
+                numbers: Fields::from_wit(world.numbers(index), &[]),
+            }),
+        };
+        archs.into_iter().zip(verdicts).map(answer).collect()
     }
 }

@@ -28,6 +28,8 @@ pub(crate) struct View {
     pub visible: Vec<u32>,
     /// For each device, the variable or option that hides it.
     pub hidden_by: Vec<Option<&'static str>>,
+    /// Each platform's devices after its first layer alone, which is how its runtime numbers them.
+    lowest: Vec<Vec<u32>>,
 }
 
 /// Reads a variable's value, and gives positions in the devices that it applies to.
@@ -35,7 +37,11 @@ type Rule = fn(&str, &[&Device], &Machine) -> Vec<usize>;
 
 impl Machine {
     pub(crate) fn view(&self, only: Option<Platform>) -> View {
-        let mut view = View { visible: Vec::new(), hidden_by: vec![None; self.devices.len()] };
+        let mut view = View {
+            visible: Vec::new(),
+            hidden_by: vec![None; self.devices.len()],
+            lowest: Vec::new(),
+        };
         let mut platforms = Vec::new();
         for device in &self.devices {
             if !platforms.contains(&device.platform) {
@@ -50,10 +56,13 @@ impl Machine {
             if only.is_some_and(|only| only != platform) {
                 left = view.keep(&left, &[], "--platform");
             }
-            for (variable, rule) in self.layers(platform) {
+            for (depth, (variable, rule)) in self.layers(platform).into_iter().enumerate() {
                 if let Some(value) = self.env.get(variable) {
                     let devices: Vec<_> = left.iter().map(|(_, device)| *device).collect();
                     left = view.keep(&left, &rule(value, &devices, self), variable);
+                }
+                if depth == 0 {
+                    view.lowest.push(left.iter().map(|(index, _)| *index).collect());
                 }
             }
             view.visible.extend(left.iter().map(|(index, _)| index));
@@ -79,6 +88,15 @@ impl Machine {
 }
 
 impl View {
+    /// The number by which a variable such as `HSA_CU_MASK` names a device.
+    pub fn ordinal(&self, device: u32) -> Option<u32> {
+        self.lowest
+            .iter()
+            .flat_map(|order| (0..).zip(order))
+            .find(|(_, own)| **own == device)
+            .map(|(at, _)| at)
+    }
+
     fn keep<'m>(
         &mut self,
         devices: &[(u32, &'m Device)],

@@ -20,5 +20,9 @@ macro_rules! standard {
 }
 
 /// In the order that they run.
-pub(crate) static STANDARD: &[Standard] =
-    &[standard!("devices": Describe, Name), standard!("require": Decide)];
+pub(crate) static STANDARD: &[Standard] = &[
+    standard!("devices": Describe, Name),
+    standard!("require": Decide),
+    standard!("marks": Mark),
+    standard!("partition": Plan),
+];

@@ -166,6 +166,26 @@ impl World {
         values.into_iter().cloned().collect()
     }
 
+    pub fn is_unknown(&self, word: &str, subject: u32) -> bool {
+        self.values(word).get(subject as usize) == Some(&wit::Value::Unknown)
+    }
+
+    /// A subject's known integers, sizes and versions, by word.
+    pub fn numbers(&self, subject: u32) -> wit::Pairs {
+        let is_numeric = |column: &&Column| {
+            let declaration = self.declarations.get(column.declaration);
+            declaration.is_some_and(|(own, _)| ["integer", "size", "version"].contains(&&*own.kind))
+        };
+        let known = self.columns.values().filter(is_numeric).filter_map(|column| {
+            let value = self.values(&column.spelling).into_iter().nth(subject as usize)?;
+            (!matches!(value, wit::Value::Unknown | wit::Value::Inapplicable))
+                .then(|| (column.spelling.clone(), value))
+        });
+        let mut numbers: Vec<_> = known.collect();
+        numbers.sort_by_key(|(word, _)| fold(word));
+        numbers
+    }
+
     /// The policy that gave a subject its value for a word, and the source that it named.
     pub fn source(&self, word: &str, subject: u32) -> Option<(usize, &str)> {
         let (column, (_, declarer)) = self.column(word)?;

@@ -52,6 +52,15 @@ pub struct Arch {
     pub warp: u32,
     /// Shared memory that a block can opt in to, or 0 if unknown.
     pub shared_kib: u32,
+    /// Features that it has, or lacks (`-name`), whatever its column says.
+    pub traits: &'static str,
+}
+
+impl Arch {
+    /// An architecture of which only the name is known.
+    pub const fn unconfirmed(name: &'static str) -> Self {
+        Self { name, column: None, families: "", warp: 0, shared_kib: 0, traits: "" }
+    }
 }
 
 const fn arch(
@@ -61,7 +70,7 @@ const fn arch(
     warp: u32,
     shared_kib: u32,
 ) -> Arch {
-    Arch { name, column: Some(column), families, warp, shared_kib }
+    Arch { name, column: Some(column), families, warp, shared_kib, traits: "" }
 }
 
 /// One variant of a model. Zero and empty text mean unknown.

@@ -63,7 +63,10 @@ fn describe_model(vendor: &Vendor, identity: &Identity<'_>, known: &mut Descript
 
 fn describe_arch_name(vendor: &Vendor, identity: &Identity<'_>, known: &mut Description) {
     let arch = identity.public_arch();
-    known.set("arch", arch);
+    // Intel's and Huawei's runtimes have no name for it.
+    if arch.is_some() || !vendor.arch_prefix.is_empty() {
+        known.set("arch", arch);
+    }
     if vendor.platform == "cuda" {
         let cc = arch.and_then(capability);
         known.set(
@@ -92,7 +95,7 @@ fn describe_features(vendor: &Vendor, identity: &Identity<'_>, known: &mut Descr
         "shared_memory",
         shared_kib.map_or(Value::Unknown, |kib| Value::Size(u64::from(kib) << 10)),
     );
-    match arch {
+    match arch.filter(|arch| arch.column.is_some()) {
         Some(arch) => words(arch.families).for_each(|family| known.set(family, true)),
         None => vendor.families().into_iter().for_each(|family| known.set(family, Value::Unknown)),
     }
@@ -118,7 +121,8 @@ fn describe_features(vendor: &Vendor, identity: &Identity<'_>, known: &mut Descr
             Some(&number) => known.set(name, number),
         }
     }
-    for name in words(identity.traits()).filter(|name| *name != "integrated") {
+    let traits = words(arch.map_or("", |arch| arch.traits)).chain(words(identity.traits()));
+    for name in traits.filter(|name| *name != "integrated") {
         known.set(name.trim_start_matches('-'), !name.starts_with('-'));
     }
 }

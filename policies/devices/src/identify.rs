@@ -30,7 +30,20 @@ impl<'c> Identity<'c> {
     /// Identifies a name. `vendor` is given when the platform is known.
     pub fn of_name(catalogue: &'c Catalogue, name: &str, vendor: Option<&'c Vendor>) -> Self {
         let vendors = vendor.map_or(catalogue.vendors.as_slice(), std::slice::from_ref);
+        let letters = |text: &str| {
+            text.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "")
+        };
+        let whole = letters(name);
         for vendor in vendors {
+            if let Some((_, model)) =
+                vendor.aliases.iter().find(|(alias, _)| letters(alias) == whole)
+            {
+                return Self {
+                    vendor: Some(vendor),
+                    parts: vendor.parts_of(model),
+                    ..Self::default()
+                };
+            }
             if let Some(target) =
                 Target::parse(vendor, name).filter(|t| vendor.arch(&t.name).is_some())
             {
@@ -114,6 +127,11 @@ impl<'c> Identity<'c> {
         self.arch().filter(|_| {
             self.target.is_some() || self.vendor.is_some_and(|v| !v.arch_prefix.is_empty())
         })
+    }
+
+    /// Whether the name is an architecture's, and no product's.
+    pub fn is_bare_arch(&self, name: &str) -> bool {
+        self.vendor.is_some_and(|vendor| Target::parse(vendor, name).is_some())
     }
 
     pub fn target(&self) -> Option<&Target> {

@@ -1,5 +1,6 @@
 //! The standard policy that knows hardware: models, architectures, features and names.
 
+mod additions;
 mod catalogue;
 mod describe;
 mod identify;
@@ -21,8 +22,10 @@ pub struct Devices {
 }
 
 impl Policy for Devices {
-    fn configure(_: &Settings) -> Result<Self, Problem> {
-        Ok(Self { catalogue: Catalogue::standard() })
+    fn configure(settings: &Settings) -> Result<Self, Problem> {
+        let mut catalogue = Catalogue::standard();
+        additions::apply(&mut catalogue, settings)?;
+        Ok(Self { catalogue })
     }
 }
 

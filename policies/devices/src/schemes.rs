@@ -1,5 +1,8 @@
 //! The values of `name --scheme`.
 
+mod helion;
+mod jax;
+mod key;
 mod model;
 
 use hwpolicy_sdk::{Fields, NameInput, Problem};
@@ -9,7 +12,13 @@ use crate::identify::Identity;
 
 type Scheme = fn(&Catalogue, NameInput<'_>) -> Result<Fields, Problem>;
 
-pub const ALL: &[(&str, Scheme)] = &[("model", model::name)];
+pub const ALL: &[(&str, Scheme)] = &[
+    ("model", model::name),
+    ("key", key::name),
+    ("helion", helion::name),
+    ("jax", jax::name),
+    ("jax-version", jax::version),
+];
 
 fn identify<'c>(catalogue: &'c Catalogue, input: NameInput<'_>) -> Result<Identity<'c>, Problem> {
     match input {

@@ -12,11 +12,10 @@ pub fn resolve(catalogue: &Catalogue, name: &str) -> Result<Fields, Problem> {
         identity.vendor.filter(|_| identity.model().is_some() || identity.arch().is_some());
     let vendor = vendor.ok_or_else(|| unknown(catalogue, name))?;
     let target = identity.target();
-    let is_arch = crate::target::Target::parse(vendor, name).is_some();
     let flags = if target.is_some_and(|target| target.xnack) { ":xnack+" } else { "" };
     Ok(Fields::new()
         .with("platform", vendor.platform)
-        .with("name", (!is_arch).then_some(name))
+        .with("name", (!identity.is_bare_arch(name)).then_some(name))
         .with("arch", identity.public_arch().map(|arch| format!("{arch}{flags}")))
         .with("revision", target.and_then(|target| target.revision))
         .with("memory_mib", identity.memory_mib())

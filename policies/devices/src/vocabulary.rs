@@ -17,6 +17,16 @@ pub fn declarations(catalogue: &Catalogue) -> Vec<Declaration> {
         flags.extend(arch_words(vendor));
         flags.extend(vendor.families().into_iter().chain(own_features(vendor)).map(String::from));
     }
+    let traits = catalogue
+        .vendors
+        .iter()
+        .flat_map(|vendor| vendor.archs)
+        .flat_map(|arch| words(arch.traits));
+    let projects_own =
+        traits.map(|name| name.trim_start_matches('-')).filter(|name| name.contains('.'));
+    flags.extend(
+        projects_own.collect::<std::collections::BTreeSet<_>>().into_iter().map(String::from),
+    );
     let numbers = catalogue.vendors.iter().flat_map(|vendor| vendor.numbers).map(|(name, _)| *name);
     let absent = |declaration: Declaration| declaration.otherwise(Value::Inapplicable);
     vec![
@@ -42,7 +52,8 @@ pub fn model_words(vendor: &Vendor) -> impl Iterator<Item = (&'static str, &'sta
     let ids = vendor.models().map(|part| (part.model, part));
     let aliases =
         vendor.aliases.iter().filter_map(|(alias, model)| Some((*alias, vendor.model(model)?)));
-    ids.filter(|(word, _)| *word != AMBIGUOUS_MODEL).chain(aliases)
+    ids.filter(|(word, _)| *word != AMBIGUOUS_MODEL)
+        .chain(aliases.filter(|(alias, _)| is_word(alias)))
 }
 
 /// The words that the name of an architecture settles, whether or not the catalogue has it.
@@ -56,4 +67,11 @@ pub fn arch_words(vendor: &Vendor) -> impl Iterator<Item = String> {
 pub fn own_features(vendor: &Vendor) -> impl Iterator<Item = &'static str> {
     let names = vendor.features.iter().flat_map(|(names, _)| words(names));
     names.filter(|name| !NEUTRAL_FEATURES.contains(name))
+}
+
+/// Whether a requirement can hold this text as one word.
+pub fn is_word(text: &str) -> bool {
+    text.len() <= 128
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use hwpolicy::Platform;
 
-use crate::commands::{archs, eval, name, policy, snapshot};
+use crate::commands::{archs, eval, marks, name, plan, policy, snapshot};
 
 /// Decides whether a test runs on this machine's accelerators, and says why.
 #[derive(Parser)]
@@ -37,6 +37,12 @@ pub enum Command {
     /// List the architectures that meet a requirement
     #[command(after_help = "Example: hwpolicy archs 'fp8 and not cuda'")]
     Archs(archs::Args),
+    /// Give a test its marks, from the hardware that it is written for
+    #[command(after_help = "Example: hwpolicy marks --res cuda=H100 --res rocm=MI325 --cards 2")]
+    Marks(marks::Args),
+    /// Divide a device into groups; nothing is changed
+    #[command(after_help = "Example: hwpolicy plan --machine MI300X --groups 25%,64,rest")]
+    Plan(plan::Args),
     /// Work on a plugin
     #[command(subcommand)]
     Policy(policy::Command),

@@ -3,7 +3,9 @@
 pub mod archs;
 pub mod devices;
 pub mod eval;
+pub mod marks;
 pub mod name;
+pub mod plan;
 pub mod policy;
 pub mod snapshot;
 
@@ -22,6 +24,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         Command::Snapshot(args) => snapshot::run(args, &setup, out),
         Command::Name(args) => name::run(args, &setup, out),
         Command::Archs(args) => archs::run(args, &setup, out),
+        Command::Marks(args) => marks::run(args, &setup, out),
+        Command::Plan(args) => plan::run(args, &setup, out),
         Command::Policy(command) => policy::run(command, out),
     };
     out.flush();

@@ -16,6 +16,7 @@ use output::Output;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Success = 0,
+    No = 1,
     BadInput = 2,
     Skip = 77,
     Undecided = 99,
@@ -31,7 +32,7 @@ fn main() -> ExitCode {
     let exit = flushed.and(result).unwrap_or_else(|error| {
         output::error(&error);
         match error.downcast_ref() {
-            Some(hwpolicy::Error::Failure(_)) => Exit::Undecided,
+            Some(hwpolicy::Error::Failure(_) | hwpolicy::Error::Undecided(_)) => Exit::Undecided,
             _ => Exit::BadInput,
         }
     });

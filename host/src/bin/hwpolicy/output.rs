@@ -1,6 +1,7 @@
 //! Standard output for answers, and standard error for all else. Colour appears on a terminal only.
 
 mod caret;
+pub mod plan;
 mod table;
 
 use std::fmt;
@@ -8,7 +9,7 @@ use std::io::{self, BufWriter, Write};
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
-use hwpolicy::{LogLine, Mistake, printable};
+use hwpolicy::{LogLine, Mistake, Outcome, printable};
 use serde::Serialize;
 
 pub use table::Table;
@@ -17,6 +18,14 @@ pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const FAINT: Style = Style::new().dimmed();
+
+pub fn style(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Run => GOOD,
+        Outcome::Skip => WARN,
+        Outcome::Undecided => BAD,
+    }
+}
 
 pub struct Output {
     pub is_json: bool,

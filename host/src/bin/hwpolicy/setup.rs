@@ -20,10 +20,12 @@ impl<'a> Setup<'a> {
     }
 
     pub fn engine(&self) -> Result<&Engine> {
-        if let Some(engine) = self.engine.get() {
-            return Ok(engine);
-        }
-        let engine = Engine::new(self.config()?)?;
+        self.engine.get().map_or_else(|| self.engine_with(self.config()?), Ok)
+    }
+
+    /// For a command that adds to the configuration, before anything has used the engine.
+    pub fn engine_with(&self, config: Config) -> Result<&Engine> {
+        let engine = Engine::new(config)?;
         Ok(self.engine.get_or_init(|| engine))
     }
 

@@ -2,10 +2,6 @@
 
 use super::{Arch, Vendor, part};
 
-const fn arch(name: &'static str) -> Arch {
-    Arch { name, column: None, families: "", warp: 0, shared_kib: 0 }
-}
-
 #[rustfmt::skip]
 pub const VENDOR: Vendor = Vendor {
     id: "moorethreads",
@@ -16,7 +12,7 @@ pub const VENDOR: Vendor = Vendor {
     chips: &[],
     aliases: &[],
     arch_prefix: "mp_",
-    archs: &[arch("mp_21"), arch("mp_22"), arch("mp_31")],
+    archs: &[Arch::unconfirmed("mp_21"), Arch::unconfirmed("mp_22"), Arch::unconfirmed("mp_31")],
     features: &[],
     numbers: &[],
     parts: &[

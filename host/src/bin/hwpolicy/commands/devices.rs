@@ -69,6 +69,6 @@ pub fn hidden(judge: &Judge) -> Vec<String> {
 /// A list that a broken driver cut short must not look whole.
 pub fn warn_of_faults(machine: &hwpolicy::Machine) {
     for fault in &machine.faults {
-        output::warning(&format!("the {} probe failed: {}", fault.platform, fault.message));
+        output::warning(&fault.to_string());
     }
 }

@@ -87,6 +87,9 @@ impl Evaluator<'_> {
         let is_requirement =
             |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
         let mut lines = (1..).zip(text.lines()).filter(|(_, line)| is_requirement(line)).peekable();
+        if lines.peek().is_none() {
+            output::warning(&format!("{} holds no requirement", path.display()));
+        }
         let mut exit = Exit::Success;
         while lines.peek().is_some() {
             let (numbers, needs): (Vec<usize>, Vec<_>) = lines.by_ref().take(BATCH_STEP).unzip();
@@ -143,10 +146,10 @@ impl Evaluator<'_> {
                 return Exit::BadInput;
             }
         };
-        let (exit, style) = match verdict.outcome {
-            Outcome::Run => (Exit::Success, GOOD),
-            Outcome::Skip => (Exit::Skip, WARN),
-            Outcome::Undecided => (Exit::Undecided, BAD),
+        let exit = match verdict.outcome {
+            Outcome::Run => Exit::Success,
+            Outcome::Skip => Exit::Skip,
+            Outcome::Undecided => Exit::Undecided,
         };
         let Verdict { reason, devices, .. } = verdict;
         let name = verdict.outcome.name();
@@ -158,7 +161,7 @@ impl Evaluator<'_> {
         }
         let on =
             if devices.is_empty() { String::new() } else { format!(" ({})", device_list(devices)) };
-        let name = out.paint(style, name);
+        let name = out.paint(output::style(verdict.outcome), name);
         match batch_line {
             Some((_, needs)) => {
                 let padding = " ".repeat(10 - verdict.outcome.name().len());

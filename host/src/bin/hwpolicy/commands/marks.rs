@@ -1,0 +1,59 @@
+//! `hwpolicy marks`.
+
+use anyhow::{Context, Result, ensure};
+use hwpolicy::{Mark, MarkRequest, Outcome, printable};
+
+use crate::Exit;
+use crate::args::key_and_value;
+use crate::output::{self, Output};
+use crate::setup::Setup;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A platform and its resource, such as cuda=H100; their order is that of the marks
+    #[arg(long, value_name = "PLATFORM=RESOURCE", value_parser = key_and_value)]
+    res: Vec<(String, String)>,
+    /// The card count of every platform, or of one [default: 1]
+    #[arg(long, value_name = "[PLATFORM=]N", allow_negative_numbers = true)]
+    cards: Vec<String>,
+}
+
+pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
+    let mut request = MarkRequest::new(args.res.iter().cloned());
+    for text in &args.cards {
+        let (platform, count) = text.split_once('=').map_or((None, &**text), |(a, b)| (Some(a), b));
+        let count = count
+            .trim()
+            .parse()
+            .ok()
+            .with_context(|| format!("--cards: `{count}` is not a whole number"))?;
+        ensure!(
+            platform.is_some() || args.cards.len() == 1,
+            "--cards: give one N, or a PLATFORM=N for each platform"
+        );
+        request = match platform {
+            Some(platform) => request.cards_on(platform, count),
+            None => request.cards(count),
+        };
+    }
+    let marking = setup.judge()?.marks(&request)?;
+    if out.is_json {
+        out.json(&marking);
+    } else {
+        out.line(printable(&marking.marks.iter().map(written).collect::<Vec<_>>().join(" ")));
+        if let Some(reason) = &marking.reason {
+            let verdict = out.paint(output::style(marking.outcome), marking.outcome.name());
+            out.line(format_args!("{verdict}: {reason}"));
+        }
+    }
+    Ok(if marking.outcome == Outcome::Undecided { Exit::Undecided } else { Exit::Success })
+}
+
+fn written(mark: &Mark) -> String {
+    let kwargs: Vec<_> = mark.kwargs.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    if kwargs.is_empty() {
+        mark.name.clone()
+    } else {
+        format!("{}({})", mark.name, kwargs.join(", "))
+    }
+}

@@ -2,14 +2,19 @@
 
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "a panic fails the test")]
 
+mod additions;
+mod archs;
 mod bad_input;
 mod docs;
 mod drivers;
 mod eval;
 mod language;
+mod marks;
 mod names;
 mod nvidia;
+mod plans;
 mod prebuilt;
 mod rocm;
+mod schemes;
 mod support;
 mod visibility;

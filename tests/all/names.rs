@@ -63,15 +63,3 @@ fn a_probed_value_and_a_pci_id_outrank_a_name() {
     assert_eq!(column(&*rows, "model"), json!(["mi308x", "rtx-4090", "rx-7900-xt", null]));
     assert_eq!(rows[1]["memory_mib"], 49140);
 }
-
-#[test]
-fn newer_architectures_are_not_supersets() {
-    for (needs, archs) in [
-        ("wgmma", json!(["sm_90"])),
-        ("sm_100f", json!(["sm_100", "sm_103", "sm_107"])),
-        ("mfma", json!(["gfx908", "gfx90a", "gfx942", "gfx950"])),
-    ] {
-        let rows = Scratch::new().run(&format!("archs --json {needs}")).exits(0).rows();
-        assert_eq!(column(rows, "arch"), archs, "{needs}");
-    }
-}

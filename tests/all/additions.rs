@@ -1,0 +1,72 @@
+//! A project's own aliases, models and architectures.
+
+use serde_json::json;
+
+use crate::support::Scratch;
+
+const CONFIG: &str = r#"
+[devices.aliases]
+workhorse = "NVIDIA L40S"
+"Board Sample 7" = "x900"
+
+[devices.archs.sm_130]
+like = "sm_120"
+has = ["TCGEN05", "acme.fp6"]
+lacks = ["fp4"]
+
+[devices.archs.gfx1300]
+has = ["wmma"]
+
+[devices.models.X900]
+arch = "sm_130"
+memory_mib = 300000
+pci_ids = ["10DE:3F00"]
+
+[devices.models.b300]
+units = 160
+"#;
+
+#[test]
+fn a_new_gpu_works_like_a_listed_one() {
+    let scratch = Scratch::new().config(CONFIG);
+    for (machine, needs, code) in [
+        ("2xX900", "x900 and cc == 13.0 and count == 2 and memory > 300GB", 0),
+        ("NVIDIA X900 PCIe", "tcgen05 and acme.fp6 and tma and not fp4 and sm_130a", 0),
+        ("board-sample-7", "x900", 0),
+        ("H100", "x900 or acme.fp6", 77),
+        ("L40S", "workhorse", 0),
+        ("workhorse", "L40S", 0),
+        ("B300", "units == 160 and cc == 10.3", 0),
+        ("gfx1300", "wmma", 0),
+        ("gfx1300", "fp8", 99),
+        ("gfx1300", "rdna", 99),
+    ] {
+        scratch.run(&format!("eval --machine '{machine}' '{needs}'")).exits(code);
+    }
+    scratch.run("archs acme.fp6").exits(0).says("sm_130");
+    let unnamed = json!({"devices": [{"platform": "cuda", "pci_id": "10de:3f00"}]});
+    scratch.machine(unnamed).run("name --scheme key").exits(0).says("nvidia-x900");
+}
+
+#[test]
+fn a_slip_names_its_line() {
+    for (toml, hint) in [
+        ("[devices.aliases]\nbig = 'H10O'", "did you mean `h100`"),
+        ("[devices.aliases]\nfp8 = 'H100'", "a word already"),
+        ("[devices.archs.sm_130]\nhas = ['tgcen05']", "did you mean `tcgen05`"),
+        ("[devices.archs.sm_130]\nlike = 'gfx942'", "not an architecture of this platform"),
+        ("[devices.archs.rubin]\nlike = 'sm_100'", "such as sm_130"),
+        ("[devices.models.x9]\narch = 'sm_131'", "[devices.archs]"),
+        ("[devices.models.x9]\nunits = 4", "needs an `arch`"),
+        ("[devices.models.cuda]\narch = 'sm_90'", "it is taken"),
+        ("[devices.models.h100]\nmemory_mb = 4", "memory_mib"),
+        ("[devices.models.h100]\npci_ids = ['1002:74a1']", "10de:"),
+    ] {
+        Scratch::new()
+            .config(toml)
+            .run("devices --machine cpu")
+            .exits(2)
+            .says("hwpolicy.toml:2")
+            .says(hint);
+    }
+}

@@ -1,5 +1,6 @@
 //! Runs policies under limits. No wasmtime type leaves this module, and no guest's failure the call.
 
+mod embedded;
 mod imports;
 mod instance;
 mod policy;
@@ -30,7 +31,9 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     pub fn new() -> Result<Self, Failure> {
         let build = || {
-            let engine = wasmtime::Engine::new(&settings::config(env!("HWPOLICY_TARGET"))?)?;
+            let mut config = settings::config(env!("HWPOLICY_TARGET"))?;
+            embedded::allow(&mut config);
+            let engine = wasmtime::Engine::new(&config)?;
             let mut linker = Linker::new(&engine);
             wit::All::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
             wasmtime::Result::<_>::Ok(Self { engine, linker, logs: Arc::default() })

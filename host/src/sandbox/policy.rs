@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use wasmtime::component::{Component, InstancePre};
 
+use super::embedded::{self, Aligned};
 use super::imports::Host;
 use super::standard::Standard;
 use super::{Instance, Limits, Sandbox, lock, wit};
@@ -44,7 +45,7 @@ pub(crate) struct Policy {
     pub settings: Section,
     pub(super) limits: Limits,
     /// A standard policy's machine code, which is loaded at first use.
-    compiled: &'static [u8],
+    compiled: &'static Aligned<[u8]>,
     linked: OnceLock<Result<InstancePre<Host>, Failure>>,
     /// An instance that has seen no machine yet.
     spare: Mutex<Option<Instance>>,
@@ -79,7 +80,7 @@ impl Policy {
             roles: Role::ALL.into_iter().filter(exports).collect(),
             settings: Section::default(),
             limits: Limits::default(),
-            compiled: &[],
+            compiled: &Aligned([]),
             linked: OnceLock::from(Ok(sandbox
                 .linker
                 .instantiate_pre(&component)
@@ -130,11 +131,8 @@ impl Policy {
         Failure::new(&self.name, cause)
     }
 
-    #[expect(unsafe_code, reason = "loading machine code")]
     fn load(&self, sandbox: &Sandbox) -> Result<InstancePre<Host>, Failure> {
-        // SAFETY: the bytes are part of this binary, and are what `build.rs` got from this version
-        // of wasmtime.
-        let component = unsafe { Component::deserialize(&sandbox.engine, self.compiled) };
+        let component = embedded::load(&sandbox.engine, self.compiled);
         let linked = component.and_then(|component| sandbox.linker.instantiate_pre(&component));
         linked.map_err(|error| self.failure(format!("it could not be loaded: {error:#}")))
     }

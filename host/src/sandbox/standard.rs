@@ -1,12 +1,13 @@
 //! The standard policies, as `build.rs` compiled them.
 
 use super::Role;
+use super::embedded::Aligned;
 
 pub(crate) struct Standard {
     pub name: &'static str,
     /// Listed here so that a policy is loaded only when one of its roles is needed.
     pub roles: &'static [Role],
-    pub(super) compiled: &'static [u8],
+    pub(super) compiled: &'static Aligned<[u8]>,
 }
 
 macro_rules! standard {
@@ -14,7 +15,7 @@ macro_rules! standard {
         Standard {
             name: $name,
             roles: &[$(Role::$role),+],
-            compiled: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm")),
+            compiled: &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm"))),
         }
     };
 }

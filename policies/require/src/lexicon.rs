@@ -15,6 +15,7 @@ const OWN_FACTS: &[(&str, Kind)] =
 const SOFTWARE: &str = "sw.";
 /// Spellings are unlimited, so a long-lived instance starts afresh after this many values.
 const MAX_CACHED_VALUES: usize = 1 << 16;
+const MAX_COMMON: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -61,6 +62,8 @@ pub struct Lexicon {
     likeness: Vec<u32>,
     /// By spelling as typed.
     cache: RefCell<BTreeMap<String, Rc<Word>>>,
+    /// The first short spellings, each packed into a number. They are found with no text compared.
+    common: RefCell<Vec<(u64, Rc<Word>)>>,
 }
 
 impl Lexicon {
@@ -80,7 +83,7 @@ impl Lexicon {
             software.insert(key.to_owned(), Value::Version(version.parts().into()));
         }
         let likeness = hardware.subjects.iter().map(|subject| subject.first_alike).collect();
-        Ok(Self { software, likeness, cache: RefCell::default() })
+        Ok(Self { software, likeness, cache: RefCell::default(), common: RefCell::default() })
     }
 
     pub fn is_taken(machine: &Machine, word: &str) -> bool {
@@ -91,6 +94,21 @@ impl Lexicon {
     }
 
     pub fn word(&self, names: &Names<'_>, typed: &str) -> Result<Rc<Word>, Problem> {
+        let pack = || typed.bytes().fold(0, |packed, byte| packed << 8 | u64::from(byte));
+        let packed = if typed.len() <= 8 { pack() } else { 0 };
+        if let Some((_, word)) = self.common.borrow().iter().find(|(own, _)| *own == packed) {
+            return Ok(word.clone());
+        }
+        let word = self.cached(names, typed)?;
+        let mut common = self.common.borrow_mut();
+        if packed != 0 && common.len() < MAX_COMMON {
+            common.push((packed, word.clone()));
+        }
+        Ok(word)
+    }
+
+    #[inline(never)]
+    fn cached(&self, names: &Names<'_>, typed: &str) -> Result<Rc<Word>, Problem> {
         if let Some(word) = self.cache.borrow().get(typed) {
             return Ok(word.clone());
         }

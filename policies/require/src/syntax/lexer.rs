@@ -37,13 +37,18 @@ impl<'t> Lexer<'t> {
 
     pub fn advance(&mut self) -> Result<(), Problem> {
         self.previous_end = self.span.end;
-        let rest = self.slice(self.span.end..self.text.len()).trim_start();
+        let mut rest = self.text.as_bytes().get(self.span.end..).unwrap_or_default();
+        // Nearly all white space is one plain space, and decoding it costs more than the rest.
+        rest = rest.strip_prefix(b" ").unwrap_or(rest);
+        if rest.first().is_some_and(|byte| !byte.is_ascii_graphic()) {
+            rest = self.slice(self.span.end..self.text.len()).trim_start().as_bytes();
+        }
         let start = self.text.len() - rest.len();
-        let (token, length) = match rest.as_bytes() {
+        let (token, length) = match rest {
             [] => (Token::End, 0),
             [byte, ..] if is_word_byte(*byte) => {
                 let length =
-                    rest.bytes().position(|byte| !is_word_byte(byte)).unwrap_or(rest.len());
+                    rest.iter().position(|&byte| !is_word_byte(byte)).unwrap_or(rest.len());
                 (classify(self.slice(start..start + length)), length)
             }
             [mark @ (b'(' | b')' | b'[' | b']' | b','), ..] => (Token::Mark(*mark), 1),
@@ -53,7 +58,7 @@ impl<'t> Lexer<'t> {
             [b'<', b'=', ..] => (Token::Operator(Operator::AtMost), 2),
             [b'>', ..] => (Token::Operator(Operator::Above), 1),
             [b'<', ..] => (Token::Operator(Operator::Below), 1),
-            _ => return Err(stray(rest, start)),
+            _ => return Err(stray(self.slice(start..self.text.len()), start)),
         };
         self.token = token;
         self.span = start..start + length;
@@ -61,6 +66,7 @@ impl<'t> Lexer<'t> {
     }
 
     /// Steps over the token if it is this one.
+    #[inline(always)]
     pub fn take(&mut self, token: Token<'_>) -> Result<bool, Problem> {
         let found = self.token == token;
         if found {
@@ -83,8 +89,19 @@ impl<'t> Lexer<'t> {
     }
 }
 
+/// A table, since each branch in a guest also pays for counting fuel.
+#[expect(clippy::indexing_slicing, reason = "a byte is below 256")]
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 pub fn is_word(text: &str) -> bool {
@@ -96,11 +113,17 @@ pub fn is_keyword(word: &str) -> bool {
 }
 
 fn classify(word: &str) -> Token<'_> {
-    match word.as_bytes() {
-        [b'a' | b'A', b'n' | b'N', b'd' | b'D'] => Token::And,
-        [b'o' | b'O', b'r' | b'R'] => Token::Or,
-        [b'n' | b'N', b'o' | b'O', b't' | b'T'] => Token::Not,
-        [b'i' | b'I', b'n' | b'N'] => Token::In,
+    let lower = |bytes| u32::from_le_bytes(bytes) | 0x2020_2020;
+    let packed = match *word.as_bytes() {
+        [a, b] => lower([a, b, 0, 0]),
+        [a, b, c] => lower([a, b, c, 0]),
+        _ => return Token::Word(word),
+    };
+    match packed {
+        _ if packed == lower(*b"and ") => Token::And,
+        _ if packed == lower(*b"or  ") => Token::Or,
+        _ if packed == lower(*b"not ") => Token::Not,
+        _ if packed == lower(*b"in  ") => Token::In,
         _ => Token::Word(word),
     }
 }

@@ -44,7 +44,8 @@ impl Literal {
         let Some((whole, fraction_digits)) = exact else {
             return Err(format!("expected a size such as 80GB or 22.5GiB, but found `{text:.40}`"));
         };
-        let unit = unit.trim_start();
+        let unit =
+            if unit.starts_with(|c: char| c.is_ascii_graphic()) { unit } else { unit.trim_start() };
         let Some(&unit) = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)) else {
             let cause = if unit.is_empty() {
                 "a size needs a unit".into()

@@ -1,0 +1,57 @@
+//! Loads the machine code that `build.rs` put in this binary.
+//!
+//! Copying it costs a third of a short run, so on x86-64 Linux it runs where it lies. Elsewhere,
+//! making code executable also takes cache maintenance, which is best left to wasmtime.
+
+#![expect(unsafe_code, reason = "loading machine code")]
+
+use wasmtime::component::Component;
+use wasmtime::{Config, Engine, Result};
+
+/// Bytes that start at a page.
+#[repr(C, align(4096))]
+pub struct Aligned<T: ?Sized>(pub T);
+
+const RUNS_IN_PLACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+
+pub fn load(engine: &Engine, code: &'static Aligned<[u8]>) -> Result<Component> {
+    // SAFETY: the bytes are what `build.rs` got from this version of wasmtime. They are read-only,
+    // and live as long as the process.
+    unsafe {
+        match RUNS_IN_PLACE {
+            true => Component::deserialize_raw(engine, (&code.0).into()),
+            false => Component::deserialize(engine, &code.0),
+        }
+    }
+}
+
+/// Lets an engine run code in memory that it does not own.
+pub fn allow(config: &mut Config) {
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    config.with_custom_code_memory(Some(std::sync::Arc::new(in_place::Publisher)));
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod in_place {
+    use rustix::mm::{MprotectFlags, mprotect};
+    use wasmtime::{CustomCodeMemory, Result};
+
+    pub struct Publisher;
+
+    impl CustomCodeMemory for Publisher {
+        fn required_alignment(&self) -> usize {
+            4096
+        }
+
+        fn publish_executable(&self, start: *const u8, length: usize) -> Result<()> {
+            let flags = MprotectFlags::READ | MprotectFlags::EXEC;
+            // SAFETY: wasmtime gives whole pages of code, which nothing writes to any more.
+            Ok(unsafe { mprotect(start.cast_mut().cast(), length, flags) }?)
+        }
+
+        /// Other engines may be running the embedded code, and a plugin's is unmapped next.
+        fn unpublish_executable(&self, _: *const u8, _: usize) -> Result<()> {
+            Ok(())
+        }
+    }
+}

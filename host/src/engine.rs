@@ -24,7 +24,7 @@ impl Engine {
     pub fn new(config: Config) -> Result<Self, Error> {
         let sandbox = Sandbox::new()?;
         let mut policies = Vec::new();
-        for standard in STANDARD {
+        for standard in &STANDARD {
             let settings = config.standard.iter().find(|(name, _)| *name == standard.name);
             policies.push(Policy::standard(
                 standard,

@@ -9,7 +9,7 @@ mod standard;
 pub(crate) mod wit;
 mod world;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use wasmtime::component::{HasSelf, Linker};
 
@@ -21,24 +21,38 @@ pub(crate) use world::World;
 
 use crate::Failure;
 
-/// What all of an engine's policies share.
-pub(crate) struct Sandbox {
+/// Wasmtime allows one owner for each address of code, and the embedded policies have one address.
+/// So a process has one runtime, which holds nothing of any caller's.
+static RUNTIME: OnceLock<Result<Runtime, Failure>> = OnceLock::new();
+
+struct Runtime {
     engine: wasmtime::Engine,
     linker: Linker<imports::Host>,
+}
+
+impl Runtime {
+    fn new() -> wasmtime::Result<Self> {
+        let mut config = settings::config(env!("HWPOLICY_TARGET"))?;
+        embedded::allow(&mut config);
+        let engine = wasmtime::Engine::new(&config)?;
+        let mut linker = Linker::new(&engine);
+        wit::All::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
+        Ok(Self { engine, linker })
+    }
+}
+
+/// What all of an engine's policies share.
+pub(crate) struct Sandbox {
+    runtime: &'static Runtime,
     logs: Arc<Mutex<Vec<LogLine>>>,
 }
 
 impl Sandbox {
     pub fn new() -> Result<Self, Failure> {
-        let build = || {
-            let mut config = settings::config(env!("HWPOLICY_TARGET"))?;
-            embedded::allow(&mut config);
-            let engine = wasmtime::Engine::new(&config)?;
-            let mut linker = Linker::new(&engine);
-            wit::All::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
-            wasmtime::Result::<_>::Ok(Self { engine, linker, logs: Arc::default() })
-        };
-        build().map_err(|error| Failure::new("sandbox", format!("{error:#}")))
+        let start =
+            || Runtime::new().map_err(|error| Failure::new("sandbox", format!("{error:#}")));
+        let runtime = RUNTIME.get_or_init(start).as_ref().map_err(Failure::clone)?;
+        Ok(Self { runtime, logs: Arc::default() })
     }
 
     pub fn take_logs(&self) -> Vec<LogLine> {

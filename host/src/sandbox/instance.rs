@@ -71,7 +71,7 @@ impl Instance {
         linked: &InstancePre<Host>,
     ) -> Result<Result<Self, wit::Problem>, Failure> {
         let mut store = Store::new(
-            &sandbox.engine,
+            &sandbox.runtime.engine,
             Host::new(&policy.name, policy.limits, sandbox.logs.clone()),
         );
         store.limiter(|host| host);

@@ -1,11 +1,10 @@
 //! One policy: its code and settings, from which instances are made.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use wasmtime::component::{Component, InstancePre};
 
-use super::embedded::{self, Aligned};
 use super::imports::Host;
 use super::standard::Standard;
 use super::{Instance, Limits, Sandbox, lock, wit};
@@ -39,27 +38,30 @@ impl Role {
     }
 }
 
+enum Code {
+    /// Loaded at first use.
+    Standard(&'static Standard),
+    Plugin(InstancePre<Host>),
+}
+
 pub(crate) struct Policy {
     pub name: Arc<str>,
     pub roles: Vec<Role>,
     pub settings: Section,
     pub(super) limits: Limits,
-    /// A standard policy's machine code, which is loaded at first use.
-    compiled: &'static Aligned<[u8]>,
-    linked: OnceLock<Result<InstancePre<Host>, Failure>>,
+    code: Code,
     /// An instance that has seen no machine yet.
     spare: Mutex<Option<Instance>>,
 }
 
 impl Policy {
-    pub fn standard(standard: &Standard, settings: Section) -> Self {
+    pub fn standard(standard: &'static Standard, settings: Section) -> Self {
         Self {
             name: standard.name.into(),
             roles: standard.roles.into(),
             settings,
             limits: Limits::default(),
-            compiled: standard.compiled,
-            linked: OnceLock::new(),
+            code: Code::Standard(standard),
             spare: Mutex::default(),
         }
     }
@@ -69,7 +71,7 @@ impl Policy {
         let refuse = |error: wasmtime::Error| {
             Mistake::new(format!("this is no usable policy: {error:#}")).at(path.display())
         };
-        let component = Component::from_binary(&sandbox.engine, &wasm).map_err(refuse)?;
+        let component = Component::from_binary(&sandbox.runtime.engine, &wasm).map_err(refuse)?;
         let exports = |role: &Role| {
             component
                 .get_export_index(None, format!("hwpolicy:policy/{}@1.0.0", role.name()))
@@ -80,11 +82,7 @@ impl Policy {
             roles: Role::ALL.into_iter().filter(exports).collect(),
             settings: Section::default(),
             limits: Limits::default(),
-            compiled: &Aligned([]),
-            linked: OnceLock::from(Ok(sandbox
-                .linker
-                .instantiate_pre(&component)
-                .map_err(refuse)?)),
+            code: Code::Plugin(sandbox.runtime.linker.instantiate_pre(&component).map_err(refuse)?),
             spare: Mutex::default(),
         })
     }
@@ -94,8 +92,10 @@ impl Policy {
         if let Some(spare) = lock(&self.spare).take() {
             return Ok(spare);
         }
-        let linked =
-            self.linked.get_or_init(|| self.load(sandbox)).as_ref().map_err(Failure::clone)?;
+        let linked = match &self.code {
+            Code::Standard(standard) => standard.linked(sandbox.runtime)?,
+            Code::Plugin(linked) => linked,
+        };
         Instance::start(sandbox, self, linked)?.map_err(|problem| {
             let mistake = self.mistake(problem, "");
             mistake.at(format!("policy `{}`", self.name)).into()
@@ -129,11 +129,5 @@ impl Policy {
 
     pub fn failure(&self, cause: impl AsRef<str>) -> Failure {
         Failure::new(&self.name, cause)
-    }
-
-    fn load(&self, sandbox: &Sandbox) -> Result<InstancePre<Host>, Failure> {
-        let component = embedded::load(&sandbox.engine, self.compiled);
-        let linked = component.and_then(|component| sandbox.linker.instantiate_pre(&component));
-        linked.map_err(|error| self.failure(format!("it could not be loaded: {error:#}")))
     }
 }

@@ -10,6 +10,7 @@ mod plan;
 mod subjects;
 mod verdict;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use archs::ArchVerdict;
@@ -96,9 +97,17 @@ impl Judge {
         &self.view.visible
     }
 
-    /// The variable or option that hides a device.
-    pub fn hidden_by(&self, index: u32) -> Option<&str> {
-        *self.view.hidden_by.get(index as usize)?
+    /// The indices of the other devices, by what hides them: `VARIABLE=value`, or `--platform`.
+    pub fn hidden(&self) -> BTreeMap<String, Vec<u32>> {
+        let mut hidden = BTreeMap::<_, Vec<_>>::new();
+        for (index, by) in
+            (0..).zip(&self.view.hidden_by).filter_map(|(index, by)| Some((index, (*by)?)))
+        {
+            let cause =
+                self.machine.env.get(by).map_or(by.into(), |value| format!("{by}={value:.200}"));
+            hidden.entry(cause).or_default().push(index);
+        }
+        hidden
     }
 
     fn world(&self) -> Result<&Arc<World>, Failure> {

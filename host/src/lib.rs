@@ -30,7 +30,7 @@ pub use judge::{
     PlanRequest, Test, Verdict,
 };
 pub use machine::{Device, Fault, Machine, Platform};
-pub use probe::Probe;
+pub use probe::{Diagnosis, Health, Probe};
 pub use sandbox::LogLine;
 pub use text::{device_list, printable, read_text};
 pub use value::{Fields, Value};

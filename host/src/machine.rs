@@ -1,5 +1,6 @@
 //! The facts about a machine: what was probed, never what a policy concluded.
 
+mod import;
 mod short_form;
 mod snapshot;
 pub(crate) mod visibility;

@@ -3,9 +3,13 @@
 mod bus;
 mod child;
 mod cuda;
+mod diagnosis;
 mod library;
-mod report;
+mod musa;
+mod npu;
+pub(crate) mod report;
 mod rocm;
+mod xpu;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,7 +18,10 @@ use std::time::{Duration, Instant};
 use crate::machine::{MAX_DEVICES, visibility};
 use crate::{Fault, Machine, Platform};
 use bus::Bus;
+pub(crate) use cuda::arch as cuda_arch;
+pub use diagnosis::{Diagnosis, Health};
 use report::Report;
+pub(crate) use rocm::is_apu;
 
 /// How to read one platform.
 struct Source {
@@ -28,9 +35,11 @@ struct Source {
     /// Whether a PCI function is one of the platform's accelerators.
     is_accelerator: fn(&bus::Function) -> bool,
     read: fn(&Context<'_>) -> Report,
+    /// A text in a fault or a note, and the advice for it. The first that matches is given.
+    remedies: &'static [(&'static str, &'static str)],
 }
 
-const SOURCES: &[Source] = &[cuda::SOURCE, rocm::SOURCE];
+const SOURCES: &[Source] = &[cuda::SOURCE, rocm::SOURCE, xpu::SOURCE, npu::SOURCE, musa::SOURCE];
 
 struct Context<'a> {
     root: &'a Path,

@@ -13,6 +13,12 @@ pub struct Function {
     folder: PathBuf,
 }
 
+impl Function {
+    pub fn is_at(&self, address: &str) -> bool {
+        self.folder.ends_with(address)
+    }
+}
+
 pub struct Bus(Vec<Function>);
 
 impl Bus {

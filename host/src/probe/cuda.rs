@@ -3,6 +3,8 @@
 mod driver;
 mod nvml;
 
+pub use driver::arch;
+
 use super::library::Library;
 use super::{Context, Report, Source};
 use crate::{Device, Platform};
@@ -15,6 +17,9 @@ const LIBRARIES: &[&str] = &[
     "/usr/lib/wsl/lib/libcuda.so.1",
 ];
 
+const NEEDS_CHILD: &str =
+    "only libcuda can tell, and it is not started in the caller's process; give the probe a helper";
+
 pub const SOURCE: Source = Source {
     platform: Platform::Cuda,
     libraries: LIBRARIES,
@@ -22,15 +27,36 @@ pub const SOURCE: Source = Source {
     device_node: "dev/nvidiactl",
     is_accelerator: |function| function.vendor == 0x10de && function.class >> 8 == 0x03,
     read: |context| read(context).unwrap_or_else(Report::failed),
+    remedies: &[
+        (
+            "versions differ",
+            "the driver was updated while it ran; reboot, or reload the nvidia modules",
+        ),
+        ("not loaded", "run `modprobe nvidia`, and take any `stubs` folder off LD_LIBRARY_PATH"),
+        ("build stub", "take the `stubs` folder off LD_LIBRARY_PATH"),
+        ("no driver", "install NVIDIA's driver; in a container, start it with `--gpus`"),
+        (
+            "gave 999",
+            "a container loses its GPUs when the host runs `systemctl daemon-reload`; restart it",
+        ),
+        ("no permission", "join the group that owns /dev/nvidia*"),
+        (
+            "has no instances",
+            "make instances (`hwpolicy plan --mig` prints the commands), or turn MIG off",
+        ),
+        ("GPUs differ", "set CUDA_DEVICE_ORDER=PCI_BUS_ID"),
+        (
+            "did not answer",
+            "turn on persistence mode, look in `dmesg`, or raise HWPOLICY_PROBE_SECONDS",
+        ),
+    ],
 };
 
 fn read(context: &Context<'_>) -> Result<Report, String> {
     let (nvml_names, cuda_names) = LIBRARIES.split_at(2);
-    let libcuda = || {
-        match context.is_child {
+    let libcuda = || match context.is_child {
         true => Library::open(cuda_names)?.map(driver::read).transpose(),
-        false => Err("only libcuda can tell, and it is not started in the caller's process; give the probe a helper".into()),
-    }
+        false => Err(NEEDS_CHILD.into()),
     };
     let Some(library) = Library::open(nvml_names)? else {
         return Ok(libcuda()

@@ -159,6 +159,15 @@ impl Buffer {
         self.bytes(offset, 4).try_into().map_or(0, u32::from_ne_bytes)
     }
 
+    pub fn with_u32(mut self, offset: usize, value: u32) -> Self {
+        self.0
+            .iter_mut()
+            .skip(offset)
+            .zip(value.to_ne_bytes())
+            .for_each(|(slot, byte)| *slot = byte);
+        self
+    }
+
     pub fn u64(&self, offset: usize) -> u64 {
         self.bytes(offset, 8).try_into().map_or(0, u64::from_ne_bytes)
     }

@@ -9,9 +9,11 @@ use std::path::Path;
 use rustix::fs::{Access, AtFlags, CWD};
 use rustix::io::Errno;
 
+use super::bus::Bus;
 use super::{Context, Report, Source, report};
 use crate::{Device, Platform};
 use node::Node;
+pub use node::is_apu;
 
 pub const SOURCE: Source = Source {
     platform: Platform::Rocm,
@@ -20,17 +22,31 @@ pub const SOURCE: Source = Source {
     device_node: "dev/kfd",
     is_accelerator: |function| function.vendor == 0x1002,
     read: |context| read(context).unwrap_or_else(Report::failed),
+    remedies: &[
+        ("permission denied", "join the group that owns it, usually `render`, and log in again"),
+        ("is offered", "load the amdgpu module; in a container, pass /dev/kfd and /dev/dri"),
+        ("/dev/kfd is not", "start the container with `--device /dev/kfd --device /dev/dri`"),
+        ("HSA_OVERRIDE", "unset or correct the variable"),
+    ],
 };
 
-const TOPOLOGY: &str = "sys/class/kfd/kfd/topology/nodes";
+pub const TOPOLOGY: &str = "sys/class/kfd/kfd/topology/nodes";
+const VGA: u32 = 0x0300;
 
 fn read(context: &Context<'_>) -> Result<Report, String> {
     let mut report = Report::default();
     let all = match gpu_nodes(&context.root.join(TOPOLOGY), &mut report) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(report),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         nodes => nodes.map_err(|error| format!("/{TOPOLOGY}: {error}"))?,
     };
     if all.is_empty() {
+        // Old display cards have the driver and no node, so only an Instinct's absence is telling.
+        let has_instinct =
+            || Bus::read(context.root).accelerators(&SOURCE).any(|function| function.class != VGA);
+        let is_idle = report.notes.is_empty()
+            && context.root.join(SOURCE.device_node).exists()
+            && has_instinct();
+        report.idle = is_idle.then(|| "the driver lists no GPU".into());
         return Ok(report);
     }
     if !is_offered(context.root, "kfd")? {

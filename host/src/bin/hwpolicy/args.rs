@@ -28,6 +28,9 @@ pub enum Command {
     /// List the visible devices
     #[command(after_help = "Example: hwpolicy devices --machine 2xA100-80GB,L4")]
     Devices,
+    /// Say what each platform's probe looked for and found, and what would help
+    #[command(after_help = "Example: hwpolicy doctor --platform rocm")]
+    Doctor,
     /// Write the machine's facts as JSON, for --machine
     #[command(after_help = "Example: hwpolicy snapshot > runner.json")]
     Snapshot(snapshot::Args),

@@ -2,6 +2,7 @@
 
 pub mod archs;
 pub mod devices;
+pub mod doctor;
 pub mod eval;
 pub mod marks;
 pub mod name;
@@ -21,6 +22,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let exit = match &args.command {
         Command::Eval(args) => eval::run(args, &setup, out),
         Command::Devices => devices::run(&setup, out),
+        Command::Doctor => doctor::run(&setup, out),
         Command::Snapshot(args) => snapshot::run(args, &setup, out),
         Command::Name(args) => name::run(args, &setup, out),
         Command::Archs(args) => archs::run(args, &setup, out),

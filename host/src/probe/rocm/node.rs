@@ -11,9 +11,9 @@ const XGMI: u64 = 11;
 /// Heap types: the frame buffer's public and private parts.
 const DEVICE_HEAPS: [u64; 2] = [1, 2];
 /// KFD lists a modern APU as it does a card, so only its target version tells.
-const APU_TARGETS: &[u64] = &[
-    90002, 90009, 90012, 100103, 100303, 100305, 100306, 100307, 110003, 110500, 110501, 110502,
-    110503,
+const APUS: &[&str] = &[
+    "gfx902", "gfx909", "gfx90c", "gfx1013", "gfx1033", "gfx1035", "gfx1036", "gfx1037", "gfx1103",
+    "gfx1150", "gfx1151", "gfx1152", "gfx1153",
 ];
 
 type Properties = HashMap<String, u64>;
@@ -47,8 +47,6 @@ impl Node {
         let small = |key| u32::try_from(self.get(key)?).ok();
         let target =
             self.get("gfx_target_version").filter(|target| (10_000..1_000_000).contains(target));
-        let is_apu = self.get("cpu_cores_count") > Some(0)
-            || target.is_some_and(|target| APU_TARGETS.contains(&target));
         let mut device = Device::new(Platform::Rocm);
         device.arch = target.map(|target| arch(target / 10_000, target / 100 % 100, target % 100));
         device.uuid =
@@ -62,7 +60,8 @@ impl Node {
             .zip(small("simd_per_cu"))
             .and_then(|(simds, each)| simds.checked_div(each));
         device.revision = small("capability").map(|capability| capability >> 22 & 15);
-        device.integrated = is_apu.then_some(true);
+        let has_cpu = self.get("cpu_cores_count") > Some(0);
+        device.integrated = (has_cpu || device.arch.as_deref().is_some_and(is_apu)).then_some(true);
         device.partition = self.partition_mode(all).map(String::from);
         device
     }
@@ -106,6 +105,10 @@ impl Node {
             _ => None,
         }
     }
+}
+
+pub fn is_apu(arch: &str) -> bool {
+    APUS.contains(&arch)
 }
 
 pub fn arch(major: u64, minor: u64, step: u64) -> String {

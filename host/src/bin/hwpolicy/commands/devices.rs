@@ -1,7 +1,7 @@
 //! `hwpolicy devices`.
 
 use anyhow::Result;
-use hwpolicy::{Judge, device_list};
+use hwpolicy::device_list;
 
 use crate::Exit;
 use crate::output::{self, Output, Table};
@@ -43,27 +43,13 @@ pub fn run(setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
     }
     out.flush();
     if !out.is_json {
-        hidden(&judge).iter().chain(&judge.machine().notes).for_each(|note| output::note(note));
+        for (cause, devices) in judge.hidden() {
+            output::note(&format!("{cause} hides {}", device_list(&devices)));
+        }
+        judge.machine().notes.iter().for_each(|note| output::note(note));
     }
     warn_of_faults(judge.machine());
     Ok(Exit::Success)
-}
-
-/// A line for each variable that hides devices.
-pub fn hidden(judge: &Judge) -> Vec<String> {
-    let mut by_cause = std::collections::BTreeMap::<_, Vec<u32>>::new();
-    for (index, _) in (0..).zip(&judge.machine().devices) {
-        judge
-            .hidden_by(index)
-            .into_iter()
-            .for_each(|cause| by_cause.entry(cause).or_default().push(index));
-    }
-    let line = |(cause, devices): (&str, Vec<u32>)| {
-        let value =
-            judge.machine().env.get(cause).map(|value| format!("={value}")).unwrap_or_default();
-        format!("{cause}{value} hides {}", device_list(&devices))
-    };
-    by_cause.into_iter().map(line).collect()
 }
 
 /// A list that a broken driver cut short must not look whole.

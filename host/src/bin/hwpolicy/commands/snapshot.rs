@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use hwpolicy::Machine;
 
 use crate::Exit;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::setup::Setup;
 
 #[derive(clap::Args)]
@@ -13,11 +14,15 @@ pub struct Args {
     /// Read sysfs under DIR and load no library; device nodes are checked only if DIR/dev exists
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
+    /// Convert a tool's output: nvidia-smi-xml, nvidia-smi-csv or rocminfo; FILE may be `-`
+    #[arg(long, num_args = 2, value_names = ["FORMAT", "FILE"], conflicts_with = "root", action = clap::ArgAction::Set)]
+    from: Vec<PathBuf>,
 }
 
 pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
-    let machine = match &args.root {
-        Some(root) => {
+    let machine = match (&args.root, args.from.as_slice()) {
+        (_, [format, file]) => Machine::import(&format.to_string_lossy(), file)?,
+        (Some(root), _) => {
             ensure!(
                 root.join("sys").is_dir(),
                 "--root: {} has no `sys` folder; give the folder above it",
@@ -25,7 +30,7 @@ pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
             );
             setup.probe()?.root(root).without_libraries().run()
         }
-        None => setup.machine()?,
+        _ => setup.machine()?,
     };
     if out.is_json {
         out.json(&machine);
@@ -33,6 +38,7 @@ pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
         out.line(serde_json::to_string_pretty(&machine)?);
     }
     out.flush();
+    machine.notes.iter().for_each(|note| output::note(note));
     super::devices::warn_of_faults(&machine);
     Ok(Exit::Success)
 }

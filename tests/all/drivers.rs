@@ -1,5 +1,6 @@
 //! Fake vendor libraries, and what no vendor's may do to us.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
@@ -16,17 +17,24 @@ pub struct Fake {
 
 pub const NVML: Fake = Fake { platform: "cuda", source: "nvml.c", library: "libnvidia-ml.so.1" };
 pub const CUDA: Fake = Fake { platform: "cuda", source: "cuda.c", library: "libcuda.so.1" };
+pub const LEVEL_ZERO: Fake = Fake { platform: "xpu", source: "ze.c", library: "libze_loader.so.1" };
+pub const DCMI: Fake = Fake { platform: "npu", source: "dcmi.c", library: "libdcmi.so" };
+pub const MTML: Fake = Fake { platform: "musa", source: "mtml.c", library: "libmtml.so.2" };
 
 /// Each of these has eight devices.
-const VENDORS: &[Fake] = &[NVML];
+const VENDORS: &[Fake] = &[NVML, LEVEL_ZERO, DCMI, MTML];
+
+pub fn vendor_file(name: &str) -> PathBuf {
+    let path = repository().join("target/tools/vendors").join(name);
+    assert!(path.exists(), "{} is missing; run scripts/vendor-files", path.display());
+    path
+}
 
 impl Scratch {
     /// Puts a fake on the loader's path. `lacking` leaves out the function that counts devices.
     pub fn driver(self, fake: Fake, behaviour: &str) -> Self {
-        let headers = repository().join("target/tools/vendors/include");
-        assert!(headers.is_dir(), "the vendors' headers are missing; run scripts/vendor-files");
         let mut cc = Command::new("cc");
-        cc.args(["-shared", "-fPIC", "-Wall", "-Werror", "-isystem"]).arg(headers);
+        cc.args(["-shared", "-fPIC", "-Wall", "-Werror", "-isystem"]).arg(vendor_file("include"));
         cc.args(behaviour.contains("lacking").then_some("-DLACKING"));
         cc.arg(repository().join("tests/drivers").join(fake.source));
         Ran::of(cc.arg("-o").arg(self.path(fake.library))).exits(0);

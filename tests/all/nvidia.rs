@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::drivers::{CUDA, NVML};
-use crate::support::{Scratch, column};
+use crate::support::{Scratch, column, repository};
 
 #[test]
 fn nvml_alone_describes_like_gpus() {
@@ -70,4 +70,17 @@ fn the_bus_tells_an_unloaded_driver_from_no_gpu() {
     scratch.run("eval --platform cuda cuda").exits(77);
     let scratch = scratch.on_bus("10de", "2330", "030200");
     scratch.run("eval --platform cuda cuda").exits(99).says("the kernel module is not loaded");
+}
+
+/// The fakes are no GPU, and the script must say so rather than pass.
+#[test]
+fn the_hardware_check_skips_without_a_gpu_and_fails_on_a_broken_one() {
+    let script = format!("python3 '{}' hwpolicy", repository().join("tests/hardware.py").display());
+    let scratch = |behaviour| {
+        let scratch = Scratch::new().driver(NVML, behaviour);
+        scratch.shell("ln -s /bin/false nvidia-smi").exits(0);
+        scratch
+    };
+    scratch("not-loaded").shell(&format!("PATH=.:$PATH {script}")).exits(77).says("no NVIDIA GPU");
+    scratch("no-start").shell(&format!("PATH=.:$PATH {script}")).exits(1).says("versions differ");
 }

@@ -1,7 +1,7 @@
 //! Compiles the standard policies ahead of time. CI containers always start cold, so a cache would
 //! not spare them the compiler.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 #[path = "src/sandbox/settings.rs"]
@@ -21,5 +21,20 @@ fn main() -> wasmtime::Result<()> {
             fs::write(out.join(name).with_extension("cwasm"), compiled)?;
         }
     }
-    Ok(())
+    list_sdk(&out)
+}
+
+/// Lists the files that `policy new` copies, so that a plugin needs no checkout.
+fn list_sdk(out: &Path) -> wasmtime::Result<()> {
+    let mut files = Vec::new();
+    for (folder, copy) in [("sdk-src", "src"), ("wit", "wit")] {
+        println!("cargo::rerun-if-changed={folder}");
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let copy = format!("{copy}/{}", entry.file_name().display());
+            files.push(format!("({copy:?}, include_str!({:?}))", entry.path().canonicalize()?));
+        }
+    }
+    files.sort();
+    Ok(fs::write(out.join("sdk.rs"), format!("&[{}]", files.join(",")))?)
 }

@@ -1,16 +1,20 @@
 //! What an engine is built from: a project's configuration file, and the caller's options.
 
 mod file;
+mod plugin;
 mod section;
+mod toml_file;
 
 use std::path::{Path, PathBuf};
 
+pub use plugin::Plugin;
 pub(crate) use section::Section;
 
 use crate::sandbox::wit;
 use crate::{Mistake, Platform, text};
 
 const MAX_TARGETS: usize = 256;
+const MAX_PLUGINS: usize = 16;
 
 /// The settings of an [`Engine`](crate::Engine). The default needs no file.
 #[derive(Clone, Debug, Default)]
@@ -19,11 +23,16 @@ pub struct Config {
     pub(crate) standard: Vec<(&'static str, Section)>,
     /// Facts that the operator supplies, as `set.KEY`. All are text.
     pub(crate) supplied: Section,
+    /// The same for single devices, each by its index, UUID or PCI address.
+    pub(crate) supplied_on: Vec<(String, Section)>,
     pub(crate) expect: Option<String>,
     pub(crate) platform: Option<Platform>,
     /// The architectures that a project builds for, and where they were listed.
     pub(crate) targets: Option<(Vec<String>, String)>,
-    pub(crate) plugins: Vec<PathBuf>,
+    pub(crate) plugins: Vec<Plugin>,
+    pub(crate) disabled: Vec<&'static str>,
+    /// `None` is the user's own. No file can set it.
+    cache: Option<Option<PathBuf>>,
 }
 
 impl Config {
@@ -49,8 +58,19 @@ impl Config {
 
     /// Supplies a fact that no probe can know, such as `sw.cuda`. It replaces the file's value.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self, Mistake> {
-        let key = supplied_key(key.trim()).map_err(Mistake::new)?;
+        let key = supplied_key(key.trim(), false).map_err(Mistake::new)?;
         self.supplied.replace(key, wit::Value::Text(value.trim().into()));
+        Ok(self)
+    }
+
+    /// Attaches a fact to the device with this index, UUID or PCI address, for plugins to read.
+    pub fn set_on(mut self, device: &str, key: &str, value: &str) -> Result<Self, Mistake> {
+        let mut facts = Section::default();
+        facts.replace(
+            supplied_key(key.trim(), true).map_err(Mistake::new)?,
+            wit::Value::Text(value.trim().into()),
+        );
+        self.supplied_on.push((device.trim().into(), facts));
         Ok(self)
     }
 
@@ -90,20 +110,68 @@ impl Config {
         Ok(self)
     }
 
-    /// Adds a plugin with no settings, after all others.
-    pub fn plugin(mut self, path: impl Into<PathBuf>) -> Self {
-        self.plugins.push(path.into());
+    /// Adds a plugin after all others. A path will do for one with no settings.
+    pub fn plugin(mut self, plugin: impl Into<Plugin>) -> Self {
+        self.plugins.push(plugin.into());
         self
+    }
+
+    /// The plugins, in the order that they were added.
+    pub fn plugins(&self) -> &[Plugin] {
+        &self.plugins
+    }
+
+    /// Where compiled plugins are kept, or `None` for nowhere. A folder that others can enter is
+    /// not used. Default: `HWPOLICY_CACHE_DIR`, or else `hwpolicy` in the user's cache folder.
+    pub fn cache(mut self, folder: Option<PathBuf>) -> Self {
+        self.cache = Some(folder);
+        self
+    }
+
+    pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
+        self.cache.clone().unwrap_or_else(crate::sandbox::default_cache)
+    }
+
+    pub(crate) fn settings_of(&self, standard: &str) -> Section {
+        let found = self.standard.iter().find(|(name, _)| *name == standard);
+        found.map(|(_, section)| section.clone()).unwrap_or_default()
+    }
+
+    /// Refuses plugins and settings that would silently go unused.
+    pub(crate) fn check_policies(&self) -> Result<(), Mistake> {
+        if self.plugins.len() > MAX_PLUGINS {
+            return Err(Mistake::new(format!("a configuration has at most {MAX_PLUGINS} plugins")));
+        }
+        for name in crate::sandbox::STANDARD.iter().map(|standard| standard.name) {
+            let replacements =
+                self.plugins.iter().filter(|plugin| plugin.replaces == Some(name)).count();
+            let settings = self.settings_of(name);
+            let place = settings.pairs.first().and_then(|(key, _)| settings.place(key));
+            if replacements > 1 {
+                return Err(Mistake::new(format!("two plugins replace the policy `{name}`")));
+            } else if let Some(place) =
+                place.filter(|_| replacements == 0 && self.disabled.contains(&name))
+            {
+                return Err(Mistake::new(format!(
+                    "this is a setting of `{name}`, which is switched off"
+                ))
+                .at(place));
+            }
+        }
+        Ok(())
     }
 }
 
 /// A prefix keeps `--set cuda=12.8` from being accepted and then never read.
-fn supplied_key(key: &str) -> Result<String, String> {
+fn supplied_key(key: &str, is_on_device: bool) -> Result<String, String> {
     let is_word = |part: &str| {
         !part.is_empty()
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
     };
     match (key.split('.').all(is_word), key.contains('.')) {
+        (true, true) if is_on_device && text::fold(key).starts_with("sw.") => {
+            Err(format!("`{key}` is a fact of the whole machine, not of a device"))
+        }
         (true, true) => Ok(format!("set.{}", text::fold(key))),
         (true, false) => Err(format!("a supplied fact needs a prefix; did you mean `sw.{key}`?")),
         (false, _) => Err(format!("`{key:.100}` is not a fact's name such as `sw.cuda`")),

@@ -23,21 +23,23 @@ impl Engine {
     /// Compiles the plugins, and has every policy check its settings.
     pub fn new(config: Config) -> Result<Self, Error> {
         let sandbox = Sandbox::new()?;
+        config.check_policies()?;
+        let load = |plugin| Policy::plugin(&sandbox, &config, plugin);
         let mut policies = Vec::new();
         for standard in &STANDARD {
-            let settings = config.standard.iter().find(|(name, _)| *name == standard.name);
-            policies.push(Policy::standard(
-                standard,
-                settings.map(|(_, section)| section.clone()).unwrap_or_default(),
-            ));
-        }
-        for path in &config.plugins {
-            policies.push(Policy::plugin(&sandbox, path)?);
-        }
-        for (at, policy) in policies.iter().enumerate() {
-            if at >= STANDARD.len() || !policy.settings.pairs.is_empty() {
-                policy.without_machine(&sandbox, |_| Ok(()))?;
+            match config.plugins.iter().find(|plugin| plugin.replaces == Some(standard.name)) {
+                Some(plugin) => policies.push(load(plugin)?),
+                None if config.disabled.contains(&standard.name) => {}
+                None => policies.push(Policy::standard(standard, &config)),
             }
+        }
+        for plugin in config.plugins.iter().filter(|plugin| plugin.replaces.is_none()) {
+            policies.push(load(plugin)?);
+        }
+        for policy in
+            policies.iter().filter(|policy| policy.is_plugin() || !policy.settings.pairs.is_empty())
+        {
+            policy.without_machine(&sandbox, |_| Ok(()))?;
         }
         Ok(Self(Arc::new(Shared { config, sandbox, policies })))
     }

@@ -135,6 +135,11 @@ impl Failure {
         &self.policy
     }
 
+    /// Whether it ran out of fuel, and so would probably be slow to fail again.
+    pub fn is_out_of_fuel(&self) -> bool {
+        self.is_out_of_fuel
+    }
+
     /// What it did.
     pub fn cause(&self) -> &str {
         &self.cause

@@ -3,6 +3,7 @@
 mod archs;
 mod decide;
 mod devices;
+mod findings;
 mod layout;
 mod marks;
 mod name;

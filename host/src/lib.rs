@@ -15,6 +15,7 @@
 mod config;
 mod engine;
 mod error;
+mod inspect;
 mod judge;
 mod machine;
 mod probe;
@@ -22,9 +23,10 @@ mod sandbox;
 mod text;
 mod value;
 
-pub use config::Config;
+pub use config::{Config, Plugin};
 pub use engine::Engine;
 pub use error::{Error, Failure, Mistake, Refusal};
+pub use inspect::Inspection;
 pub use judge::{
     ArchVerdict, DeviceSummary, Finding, Group, Judge, Mark, MarkRequest, Marking, Outcome, Plan,
     PlanRequest, Test, Verdict,
@@ -32,5 +34,5 @@ pub use judge::{
 pub use machine::{Device, Fault, Machine, Platform};
 pub use probe::{Diagnosis, Health, Probe};
 pub use sandbox::LogLine;
-pub use text::{device_list, printable, read_text};
+pub use text::{device_list, parse_toml, printable, read_text};
 pub use value::{Fields, Value};

@@ -92,6 +92,18 @@ pub struct Machine {
     pub notes: Vec<String>,
 }
 
+impl Machine {
+    /// The indices of the devices that an index, a UUID or a PCI address stands for. A GPU's UUID or
+    /// address stands for all its partitions.
+    pub fn select(&self, id: &str) -> Vec<u32> {
+        let is_it = |(index, device): &(u32, &Device)| {
+            let mut own = [&device.uuid, &device.parent, &device.pci_address].into_iter().flatten();
+            id.parse() == Ok(*index) || own.any(|own| own.eq_ignore_ascii_case(id))
+        };
+        (0..).zip(&self.devices).filter(is_it).map(|(index, _)| index).collect()
+    }
+}
+
 /// A driver that is present and does not work. It stands for any number of unknown devices.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

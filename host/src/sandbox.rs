@@ -1,9 +1,12 @@
 //! Runs policies under limits. No wasmtime type leaves this module, and no guest's failure the call.
 
+mod cache;
+mod compile;
 mod embedded;
 mod imports;
 mod instance;
 mod policy;
+mod screen;
 mod settings;
 mod standard;
 pub(crate) mod wit;
@@ -13,9 +16,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use wasmtime::component::{HasSelf, Linker};
 
+pub(crate) use cache::default_folder as default_cache;
 pub use imports::LogLine;
 pub(crate) use instance::{Instance, Limits};
 pub(crate) use policy::{Policy, Role};
+pub(crate) use screen::VERSION as INTERFACE_VERSION;
 pub(crate) use standard::STANDARD;
 pub(crate) use world::World;
 

@@ -21,6 +21,26 @@ pub fn read_text(path: &Path, limit_mib: u64) -> Result<String, Mistake> {
     Ok(text)
 }
 
+/// Reads a file's text as TOML, with mistakes placed as those of a configuration are.
+pub fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str) -> Result<T, Mistake> {
+    toml::from_str(text).map_err(|error| {
+        Mistake::new(reworded(error.message())).in_file(
+            path.display(),
+            text,
+            error.span().unwrap_or(0..0),
+        )
+    })
+}
+
+/// One of serde's messages in our words, with the nearest key for an unknown one.
+pub(crate) fn reworded(message: &str) -> String {
+    let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+    match quoted.split_first() {
+        Some((key, known)) if message.starts_with("unknown field") => unknown("key", key, known),
+        _ => message.replace("missing field", "missing key").replace("u32", "a whole number"),
+    }
+}
+
 pub(crate) fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>, Mistake> {
     let limit = limit_mib << 20;
     let mut bytes = Vec::new();

@@ -41,6 +41,17 @@ impl Value {
         }
     }
 
+    pub(crate) fn into_wit(self) -> wit::Value {
+        match self {
+            Self::Null => wit::Value::Unknown,
+            Self::Flag(flag) => wit::Value::Flag(flag),
+            Self::Integer(integer) => wit::Value::Integer(integer),
+            Self::Text(text) => wit::Value::Text(text),
+            Self::Texts(texts) => wit::Value::Texts(texts),
+            Self::Integers(integers) => wit::Value::Indices(integers),
+        }
+    }
+
     pub(crate) fn from_wit(value: wit::Value) -> Self {
         match value {
             wit::Value::Unknown | wit::Value::Inapplicable => Self::Null,

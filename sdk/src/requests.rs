@@ -92,6 +92,11 @@ impl MarkRequest {
             more: Vec::new(),
         }
     }
+
+    /// A platform's card count, which is 1 unless the request says otherwise.
+    pub fn cards_on(&self, platform: &str) -> i64 {
+        self.cards.iter().rfind(|(own, _)| own == platform).map_or(1, |(_, cards)| *cards)
+    }
 }
 
 impl PlanRequest {

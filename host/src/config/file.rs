@@ -1,22 +1,19 @@
-//! Reads the TOML of a configuration.
+//! The keys of a configuration file.
 
 use std::path::Path;
 
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::DeTable;
 
-use super::{Config, Section, supplied_key};
-use crate::sandbox::wit;
+use super::toml_file::{File, Item};
+use super::{Config, Plugin, Section, supplied_key};
+use crate::sandbox::{Limits, STANDARD, wit};
 use crate::{Mistake, text};
 
 const MAX_FILE_MIB: u64 = 1;
-const MAX_SETTINGS: usize = 4096;
 
-/// The tables that hold the standard policies' settings: table, policy, and the prefix of its keys.
-const STANDARD_TABLES: &[(&str, &str, &str)] =
-    &[("define", "require", "define"), ("devices", "devices", ""), ("marks", "marks", "")];
-
-type Item<'i> = Spanned<DeValue<'i>>;
+const KEYS: &[&str] =
+    &["define", "devices", "disable", "marks", "policy", "set", "set_on", "targets"];
+const PLUGIN_KEYS: &[&str] = &["path", "sha256", "settings", "limits", "replaces"];
 
 /// `None` for a `pyproject.toml` that has nothing for us.
 pub fn read(path: &Path) -> Result<Option<Config>, Mistake> {
@@ -25,148 +22,113 @@ pub fn read(path: &Path) -> Result<Option<Config>, Mistake> {
     if is_pyproject && !text.contains("hwpolicy") {
         return Ok(None);
     }
-    let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
-    let file = File { path, text: &text, line_starts };
-    let whole = DeTable::parse(&text).map_err(|error| {
-        Mistake::new(error.message()).in_file(path.display(), &text, error.span().unwrap_or(0..0))
-    })?;
-    let whole = whole.get_ref();
-    let nested = whole.get("tool").and_then(|tool| tool.get_ref().get("hwpolicy"));
-    match nested {
-        Some(table) => file.config(file.table(table)?).map(Some),
+    let (file, whole) = File::parse(path, &text)?;
+    match whole.get("tool").and_then(|tool| tool.get_ref().get("hwpolicy")) {
+        Some(table) => config(&file, file.table(table)?).map(Some),
         None if is_pyproject => Ok(None),
-        None => file.config(whole).map(Some),
+        None => config(&file, &whole).map(Some),
     }
 }
 
-struct File<'a> {
-    path: &'a Path,
-    text: &'a str,
-    line_starts: Vec<usize>,
+fn config(file: &File<'_>, table: &DeTable<'_>) -> Result<Config, Mistake> {
+    let mut config = Config::default();
+    for (key, item) in table {
+        match key.get_ref().as_ref() {
+            "define" => config.standard.push(("require", file.section("define", item)?)),
+            "devices" => config.standard.push(("devices", file.section("", item)?)),
+            "marks" => config.standard.push(("marks", file.section("", item)?)),
+            "set" => config.supplied = supplied(file, item, false)?,
+            "set_on" => {
+                for (device, facts) in file.table(item)? {
+                    config
+                        .supplied_on
+                        .push((device.get_ref().to_string(), supplied(file, facts, true)?));
+                }
+            }
+            "targets" => {
+                let targets = file.list(item, r#"targets = ["gfx942"]"#)?.iter();
+                let targets = targets.map(|target| file.text(target).map(String::from));
+                config =
+                    config.targets_from(targets.collect::<Result<_, _>>()?, file.place(item))?;
+            }
+            "disable" => {
+                let names = file.list(item, r#"disable = ["marks"]"#)?.iter();
+                config.disabled =
+                    names.map(|name| standard(file, name)).collect::<Result<_, _>>()?;
+            }
+            "policy" => {
+                let entries = file.list(item, "[[policy]]")?.iter();
+                config.plugins =
+                    entries.map(|entry| plugin(file, entry)).collect::<Result<_, _>>()?;
+            }
+            other => return Err(file.mistake(key, text::unknown("key", other, KEYS))),
+        }
+    }
+    Ok(config)
 }
 
-impl File<'_> {
-    fn config(&self, table: &DeTable<'_>) -> Result<Config, Mistake> {
-        let mut config = Config::default();
-        for (key, item) in table {
-            match key.get_ref().as_ref() {
-                "set" => self.supplied(item, &mut config.supplied)?,
-                "targets" => {
-                    let targets = match self.value(item)? {
-                        wit::Value::Texts(targets) => targets,
-                        _ => Vec::new(),
-                    };
-                    config = config.targets_from(targets, self.place(item))?;
-                }
-                name => {
-                    let Some((_, policy, prefix)) =
-                        STANDARD_TABLES.iter().find(|(table, ..)| *table == name)
-                    else {
-                        let tables = STANDARD_TABLES.iter().map(|(table, ..)| *table);
-                        let known: Vec<_> = tables.chain(["set", "targets"]).collect();
-                        return Err(self.mistake(key, text::unknown("key", name, &known)));
-                    };
-                    config.standard.push((policy, self.section(prefix, item)?));
-                }
+fn supplied(file: &File<'_>, table: &Item<'_>, is_on_device: bool) -> Result<Section, Mistake> {
+    let mut section = Section::default();
+    for (key, item) in file.leaves("", table)? {
+        let key = supplied_key(&key, is_on_device).map_err(|cause| file.mistake(item, cause))?;
+        if item.get_ref().is_array() {
+            return Err(file.mistake(item, "a supplied fact is one value, not a list"));
+        }
+        section.push(key, wit::Value::Text(file.typed(item).into()), file.place(item));
+    }
+    Ok(section)
+}
+
+fn standard(file: &File<'_>, item: &Item<'_>) -> Result<&'static str, Mistake> {
+    let (typed, names) = (file.text(item)?, STANDARD.each_ref().map(|standard| standard.name));
+    let found = names.into_iter().find(|name| name.eq_ignore_ascii_case(typed));
+    found.ok_or_else(|| file.mistake(item, text::unknown("standard policy", typed, &names)))
+}
+
+fn plugin(file: &File<'_>, entry: &Item<'_>) -> Result<Plugin, Mistake> {
+    let mut plugin = Plugin::new("");
+    for (key, item) in file.table(entry)? {
+        match key.get_ref().as_ref() {
+            "path" => plugin.path = file.path.with_file_name("").join(file.text(item)?),
+            "sha256" => plugin = plugin.sha256(file.text(item)?),
+            "replaces" => plugin.replaces = Some(standard(file, item)?),
+            "settings" => plugin.settings = file.section("", item)?,
+            "limits" => plugin.limits = limits(file, item)?,
+            other => return Err(file.mistake(key, text::unknown("key", other, PLUGIN_KEYS))),
+        }
+    }
+    match plugin.path.as_os_str().is_empty() {
+        true => Err(file.mistake(entry, "this [[policy]] has no `path`")),
+        false => Ok(plugin),
+    }
+}
+
+/// The file may be a stranger's too, so limits have limits.
+fn limits(file: &File<'_>, table: &Item<'_>) -> Result<Limits, Mistake> {
+    let mut limits = Limits::PLUGIN;
+    for (key, item) in file.table(table)? {
+        let (slot, most) = match key.get_ref().as_ref() {
+            "fuel" => (&mut limits.fuel, Limits::MOST.fuel),
+            "memory_mib" => (&mut limits.memory_mib, Limits::MOST.memory_mib),
+            "result_mib" => (&mut limits.result_mib, Limits::MOST.result_mib),
+            other => {
+                return Err(file.mistake(
+                    key,
+                    text::unknown("limit", other, &["fuel", "memory_mib", "result_mib"]),
+                ));
             }
-        }
-        Ok(config)
-    }
-
-    fn supplied(&self, table: &Item<'_>, section: &mut Section) -> Result<(), Mistake> {
-        for (key, item) in self.leaves("", table)? {
-            let key = supplied_key(&key).map_err(|cause| self.mistake(item, cause))?;
-            let value = match item.get_ref() {
-                DeValue::String(text) => text.as_ref(),
-                DeValue::Array(_) => {
-                    return Err(self.mistake(item, "a supplied fact is one value, not a list"));
-                }
-                // As typed, so that 12.10 stays 12.10.
-                _ => self.text.get(item.span()).unwrap_or_default(),
-            };
-            section.push(key, wit::Value::Text(value.into()), self.place(item));
-        }
-        Ok(())
-    }
-
-    fn section(&self, prefix: &str, table: &Item<'_>) -> Result<Section, Mistake> {
-        let mut section = Section::default();
-        for (key, item) in self.leaves(prefix, table)? {
-            section.push(key, self.value(item)?, self.place(item));
-        }
-        Ok(section)
-    }
-
-    /// Every value in a table and the tables inside it, under a dotted key.
-    fn leaves<'t, 'i>(
-        &self,
-        prefix: &str,
-        table: &'t Item<'i>,
-    ) -> Result<Vec<(String, &'t Item<'i>)>, Mistake> {
-        let mut leaves = Vec::new();
-        for (key, item) in self.table(table)? {
-            let key = if prefix.is_empty() {
-                key.get_ref().to_string()
-            } else {
-                format!("{prefix}.{}", key.get_ref())
-            };
-            match item.get_ref() {
-                DeValue::Table(_) => leaves.extend(self.leaves(&key, item)?),
-                _ => leaves.push((key, item)),
-            }
-            if leaves.len() > MAX_SETTINGS {
-                return Err(
-                    self.mistake(item, format!("a table holds at most {MAX_SETTINGS} settings"))
-                );
-            }
-        }
-        Ok(leaves)
-    }
-
-    fn value(&self, item: &Item<'_>) -> Result<wit::Value, Mistake> {
-        let integer = |item: &Item<'_>| {
-            let integer = item.get_ref().as_integer()?;
-            i64::from_str_radix(integer.as_str(), integer.radix()).ok()
         };
-        Ok(match item.get_ref() {
-            DeValue::String(text) => wit::Value::Text(text.to_string()),
-            DeValue::Boolean(flag) => wit::Value::Flag(*flag),
-            DeValue::Integer(_) => wit::Value::Integer(
-                integer(item).ok_or_else(|| self.mistake(item, "the number is too large"))?,
-            ),
-            DeValue::Array(items) => {
-                let texts = items.iter().map(|item| item.get_ref().as_str().map(String::from));
-                let numbers = || {
-                    items.iter().map(|item| integer(item)?.try_into().ok()).collect::<Option<_>>()
-                };
-                let list = texts
-                    .collect::<Option<_>>()
-                    .map(wit::Value::Texts)
-                    .or_else(|| numbers().map(wit::Value::Indices));
-                list.ok_or_else(|| {
-                    self.mistake(
-                        item,
-                        "a list holds only texts in quotes, or only whole numbers from 0 up",
-                    )
-                })?
+        *slot = match file.value(item)? {
+            wit::Value::Integer(limit @ 1..) if limit.cast_unsigned() <= most => {
+                limit.cast_unsigned()
             }
-            _ => wit::Value::Text(self.text.get(item.span()).unwrap_or_default().into()),
-        })
+            _ => {
+                return Err(file.mistake(
+                    item,
+                    format!("`{}` takes a whole number from 1 to {most}", key.get_ref()),
+                ));
+            }
+        };
     }
-
-    fn table<'t, 'i>(&self, item: &'t Item<'i>) -> Result<&'t DeTable<'i>, Mistake> {
-        let found = item.get_ref().type_str();
-        item.get_ref().as_table().ok_or_else(|| {
-            self.mistake(item, format!("expected a table such as [define], but found this {found}"))
-        })
-    }
-
-    fn place<T>(&self, item: &Spanned<T>) -> String {
-        let line = self.line_starts.partition_point(|&start| start <= item.span().start) + 1;
-        format!("{}:{line}", self.path.display())
-    }
-
-    fn mistake<T>(&self, item: &Spanned<T>, message: impl AsRef<str>) -> Mistake {
-        Mistake::new(message).pointing(self.text, item.span()).at(self.place(item))
-    }
+    Ok(limits)
 }

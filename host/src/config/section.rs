@@ -22,6 +22,16 @@ impl Section {
         self.pairs.push((key, value));
     }
 
+    /// These settings, with later ones replacing them.
+    pub fn with(mut self, later: &Self) -> Self {
+        let is_kept = |key: &String| later.pairs.iter().all(|(own, _)| own != key);
+        self.pairs.retain(|(key, _)| is_kept(key));
+        self.places.retain(|(key, _)| is_kept(key));
+        self.pairs.extend(later.pairs.iter().cloned());
+        self.places.extend(later.places.iter().cloned());
+        self
+    }
+
     /// Where a key was set. A key that is missing is placed at the table that lacks it.
     pub fn place(&self, key: &str) -> Option<&str> {
         let table = key.rsplit_once('.').map_or("", |(table, _)| table);

@@ -1,15 +1,13 @@
 //! Takes tests through the admitting and deciding policies, and checks what each answers.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::verdict::context;
-use super::{CHUNK, Finding, Instances, Judge, Outcome, Test, Verdict};
-use crate::sandbox::{Policy, Role, World, wit};
-use crate::{Failure, Mistake, printable};
+use super::{CHUNK, Instances, Judge, Outcome, Test, Verdict};
+use crate::sandbox::{Role, World, wit};
+use crate::{Failure, Mistake};
 
 const MAX_REQUIREMENT_BYTES: usize = 128 << 10;
-const MAX_REASON_BYTES: usize = 4096;
 /// A chunk ends early once its requirements are this long together.
 const CHUNK_BYTES: usize = 32 << 10;
 
@@ -27,7 +25,7 @@ impl Judge {
         self.one(test.into(), false)
     }
 
-    /// The same, with each condition's [`Finding`].
+    /// The same, with each condition's [`Finding`](crate::Finding).
     pub fn explain(&self, test: impl Into<Test>) -> Result<Verdict, Mistake> {
         self.one(test.into(), true)
     }
@@ -38,6 +36,14 @@ impl Judge {
         tests: impl IntoIterator<Item = impl Into<Test>>,
     ) -> Vec<Result<Verdict, Mistake>> {
         self.all(tests.into_iter().map(Into::into), false)
+    }
+
+    /// The same, with findings.
+    pub fn explain_all(
+        &self,
+        tests: impl IntoIterator<Item = impl Into<Test>>,
+    ) -> Vec<Result<Verdict, Mistake>> {
+        self.all(tests.into_iter().map(Into::into), true)
     }
 
     fn one(&self, test: Test, explain: bool) -> Result<Verdict, Mistake> {
@@ -130,7 +136,16 @@ impl Judge {
                     Err(self.mistake(policy, problem, &test.needs))
                 }
                 (_, Some(failure)) => Ok(failure.into()),
-                (Some((Ok(verdict), policy)), None) => Ok(self.verdict(world, policy, verdict)),
+                (Some((Ok(verdict), policy)), None) => {
+                    let refusals = test
+                        .context
+                        .iter()
+                        .flat_map(|context| &context.withheld)
+                        .filter(|_| !options.is_empty());
+                    let mut verdict = self.verdict(world, policy, verdict);
+                    verdict.findings.splice(..0, refusals.map(super::findings::of_refusal));
+                    Ok(verdict)
+                }
                 (None, None) => Ok(Failure::new(
                     "require",
                     "it is switched off, and no other policy gave a verdict",
@@ -228,58 +243,5 @@ impl Judge {
         }
         *slot = Some(answer);
         Ok(())
-    }
-
-    fn verdict(&self, world: &World, policy: &Policy, verdict: wit::Verdict) -> Verdict {
-        let mut reason = verdict.reason;
-        reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
-        if let Cow::Owned(safe) = printable(&reason) {
-            reason = safe;
-        }
-        Verdict {
-            outcome: Outcome::from_wit(verdict.outcome),
-            reason,
-            devices: verdict.devices,
-            policy: policy.name.clone(),
-            failure: None,
-            findings: verdict
-                .findings
-                .into_iter()
-                .map(|finding| self.finding(world, finding))
-                .collect(),
-        }
-    }
-
-    fn finding(&self, world: &World, finding: wit::Finding) -> Finding {
-        let first = finding.subjects.first().copied().unwrap_or(u32::MAX);
-        let devices: Vec<_> = finding
-            .subjects
-            .into_iter()
-            .filter(|&index| (index as usize) < self.machine.devices.len())
-            .collect();
-        let subject = match world.subjects.get(first as usize) {
-            Some(subject) if subject.kind == "fault" => format!("{} fault", subject.platform),
-            Some(subject) if subject.kind == "cpu" => "cpu".into(),
-            _ => crate::text::device_list(&devices),
-        };
-        // A word that no policy described is the first deciding policy's own, as `count` is.
-        let own = || self.engine.with_role(Role::Decide).next().map(|(at, _)| (at, ""));
-        let (at, source) = world.source(&finding.word, first).or_else(own).unwrap_or_default();
-        let safe = |text: &str| printable(&format!("{text:.200}")).into_owned();
-        Finding {
-            condition: safe(&finding.condition),
-            subject,
-            devices,
-            found: safe(&finding.found),
-            holds: finding.holds,
-            policy: self
-                .engine
-                .0
-                .policies
-                .get(at)
-                .map(|policy| policy.name.to_string())
-                .unwrap_or_default(),
-            source: (!source.is_empty()).then(|| safe(source)),
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use crate::config::Section;
 use crate::machine::visibility::View;
 use crate::sandbox::{World, wit};
 use crate::{Config, Device, Machine};
@@ -14,10 +15,25 @@ pub fn world(config: &Config, machine: &Machine, view: &View, expect: Option<&st
         platform: platform.into(),
         probed,
     };
-    let devices = machine.devices.iter().zip(&view.hidden_by).map(|(device, hidden_by)| {
-        let hidden = hidden_by.map(|by| text("hidden_by".into(), by));
-        subject("device", device.platform.name(), keys(device).chain(hidden).collect())
-    });
+    let mut supplied = vec![Section::default(); machine.devices.len()];
+    for (id, facts) in &config.supplied_on {
+        for index in machine.select(id) {
+            supplied
+                .get_mut(index as usize)
+                .into_iter()
+                .for_each(|own| *own = std::mem::take(own).with(facts));
+        }
+    }
+    let devices = machine.devices.iter().zip(&view.hidden_by).zip(supplied).map(
+        |((device, hidden_by), supplied)| {
+            let hidden = hidden_by.map(|by| text("hidden_by".into(), by));
+            subject(
+                "device",
+                device.platform.name(),
+                keys(device).chain(hidden).chain(supplied.pairs).collect(),
+            )
+        },
+    );
     let faults = machine.faults.iter();
     let faults = faults.map(|fault| {
         subject("fault", fault.platform.name(), vec![text("message".into(), &fault.message)])

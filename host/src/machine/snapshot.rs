@@ -138,15 +138,11 @@ fn explain(error: &serde_json::Error, json: &str, file: &str) -> Mistake {
     let line_start: usize =
         json.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let end = json.floor_char_boundary(line_start + error.column());
-    let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
-    let (message, length) = match quoted.split_first() {
-        Some((key, known)) if message.starts_with("unknown field") => {
-            (text::unknown("key", key, known), key.len() + 2)
-        }
-        _ if json.trim().is_empty() => {
-            ("the file is empty; `hwpolicy snapshot` writes one".into(), 0)
-        }
-        _ => (message.replace("missing field", "missing key").replace("u32", "a whole number"), 1),
+    let key = message.strip_prefix("unknown field `").and_then(|rest| rest.split('`').next());
+    let start = end.saturating_sub(key.map_or(1, |key| key.len() + 2));
+    let message = match json.trim() {
+        "" => "the file is empty; `hwpolicy snapshot` writes one".into(),
+        _ => text::reworded(message),
     };
-    Mistake::new(message).in_file(file, json, end.saturating_sub(length)..end)
+    Mistake::new(message).in_file(file, json, start..end)
 }

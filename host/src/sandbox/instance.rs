@@ -19,10 +19,13 @@ pub(crate) struct Limits {
     pub result_mib: u64,
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        Self { fuel: 500_000_000, memory_mib: 64, result_mib: 8 }
-    }
+impl Limits {
+    /// Enough for the largest requirement on the largest machine.
+    pub const STANDARD: Self = Self { fuel: 500_000_000, memory_mib: 64, result_mib: 8 };
+    /// An endless loop ends within about a second.
+    pub const PLUGIN: Self = Self { fuel: 100_000_000, memory_mib: 64, result_mib: 4 };
+    /// The most that a configuration may allow.
+    pub const MOST: Self = Self { fuel: 1_000_000_000, memory_mib: 256, result_mib: 16 };
 }
 
 pub(crate) struct Instance {

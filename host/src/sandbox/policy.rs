@@ -1,15 +1,14 @@
 //! One policy: its code and settings, from which instances are made.
 
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use wasmtime::component::{Component, InstancePre};
+use wasmtime::component::InstancePre;
 
 use super::imports::Host;
 use super::standard::Standard;
-use super::{Instance, Limits, Sandbox, lock, wit};
+use super::{Instance, Limits, Sandbox, compile, lock, wit};
 use crate::config::Section;
-use crate::{Error, Failure, Mistake};
+use crate::{Config, Error, Failure, Mistake, Plugin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -22,7 +21,7 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    const ALL: [Self; 6] =
+    pub(super) const ALL: [Self; 6] =
         [Self::Describe, Self::Admit, Self::Decide, Self::Name, Self::Mark, Self::Plan];
 
     /// The name of its WIT interface.
@@ -48,6 +47,8 @@ pub(crate) struct Policy {
     pub name: Arc<str>,
     pub roles: Vec<Role>,
     pub settings: Section,
+    /// Of a plugin's file.
+    pub sha256: String,
     pub(super) limits: Limits,
     code: Code,
     /// An instance that has seen no machine yet.
@@ -55,36 +56,35 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
-    pub fn standard(standard: &'static Standard, settings: Section) -> Self {
+    pub fn standard(standard: &'static Standard, config: &Config) -> Self {
         Self {
             name: standard.name.into(),
             roles: standard.roles.into(),
-            settings,
-            limits: Limits::default(),
+            settings: config.settings_of(standard.name),
+            sha256: String::new(),
+            limits: Limits::STANDARD,
             code: Code::Standard(standard),
             spare: Mutex::default(),
         }
     }
 
-    pub fn plugin(sandbox: &Sandbox, path: &Path) -> Result<Self, Mistake> {
-        let wasm = crate::text::read_bytes(path, 4)?;
-        let refuse = |error: wasmtime::Error| {
-            Mistake::new(format!("this is no usable policy: {error:#}")).at(path.display())
-        };
-        let component = Component::from_binary(&sandbox.runtime.engine, &wasm).map_err(refuse)?;
-        let exports = |role: &Role| {
-            component
-                .get_export_index(None, format!("hwpolicy:policy/{}@1.0.0", role.name()))
-                .is_some()
-        };
+    pub fn plugin(sandbox: &Sandbox, config: &Config, plugin: &Plugin) -> Result<Self, Mistake> {
+        let compiled = compile::plugin(sandbox.runtime, plugin, config.cache_folder().as_deref())?;
+        let inherited = plugin.replaces.map(|name| config.settings_of(name)).unwrap_or_default();
         Ok(Self {
-            name: crate::printable(&path.file_stem().unwrap_or_default().to_string_lossy()).into(),
-            roles: Role::ALL.into_iter().filter(exports).collect(),
-            settings: Section::default(),
-            limits: Limits::default(),
-            code: Code::Plugin(sandbox.runtime.linker.instantiate_pre(&component).map_err(refuse)?),
+            name: crate::printable(&plugin.path.file_stem().unwrap_or_default().to_string_lossy())
+                .into(),
+            roles: compiled.roles,
+            settings: inherited.with(&plugin.settings),
+            sha256: compiled.sha256,
+            limits: plugin.limits,
+            code: Code::Plugin(compiled.linked),
             spare: Mutex::default(),
         })
+    }
+
+    pub fn is_plugin(&self) -> bool {
+        matches!(self.code, Code::Plugin(_))
     }
 
     /// A configured instance that has seen no machine.
@@ -96,10 +96,7 @@ impl Policy {
             Code::Standard(standard) => standard.linked(sandbox.runtime)?,
             Code::Plugin(linked) => linked,
         };
-        Instance::start(sandbox, self, linked)?.map_err(|problem| {
-            let mistake = self.mistake(problem, "");
-            mistake.at(format!("policy `{}`", self.name)).into()
-        })
+        Instance::start(sandbox, self, linked)?.map_err(|problem| self.mistake(problem, "").into())
     }
 
     /// Makes calls that need no machine, and keeps the instance for the next caller.
@@ -116,7 +113,9 @@ impl Policy {
 
     /// Turns its refusal of `request` into a mistake, placed at the setting that it blames.
     pub fn mistake(&self, problem: wit::Problem, request: &str) -> Mistake {
-        let mut mistake = Mistake::new(format!("{:.2000}", problem.message));
+        let label =
+            if self.is_plugin() { format!("policy `{}`: ", self.name) } else { String::new() };
+        let mut mistake = Mistake::new(format!("{label}{:.2000}", problem.message));
         if let Some((start, end)) = problem.span {
             let text = wit::text(&problem.more, "text").unwrap_or(request);
             mistake = mistake.pointing(text, start as usize..end as usize);

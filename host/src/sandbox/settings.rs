@@ -8,6 +8,19 @@ pub fn config(target: &str) -> wasmtime::Result<wasmtime::Config> {
 
     // Fuel stops a guest at the same place on a loaded machine, and needs no timer thread.
     config.consume_fuel(true);
+    // These leave the guest, and take far longer than an instruction even when they do nothing.
+    let mut cost = wasmtime::OperatorCost::new();
+    [
+        cost.MemoryGrow,
+        cost.MemoryInit,
+        cost.TableGrow,
+        cost.TableInit,
+        cost.TableCopy,
+        cost.TableFill,
+        cost.RefFunc,
+    ] = [200; 7];
+    [cost.MemoryCopy, cost.MemoryFill, cost.ElemDrop, cost.DataDrop] = [10; 4];
+    config.operator_cost(cost);
     // Python's faulthandler, which pytest switches on and off, would replace wasmtime's handlers.
     config.signals_based_traps(false);
     config.macos_use_mach_ports(false);

@@ -31,8 +31,7 @@ pub fn read<'a>(rules: &'a Rules, request: &'a MarkRequest) -> Result<Vec<Entry<
         return Err(Problem::new(format!("`{name}` has a card count but no resource")));
     }
     let entry = |(key, (_, resource)): (&'a Platform, &'a (String, String))| {
-        let cards = request.cards.iter().rfind(|(name, _)| *name == key.name);
-        let cards = cards.map_or(1, |(_, cards)| *cards);
+        let cards = request.cards_on(&key.name);
         let borrowed = key.borrows.iter().filter(|name| **name != key.name);
         let owners = [key].into_iter().chain(borrowed.filter_map(|name| rules.platform(name)));
         match owners.clone().find(|owner| owner.resources.contains(resource)) {

@@ -65,8 +65,8 @@ pub struct Common {
     /// Add a plugin, after the configured ones
     #[arg(long, global = true, value_name = "FILE.wasm")]
     pub policy: Vec<PathBuf>,
-    /// Supply a fact, such as sw.cuda=12.8
-    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    /// Supply a fact, such as sw.cuda=12.8, or 3:acme.rack=r12 for one device
+    #[arg(long, global = true, value_name = "[DEVICE:]KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
     /// What this machine must be; if it is not, every verdict is undecided
     #[arg(long, global = true, env = "HWPOLICY_EXPECT", value_name = "REQUIREMENT")]

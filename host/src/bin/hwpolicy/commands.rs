@@ -28,7 +28,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         Command::Archs(args) => archs::run(args, &setup, out),
         Command::Marks(args) => marks::run(args, &setup, out),
         Command::Plan(args) => plan::run(args, &setup, out),
-        Command::Policy(command) => policy::run(command, out),
+        Command::Policy(command) => policy::run(command, &setup, out),
     };
     out.flush();
     setup.show_logs();

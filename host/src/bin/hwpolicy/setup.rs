@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hwpolicy::{Config, Engine, Error, Judge, Machine, Probe};
 
 use crate::args::Common;
@@ -37,7 +37,11 @@ impl<'a> Setup<'a> {
             )?,
         };
         for (key, value) in &self.common.set {
-            config = config.set(key, value).map_err(|mistake| mistake.at("--set"))?;
+            let amended = match key.rsplit_once(':') {
+                Some((device, key)) => config.set_on(device, key, value),
+                None => config.set(key, value),
+            };
+            config = amended.map_err(|mistake| mistake.at("--set"))?;
         }
         config =
             given(&self.common.expect, "HWPOLICY_EXPECT").into_iter().fold(config, Config::expect);
@@ -60,7 +64,17 @@ impl<'a> Setup<'a> {
     }
 
     pub fn judge(&self) -> Result<Judge> {
-        Ok(self.engine()?.judge(self.machine()?).map_err(|error| self.placed(error))?)
+        // A mistake in the configuration should not wait for a slow driver.
+        let (engine, machine) = (self.engine()?, self.machine()?);
+        // A file may serve many machines, but an option is meant for this one.
+        for (device, _) in self.common.set.iter().filter_map(|(key, _)| key.rsplit_once(':')) {
+            let may_exist = !machine.select(device.trim()).is_empty() || !machine.faults.is_empty();
+            ensure!(
+                may_exist,
+                "--set: there is no device `{device}`; give an index, a UUID or a PCI address"
+            );
+        }
+        Ok(engine.judge(machine).map_err(|error| self.placed(error))?)
     }
 
     pub fn probe(&self) -> Result<Probe> {

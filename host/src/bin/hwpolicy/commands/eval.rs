@@ -63,7 +63,7 @@ pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
             _ => return Err(error),
         },
     };
-    let evaluator = Evaluator {
+    let mut evaluator = Evaluator {
         args,
         judge,
         origin: if setup.stand_in().is_some() { "--machine" } else { "probe" },
@@ -82,7 +82,7 @@ pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
 }
 
 impl Evaluator<'_> {
-    fn batch(&self, path: &Path, out: &mut Output) -> Result<Exit> {
+    fn batch(&mut self, path: &Path, out: &mut Output) -> Result<Exit> {
         let text = hwpolicy::read_text(path, MAX_BATCH_MIB)?;
         let is_requirement =
             |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
@@ -93,9 +93,15 @@ impl Evaluator<'_> {
         let mut exit = Exit::Success;
         while lines.peek().is_some() {
             let (numbers, needs): (Vec<usize>, Vec<_>) = lines.by_ref().take(BATCH_STEP).unzip();
-            for ((number, needs), answer) in
-                numbers.into_iter().zip(&needs).zip(self.answers(&needs))
-            {
+            let answers = self.answers(&needs);
+            // A policy that loops would cost its whole fuel again at each step.
+            let last = answers.last().and_then(|answer| answer.as_ref().ok());
+            if let Some(stuck) = last.filter(|verdict| {
+                verdict.failure.as_ref().is_some_and(|failure| failure.is_out_of_fuel())
+            }) {
+                self.judge = Err(stuck.clone());
+            }
+            for ((number, needs), answer) in numbers.into_iter().zip(&needs).zip(answers) {
                 let answer =
                     answer.map_err(|mistake| mistake.at(format!("{}:{number}", path.display())));
                 exit = match (exit, self.show(&answer, Some((number, needs)), out)) {
@@ -114,7 +120,7 @@ impl Evaluator<'_> {
             self.args.label.iter().fold(test, Test::label)
         });
         match &self.judge {
-            Ok(judge) if self.args.explain => tests.map(|test| judge.explain(test)).collect(),
+            Ok(judge) if self.args.explain => judge.explain_all(tests),
             Ok(judge) => judge.eval_all(tests),
             Err(undecided) => tests.map(|_| Ok(undecided.clone())).collect(),
         }
@@ -161,6 +167,10 @@ impl Evaluator<'_> {
         }
         let on =
             if devices.is_empty() { String::new() } else { format!(" ({})", device_list(devices)) };
+        // The standard policy's reasons need no signature, and a failure's has one.
+        let is_signed = &*verdict.policy == "require" || verdict.failure.is_some();
+        let reason =
+            if is_signed { reason.clone() } else { format!("{}: {reason}", verdict.policy) };
         let name = out.paint(output::style(verdict.outcome), name);
         match batch_line {
             Some((_, needs)) => {

@@ -32,8 +32,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         let beside = args.source.join(module.file_name().unwrap_or_default());
         (module, beside)
     };
-    let component =
-        wrap(&module).with_context(|| format!("cannot make a policy of {}", module.display()))?;
+    let component = std::fs::read(&module)
+        .map_err(Into::into)
+        .and_then(super::wrap::component)
+        .with_context(|| format!("cannot make a policy of {}", module.display()))?;
     let path = args.output.as_ref().unwrap_or(&default);
     std::fs::write(path, &component).with_context(|| format!("cannot write {}", path.display()))?;
     if out.is_json {
@@ -89,11 +91,4 @@ fn compile(folder: &Path, profile: &str) -> Result<PathBuf> {
     let modules = files
         .filter_map(|file| file.as_str().filter(|file| file.ends_with(".wasm")).map(PathBuf::from));
     modules.last().context("cargo built no Wasm module")
-}
-
-fn wrap(module: &Path) -> Result<Vec<u8>> {
-    wit_component::ComponentEncoder::default()
-        .validate(true)
-        .module(&std::fs::read(module)?)?
-        .encode()
 }

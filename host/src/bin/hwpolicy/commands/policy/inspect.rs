@@ -1,0 +1,54 @@
+//! `hwpolicy policy inspect`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use hwpolicy::{Plugin, printable};
+
+use crate::Exit;
+use crate::output::{self, Output};
+use crate::setup::Setup;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The component; if the configuration lists it, it gets those settings [default: every configured plugin]
+    file: Option<PathBuf>,
+}
+
+pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
+    let config = setup.config()?;
+    let mut plugins = config.plugins().to_vec();
+    if let Some(file) = &args.file {
+        let listed = plugins
+            .iter()
+            .find(|plugin| plugin.path().canonicalize().ok() == file.canonicalize().ok());
+        // The digest of a rebuilt file is what its stale pin needs.
+        plugins = vec![listed.cloned().map_or_else(|| Plugin::new(file), Plugin::unpinned)];
+    }
+    ensure!(!plugins.is_empty(), "no plugin is configured; name a .wasm file");
+    for plugin in &plugins {
+        let about = config.inspect(plugin)?;
+        if out.is_json {
+            out.json(&about);
+            continue;
+        }
+        out.line(printable(&plugin.path().to_string_lossy()));
+        for (label, text) in [
+            ("name", about.name.unwrap_or_default()),
+            ("version", about.version.unwrap_or_default()),
+            ("interface", about.interface),
+            ("roles", about.roles.join(", ")),
+            ("words", about.words.join(", ")),
+            ("handles", about.handles.join(", ")),
+            ("sha256", about.sha256),
+        ] {
+            out.line(format_args!(
+                "  {label:9}  {}",
+                printable(if text.is_empty() { "-" } else { &text })
+            ));
+        }
+        out.flush();
+        about.problem.iter().for_each(|problem| output::warning(problem));
+    }
+    Ok(Exit::Success)
+}

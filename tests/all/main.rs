@@ -5,6 +5,7 @@
 mod additions;
 mod archs;
 mod bad_input;
+mod cache;
 mod docs;
 mod drivers;
 mod eval;
@@ -15,8 +16,10 @@ mod names;
 mod nvidia;
 mod plans;
 mod platforms;
+mod plugins;
 mod prebuilt;
 mod rocm;
+mod sandbox;
 mod schemes;
 mod support;
 mod visibility;

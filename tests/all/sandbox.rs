@@ -1,0 +1,168 @@
+//! Misbehaving guests. Each must end with its name and the cause, in little memory, and never as a skip.
+
+use std::fs;
+
+use hwpolicy::{Config, Engine, Outcome, Test};
+
+use crate::plugins::example;
+use crate::support::{Ran, Scratch, repository};
+
+/// Under a cap of 256 MB on all writable memory.
+fn run_capped(scratch: &Scratch, arguments: &str) -> Ran {
+    scratch.shell(&format!("ulimit -d 250000; hwpolicy {arguments} --machine 2xH100"))
+}
+
+/// tests/guests/shell.wat with one hole filled, as `guest.wasm`.
+fn guest(hole: &str, code: &str) -> Scratch {
+    let shell = fs::read_to_string(repository().join("tests/guests/shell.wat")).unwrap();
+    let module = wat::parse_str(shell.replace(&format!(";; {hole}"), code)).unwrap();
+    let scratch = Scratch::new().file("core.wasm", module);
+    scratch.run("policy build core.wasm -o guest.wasm").exits(0);
+    scratch
+}
+
+const VICES: &[(&str, &str)] = &[
+    ("loop", "fuel"),
+    ("grow", "64 MiB of memory"),
+    ("flood", "logged more than"),
+    ("fetch", "fetched more than"),
+    ("huge", "MiB of data"),
+    ("panic", "it panicked: the rack is on fire at"),
+    ("ghost", "device 99"),
+    ("withhold-ghost", "device 99"),
+];
+
+#[test]
+fn a_failing_decision_is_undecided() {
+    let scratch = Scratch::new().plugin("rogue");
+    for (vice, cause) in VICES {
+        let ran = run_capped(&scratch, &format!("eval --policy rogue.wasm --label {vice} cuda"));
+        ran.exits(99).says("policy `rogue` failed").says(cause);
+    }
+    run_capped(&scratch, "eval --policy rogue.wasm --label loosen rocm")
+        .exits(99)
+        .says("turned skip into run");
+    run_capped(&scratch, "eval --policy rogue.wasm --label panic rocm").exits(99);
+    run_capped(&scratch, "eval --policy rogue.wasm --label panic cdua").exits(2);
+}
+
+#[test]
+fn the_engine_still_answers_afterwards() {
+    let config = Config::default().cache(None).plugin(example("rogue").join("rogue.wasm"));
+    let engine = Engine::new(config).unwrap();
+    let judge = engine.judge(engine.machine("H100").unwrap()).unwrap();
+    for (vice, _) in VICES {
+        let verdict = judge.eval(Test::new("cuda").label(*vice)).unwrap();
+        assert_eq!(
+            (verdict.outcome, verdict.failure.unwrap().policy()),
+            (Outcome::Undecided, "rogue")
+        );
+        assert_eq!(judge.eval("cuda").unwrap().outcome, Outcome::Run, "after {vice}");
+    }
+}
+
+#[test]
+fn a_loop_costs_a_batch_its_fuel_only_once() {
+    let scratch = Scratch::new().plugin("rogue").file("all", "cuda\n".repeat(50_000));
+    for option in ["", "--explain"] {
+        let ran = run_capped(
+            &scratch,
+            &format!("eval --json --policy rogue.wasm --label loop {option} --batch all"),
+        );
+        assert_eq!(ran.exits(99).stdout.matches("policy `rogue` failed").count(), 50_000);
+    }
+}
+
+#[test]
+fn a_plan_is_checked() {
+    let scratch = Scratch::new().plugin("rogue");
+    for (vice, cause) in [
+        ("overlap", "overlap at unit 4"),
+        ("outside", "reaches past"),
+        ("wrap", "more than the 64 units"),
+        ("LD_PRELOAD", "sets LD_PRELOAD"),
+        ("CUDA_VISIBLE_DEVICES", "sets CUDA_VISIBLE_DEVICES"),
+    ] {
+        let ran = run_capped(&scratch, &format!("plan --policy rogue.wasm --kind rogue={vice}"));
+        assert_eq!(ran.exits(99).says("policy `rogue` failed").says(cause).stdout, "");
+    }
+}
+
+#[test]
+fn a_guests_text_is_labelled_and_cannot_steer_a_terminal_or_a_log() {
+    let ran =
+        run_capped(&Scratch::new().plugin("rogue"), "eval --policy rogue.wasm --label escape cuda");
+    let ran = ran.exits(99).says("warning: policy `rogue`: ").says("undecided: rogue: ");
+    for text in [ran.stdout, ran.stderr] {
+        assert!(
+            text.lines().count() == 1 && !text.contains('\u{1b}') && !text.contains("##["),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_guest_without_the_sdk_is_bounded_too() {
+    for (hole, code, cause) in [
+        ("START", "(loop (br 0))", "fuel"),
+        ("CONFIGURE", "(loop (br 0))", "fuel"),
+        ("DECIDE", "(loop (drop (memory.grow (i32.const 0))) (br 0))", "fuel"),
+        ("DECIDE", "(call $recurse)", "ran out of stack"),
+        ("DECIDE", "(drop (i32.load (i32.const -4)))", "out of bounds"),
+        ("DECIDE", "", "gave 0 answers to 1 requests"),
+    ] {
+        run_capped(&guest(hole, code), "eval --policy guest.wasm cuda")
+            .exits(99)
+            .says("policy `guest` failed")
+            .says(cause);
+    }
+}
+
+#[test]
+fn what_would_stall_the_compiler_is_refused() {
+    for code in [
+        format!("{}{}", "loop ".repeat(2000), "end ".repeat(2000)),
+        format!(
+            "(local {}) {}",
+            "i32 ".repeat(20_000),
+            "(block (br_if 0 (local.get 0))) ".repeat(5000)
+        ),
+        "(drop (i32.const 0)) ".repeat(50_000),
+    ] {
+        run_capped(&guest("DECIDE", &code), "eval --policy guest.wasm cuda")
+            .exits(2)
+            .says("guest.wasm")
+            .says("too costly to compile");
+    }
+}
+
+#[test]
+fn what_is_no_policy_is_refused() {
+    let real = fs::read(example("spot").join("spot.wasm")).unwrap();
+    let component = |text: &str| wat::parse_str(format!("(component {text})")).unwrap();
+    for (wasm, cause) in [
+        (component(r#"(import "wasi:cli/environment@0.2.0" (instance))"#), "no WASI"),
+        (
+            component(r#"(import "hwpolicy:policy/facts@1.1.0" (instance))"#),
+            "interface version `1.1.0`",
+        ),
+        (
+            component(r#"(instance $i) (export "hwpolicy:policy/veto@1.0.0" (instance $i))"#),
+            "role `veto`",
+        ),
+        (component("(component (component))"), "composed"),
+        (component(""), "at least one role"),
+        (wat::parse_str("(module)").unwrap(), "core module"),
+        (real[..real.len() / 2].into(), "cut short"),
+        (b"\x7fELF".into(), "not a WebAssembly component"),
+        (vec![0; 5 << 20], "limit of 4 MiB"),
+    ] {
+        run_capped(&Scratch::new().file("guest.wasm", wasm), "eval --policy guest.wasm cuda")
+            .exits(2)
+            .says("guest.wasm")
+            .says(cause);
+    }
+    let wasi =
+        wat::parse_str(r#"(module (import "wasi_snapshot_preview1" "fd_write" (func)))"#).unwrap();
+    Scratch::new().file("core.wasm", wasi).run("policy build core.wasm").exits(2).says("no WASI");
+}

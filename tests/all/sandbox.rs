@@ -127,7 +127,7 @@ fn what_would_stall_the_compiler_is_refused() {
             "i32 ".repeat(20_000),
             "(block (br_if 0 (local.get 0))) ".repeat(5000)
         ),
-        "(drop (i32.const 0)) ".repeat(50_000),
+        "(drop (i32.load (local.get 0))) ".repeat(12_000),
     ] {
         run_capped(&guest("DECIDE", &code), "eval --policy guest.wasm cuda")
             .exits(2)

@@ -11,7 +11,8 @@ pub const VERSION: &str = "1.0.0";
 
 const MAX_LOOP_DEPTH: usize = 32;
 const MAX_BLOCK_DEPTH: usize = 512;
-const MAX_FUNCTION_BYTES: usize = 96 << 10;
+/// A unit is about a microsecond of compiling, as measured on modules that repeat one instruction.
+const MAX_WORK: u64 = 1_600_000;
 
 /// Something that makes compiling dearer, and the most of it that a whole component may have.
 struct Budget {
@@ -43,9 +44,7 @@ pub fn check(wasm: &[u8]) -> wasmtime::Result<()> {
         "it is a core module; `hwpolicy policy build FILE` wraps one as a component"
     );
     wasmtime::ensure!(Parser::is_component(wasm), "it is not a WebAssembly component");
-    let mut code = Budget::new("bytes of code", 640 << 10);
-    let mut functions = Budget::new("functions", 4096);
-    let mut branches = Budget::new("branches and calls", 65_536);
+    let mut work = Budget::new("units of work", MAX_WORK);
     let mut flow = Budget::new("pairs of a value and a branch within a function", 24_000_000);
     let mut declarations =
         Budget::new("bytes of types, imports, exports, globals and tables", 64 << 10);
@@ -91,52 +90,40 @@ pub fn check(wasm: &[u8]) -> wasmtime::Result<()> {
             Payload::ComponentExportSection(all) if depth == 1 => {
                 all.into_iter().try_for_each(|export| check_export(export?.name.name))?;
             }
-            Payload::CodeSectionStart { count, size, .. } => {
-                functions.spend(count).and(code.spend(size))?
-            }
+
             Payload::CodeSectionEntry(body) => {
-                let (own_branches, values) = measure(&body)?;
-                branches.spend(own_branches)?;
-                flow.spend(own_branches.saturating_mul(values))?;
+                let (own, values) = measure(wasm, &body)?;
+                work.spend(own)?;
+                flow.spend((own / 25).saturating_mul(values))?;
             }
             Payload::DataSection(all) => segments.spend(all.count())?,
-            Payload::CustomSection(_) => {}
+            Payload::CustomSection(_) | Payload::CodeSectionStart { .. } => {}
             other => declarations.spend(other.as_section().map_or(0, |(_, range)| range.len()))?,
         }
     }
     Ok(())
 }
 
-/// A function's branches and calls, and a bound on the values that may be live across them.
-fn measure(body: &FunctionBody<'_>) -> wasmtime::Result<(u64, u64)> {
-    let size = body.range().len();
-    wasmtime::ensure!(
-        size <= MAX_FUNCTION_BYTES,
-        "it is too costly to compile: a function is larger than {} KiB",
-        MAX_FUNCTION_BYTES >> 10
-    );
-    let mut values = size as u64 / 32;
+/// A function's work, and a bound on the values that may be live across its branches.
+fn measure(wasm: &[u8], body: &FunctionBody<'_>) -> wasmtime::Result<(u64, u64)> {
+    let mut values = body.range().len() as u64 / 32;
     for locals in body.get_locals_reader()? {
         values += u64::from(locals?.0);
     }
-    let (mut open, mut loops, mut branches) = (Vec::new(), 0, 16);
-    for operator in body.get_operators_reader()? {
-        match operator? {
+    let mut work = Budget::new("units of work in one function", MAX_WORK / 4);
+    work.spend(300 + values)?;
+    let (mut open, mut loops) = (Vec::new(), 0);
+    for read in body.get_operators_reader()?.into_iter_with_offsets() {
+        let (operator, offset) = read?;
+        work.spend(wasm.get(offset).map_or(0, |&opcode| weight(opcode)))?;
+        match operator {
             Operator::Loop { .. } => {
                 open.push(true);
                 loops += 1;
-                branches += 4;
             }
-            Operator::Block { .. } | Operator::If { .. } => {
-                open.push(false);
-                branches += 1;
-            }
+            Operator::Block { .. } | Operator::If { .. } => open.push(false),
             Operator::End => loops -= usize::from(open.pop() == Some(true)),
-            Operator::BrTable { targets } => branches += u64::from(targets.len()),
-            Operator::BrIf { .. } | Operator::Call { .. } => branches += 1,
-            Operator::CallIndirect { .. }
-            | Operator::MemoryCopy { .. }
-            | Operator::MemoryFill { .. } => branches += 4,
+            Operator::BrTable { targets } => work.spend(10 * u64::from(targets.len()))?,
             _ => {}
         }
         wasmtime::ensure!(
@@ -144,7 +131,24 @@ fn measure(body: &FunctionBody<'_>) -> wasmtime::Result<(u64, u64)> {
             "it is too costly to compile: loops are nested more than {MAX_LOOP_DEPTH} deep, or blocks more than {MAX_BLOCK_DEPTH}"
         );
     }
-    Ok((branches, values))
+    Ok((work.spent, values))
+}
+
+/// With no signal handlers, whatever may trap becomes a branch, and branches are what is dear.
+fn weight(opcode: u8) -> u64 {
+    match opcode {
+        // Indirect calls, memory.grow, truncations, and the bulk operations.
+        0x11 | 0x13 | 0x40 | 0xa8..=0xab | 0xae..=0xb1 | 0xd2 | 0xfc => 250,
+        // Loops, tables and divisions.
+        0x03 | 0x14 | 0x15 | 0x25 | 0x26 | 0x6d..=0x70 | 0x7f..=0x82 | 0xd4..=0xd6 => 90,
+        // Loads and stores, bit counts, and floating point.
+        0x28..=0x3e | 0x67..=0x69 | 0x79..=0x7b | 0x8b..=0xa6 | 0xb2..=0xbb => 40,
+        // Traps, branches and calls.
+        0x00 | 0x04 | 0x0d | 0x0f | 0x10 | 0x12 => 25,
+        // Locals and integer constants.
+        0x20..=0x22 | 0x41 | 0x42 => 1,
+        _ => 6,
+    }
 }
 
 fn check_import(name: &str) -> wasmtime::Result<()> {

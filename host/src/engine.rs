@@ -60,6 +60,11 @@ impl Engine {
         Judge::new(self, machine, self.0.config.platform, self.0.config.expect.as_deref())
     }
 
+    /// The same for a machine other than the caller's own, to which the expectation does not apply.
+    pub fn judge_other(&self, machine: Machine) -> Result<Judge, Error> {
+        Judge::new(self, machine, self.0.config.platform, None)
+    }
+
     /// What policies have logged since the last call. At most 1,024 lines are kept.
     pub fn take_logs(&self) -> Vec<LogLine> {
         self.0.sandbox.take_logs()

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde_json::json;
+
 /// Why a request got no answer.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -19,6 +21,21 @@ pub enum Error {
     /// The request is valid, and the plan cannot be made.
     #[error(transparent)]
     Refusal(Refusal),
+}
+
+/// As `kind` and `reason`, and for a refusal its `class` and `nearest` too.
+impl serde::Serialize for Error {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let json = match self {
+            Self::Mistake(mistake) => json!({"kind": "invalid", "reason": mistake.to_string()}),
+            Self::Failure(failure) => json!({"kind": "failed", "reason": failure.to_string()}),
+            Self::Undecided(reason) => json!({"kind": "undecided", "reason": reason}),
+            Self::Refusal(Refusal { class, reason, nearest }) => {
+                json!({"kind": "refused", "reason": reason, "class": class, "nearest": nearest})
+            }
+        };
+        json.serialize(serializer)
+    }
 }
 
 /// Why a plan cannot be made. Its texts are safe to print.
@@ -53,7 +70,8 @@ struct Details {
 }
 
 impl Mistake {
-    pub(crate) fn new(message: impl AsRef<str>) -> Self {
+    /// A mistake with no place yet.
+    pub fn new(message: impl AsRef<str>) -> Self {
         let message = crate::printable(message.as_ref()).into_owned();
         Self(Box::new(Details { message, place: None, excerpt: None }))
     }

@@ -20,6 +20,7 @@ mod judge;
 mod machine;
 mod probe;
 mod sandbox;
+mod session;
 mod text;
 mod value;
 
@@ -34,5 +35,6 @@ pub use judge::{
 pub use machine::{Device, Fault, Machine, Platform};
 pub use probe::{Diagnosis, Health, Probe};
 pub use sandbox::LogLine;
+pub use session::{MachineSource, Session};
 pub use text::{device_list, parse_toml, printable, read_text};
 pub use value::{Fields, Value};

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::machine::{MAX_DEVICES, visibility};
-use crate::{Fault, Machine, Platform};
+use crate::{Fault, Machine, Mistake, Platform};
 use bus::Bus;
 pub(crate) use cuda::arch as cuda_arch;
 pub use diagnosis::{Diagnosis, Health};
@@ -73,6 +73,32 @@ impl Default for Probe {
 }
 
 impl Probe {
+    /// A probe as the command line makes it, by `HWPOLICY_PROBE_SECONDS` and `HWPOLICY_PROBE_ROOT`.
+    /// Its helper is `HWPOLICY_BINARY`, or else the `hwpolicy` on the path, if there is one.
+    pub fn from_env() -> Result<Self, Mistake> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let on_path = || {
+            let folders = variable("PATH")?;
+            let mut candidates =
+                std::env::split_paths(&folders).map(|folder| folder.join("hwpolicy"));
+            candidates.find(|path| path.is_absolute() && path.is_file())
+        };
+        let mut probe = Self {
+            helper: variable("HWPOLICY_BINARY").map(Into::into).or_else(on_path),
+            ..Self::default()
+        };
+        if let Some(text) = variable("HWPOLICY_PROBE_SECONDS") {
+            let seconds =
+                text.to_str().and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
+            let mistake = || {
+                Mistake::new(format!("`{}` is not a number of seconds", text.display()))
+                    .at("HWPOLICY_PROBE_SECONDS")
+            };
+            probe = probe.deadline(seconds.ok_or_else(mistake)?);
+        }
+        Ok(variable("HWPOLICY_PROBE_ROOT").into_iter().fold(probe, Self::root))
+    }
+
     /// Calls vendor libraries in children of this `hwpolicy` executable, one a platform.
     ///
     /// Without one they are loaded into this process, where no deadline can stop them. `cuInit` is

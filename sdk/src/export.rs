@@ -47,6 +47,9 @@ macro_rules! export {
             $($crate::export!(@accessor $role);)+
         }
 
+        // Nothing else uses the policy in a native build, which would then call it dead code.
+        const _: fn(&$crate::Settings) -> Result<$policy, $crate::Problem> = <$policy as $crate::Policy>::configure;
+
         #[cfg(target_family = "wasm")]
         #[allow(unsafe_code, reason = "generated code")]
         const _: () = {

@@ -42,6 +42,13 @@ impl Test {
         self.context.as_ref()?.among.as_deref()
     }
 
+    /// Whether it will use each platform's devices from the first visible one on, whichever qualify.
+    pub fn is_leading(&self) -> bool {
+        self.context
+            .as_ref()
+            .is_some_and(|context| find(&context.more, "leading") == &Value::Flag(true))
+    }
+
     /// The devices that `admit` policies refused it.
     pub fn withheld(&self) -> &[Withheld] {
         self.context.as_ref().map_or(&[], |context| &context.withheld)

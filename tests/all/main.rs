@@ -21,5 +21,6 @@ mod prebuilt;
 mod rocm;
 mod sandbox;
 mod schemes;
+mod serve;
 mod support;
 mod visibility;

@@ -32,7 +32,7 @@ impl Engine {
     /// The same for the first visible device of each architecture in a machine, if it is among the
     /// targets. A fault, or a device of unknown architecture, is [`Error::Undecided`].
     pub fn archs_of(&self, machine: Machine, needs: &str) -> Result<Vec<ArchVerdict>, Error> {
-        let judge = Judge::new(self, machine, self.0.config.platform, None)?;
+        let judge = self.judge_other(machine)?;
         let undecided = |cause: String| Error::Undecided(crate::printable(&cause).into());
         if let Some(fault) = judge.machine.faults.first() {
             return Err(undecided(fault.to_string()));

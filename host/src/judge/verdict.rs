@@ -34,6 +34,13 @@ impl Test {
         context(&mut self.0).among = Some(devices.into());
         self
     }
+
+    /// Counts only each platform's devices from the first visible one on, with no gap. Those are
+    /// what a test uses unless it is told otherwise.
+    pub fn leading(mut self) -> Self {
+        context(&mut self.0).more.push(("leading".into(), wit::Value::Flag(true)));
+        self
+    }
 }
 
 pub(super) fn context(test: &mut wit::Test) -> &mut wit::TestContext {
@@ -90,21 +97,29 @@ impl Outcome {
 }
 
 /// Whether a test runs, and why.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Verdict {
     /// Run, skip or undecided.
+    #[serde(rename = "verdict")]
     pub outcome: Outcome,
     /// What was needed and what was found. One line, safe to print.
     pub reason: String,
     /// The devices that meet the requirement, in visible order. Empty unless the outcome is run.
     pub devices: Vec<u32>,
     /// The policy that had the last word.
+    #[serde(serialize_with = "as_text")]
     pub policy: Arc<str>,
     /// Set when the verdict is undecided because that policy broke.
+    #[serde(skip)]
     pub failure: Option<Box<Failure>>,
     /// Filled by [`Judge::explain`](crate::Judge::explain).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+}
+
+fn as_text<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(text)
 }
 
 /// A broken policy leaves a test undecided.

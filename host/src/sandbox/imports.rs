@@ -15,7 +15,7 @@ const MAX_LOG_LINES_KEPT: usize = 1024;
 const MAX_TABLE_ELEMENTS: usize = 100_000;
 
 /// Something that a policy wanted the user to see.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct LogLine {
     /// The policy's name.

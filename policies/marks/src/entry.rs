@@ -46,6 +46,23 @@ pub fn read<'a>(rules: &'a Rules, request: &'a MarkRequest) -> Result<Vec<Entry<
     keys.into_iter().zip(&request.resources).map(entry).collect()
 }
 
+/// The names that a test runner should register. Counts have no end, so they stop at 16 cards.
+pub fn every_name(rules: &Rules) -> Vec<String> {
+    let mut names = Vec::new();
+    for key in &rules.platforms {
+        let resources = key.resources.iter().map(|resource| (Some(resource.as_str()), 1));
+        for (resource, cards) in resources.chain((1..=16).map(|cards| (None, cards))) {
+            let marks = Entry { key, platform: key, resource, cards }.marks(rules);
+            marks.into_iter().for_each(|mark| {
+                if !names.contains(&mark.name) {
+                    names.push(mark.name)
+                }
+            });
+        }
+    }
+    names
+}
+
 fn unknown<'a>(what: &str, typed: &str, known: impl Iterator<Item = &'a String>) -> Problem {
     let known = known.map(String::as_str).collect::<Vec<_>>().join(", ");
     Problem::new(format!(

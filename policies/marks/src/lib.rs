@@ -23,8 +23,11 @@ impl Mark for Marks {
         Some(entry::read(rules, request).map(|entries| {
             let marks = entries.iter().flat_map(|entry| entry.marks(rules)).collect();
             let (outcome, reason) = outcome::of(rules, machine, &entries);
-            Marking { outcome, reason, ..Marking::new(marks) }
-                .with("needs", outcome::requirement(&entries))
+            let marking = Marking { outcome, reason, ..Marking::new(marks) };
+            match entries.is_empty() {
+                true => marking.with("known", entry::every_name(rules)),
+                false => marking.with("needs", outcome::requirement(&entries)),
+            }
         }))
     }
 }

@@ -75,7 +75,9 @@ impl<'a> Trial<'a> {
         let truths: Vec<_> =
             members.iter().map(|&device| (device, filtered(branch, group, device))).collect();
         let at_least = |least| {
-            truths.iter().filter(|(_, truth)| *truth >= least).map(|(device, _)| *device).collect()
+            let reached =
+                truths.iter().take_while(|(_, truth)| *truth >= least || !self.scene.is_leading);
+            reached.filter(|(_, truth)| *truth >= least).map(|(device, _)| *device).collect()
         };
         Pick { group, sure: at_least(Truth::True), possible: at_least(Truth::Unknown) }
     }

@@ -83,7 +83,8 @@ impl Require {
         if let Some(reason) = &prepared.unexpected {
             return Ok(Verdict::undecided(reason));
         }
-        let is_narrowed = test.among().is_some() || !test.withheld().is_empty();
+        let is_narrowed =
+            test.among().is_some() || test.is_leading() || !test.withheld().is_empty();
         let narrowed = is_narrowed.then(|| Scene::new(machine, &prepared.hardware, test));
         let scene = narrowed.as_ref().unwrap_or(&prepared.whole);
         let trial = evaluate::Trial::new(&tree, scene, &prepared.hardware);

@@ -110,6 +110,8 @@ pub struct Group {
 
 pub struct Scene {
     pub groups: Vec<Group>,
+    /// Whether a device counts only if all before it in its group do.
+    pub is_leading: bool,
     /// The visible order.
     pub order: Vec<u32>,
     /// What was left out, as in ` (6 more hidden by CUDA_VISIBLE_DEVICES)`.
@@ -132,6 +134,7 @@ impl Scene {
             .visible()
             .filter(|device| test.among().is_none_or(|among| among.contains(&device.index())))
             .collect();
+        let shown = devices.clone();
         // A withheld GPU is still visible, so an integrated one does not step into its place.
         let has_discrete = !devices.iter().all(is_integrated);
         devices.retain(|device| {
@@ -179,6 +182,9 @@ impl Scene {
                 )),
             }
         }
+        if test.is_leading() {
+            keep_leading(&mut groups, &shown, &mut left_out);
+        }
         if devices.is_empty() {
             groups.extend(machine.subjects().last().map(|cpu| group(cpu, Role::Cpu, doubted)));
         }
@@ -193,11 +199,29 @@ impl Scene {
         };
         Self {
             groups,
+            is_leading: test.is_leading(),
             left_out: left_out.sentence(if devices.is_empty() { "" } else { "more " }),
             order: devices.iter().map(Device::index).collect(),
             faults: machine.faults().take(5).map(describe).collect(),
         }
     }
+}
+
+/// Cuts each group to the unbroken run that starts at its platform's first visible device.
+fn keep_leading(groups: &mut Vec<Group>, shown: &[Device<'_>], left_out: &mut Tally) {
+    groups.retain_mut(|group| {
+        let first = shown.iter().find(|device| group.members.first() == Some(&device.index()));
+        let own =
+            shown.iter().filter(|device| Some(device.platform()) == first.map(Device::platform));
+        let run = own
+            .zip(&group.members)
+            .take_while(|(device, member)| device.index() == **member)
+            .count();
+        for _ in group.members.split_off(run) {
+            left_out.add("behind a different device, which the test would use first".into());
+        }
+        run > 0
+    });
 }
 
 /// How many devices were left out for each cause.

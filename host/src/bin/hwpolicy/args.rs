@@ -46,6 +46,9 @@ pub enum Command {
     /// Divide a device into groups; nothing is changed
     #[command(after_help = "Example: hwpolicy plan --machine MI300X --groups 25%,64,rest")]
     Plan(plan::Args),
+    /// Answer requests, one JSON object a line, on standard input and output
+    #[command(after_help = r#"Example: echo '{"op": "eval", "needs": "fp8"}' | hwpolicy serve"#)]
+    Serve,
     /// Work on a plugin
     #[command(subcommand)]
     Policy(policy::Command),

@@ -8,6 +8,7 @@ pub mod marks;
 pub mod name;
 pub mod plan;
 pub mod policy;
+pub mod serve;
 pub mod snapshot;
 
 use anyhow::Result;
@@ -28,6 +29,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         Command::Archs(args) => archs::run(args, &setup, out),
         Command::Marks(args) => marks::run(args, &setup, out),
         Command::Plan(args) => plan::run(args, &setup, out),
+        Command::Serve => serve::run(&setup, out),
         Command::Policy(command) => policy::run(command, &setup, out),
     };
     out.flush();

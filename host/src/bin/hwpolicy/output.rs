@@ -67,6 +67,10 @@ impl Output {
         self.write(Write::flush);
     }
 
+    pub fn is_open(&self) -> bool {
+        self.failed.is_none()
+    }
+
     /// A reader that has left is no error.
     pub fn finish(mut self) -> io::Result<()> {
         self.flush();

@@ -1,7 +1,6 @@
 //! From the common options to an engine and a machine.
 
 use std::cell::OnceCell;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use hwpolicy::{Config, Engine, Error, Judge, Machine, Probe};
@@ -78,21 +77,8 @@ impl<'a> Setup<'a> {
     }
 
     pub fn probe(&self) -> Result<Probe> {
-        let mut probe = Probe::default()
+        let probe = Probe::from_env()?
             .helper(std::env::current_exe().context("cannot find this executable")?);
-        if let Some(text) =
-            std::env::var("HWPOLICY_PROBE_SECONDS").ok().filter(|text| !text.is_empty())
-        {
-            let deadline =
-                text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-            probe = probe.deadline(deadline.with_context(|| {
-                format!("HWPOLICY_PROBE_SECONDS is `{text}`, not a number of seconds")
-            })?);
-        }
-        probe = std::env::var_os("HWPOLICY_PROBE_ROOT")
-            .filter(|root| !root.is_empty())
-            .into_iter()
-            .fold(probe, Probe::root);
         Ok(self.common.platform.into_iter().fold(probe, Probe::platform))
     }
 

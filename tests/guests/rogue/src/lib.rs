@@ -13,6 +13,12 @@ const HOSTILE: &str = "::error::x\n\u{1b}[2J##[group]";
 
 struct Rogue;
 
+fn recurse() -> u32 {
+    static DEEPER: fn() -> u32 = recurse;
+    // With no local in memory, it is the host's stack that runs out first.
+    (*black_box(&DEEPER))().rotate_left(1)
+}
+
 impl Policy for Rogue {
     fn configure(settings: &Settings) -> Result<Self, Problem> {
         settings.get::<u32>("number").map(|_| Self)
@@ -47,6 +53,7 @@ impl Decide for Rogue {
             "fetch" => loop {
                 black_box(machine.lookup("x"));
             },
+            "recurse" => Verdict::skip(recurse().to_string()),
             "huge" => Verdict::skip("x".repeat(20 << 20)),
             "panic" => panic!("the rack is on fire"),
             "ghost" => Verdict::run(vec![99], ""),

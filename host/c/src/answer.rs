@@ -1,0 +1,83 @@
+//! What every call returns.
+
+use std::ffi::{CString, c_char, c_int};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hwpolicy::{Error, Outcome, Verdict};
+
+/// The test runs, or the call succeeded. Statuses are the command line's exit codes.
+pub const HWPOLICY_RUN: c_int = 0;
+/// The machine is known not to meet the requirement.
+pub const HWPOLICY_SKIP: c_int = 77;
+/// A fact is unknown, or a driver or a policy is broken. Treat it as a failure.
+pub const HWPOLICY_UNDECIDED: c_int = 99;
+/// The requirement, the machine or the configuration is mistyped.
+pub const HWPOLICY_INVALID: c_int = 2;
+
+/// It and all that it points to last until `hwpolicy_answer_free`. Fields may be added at its end.
+#[repr(C)]
+pub struct Answer {
+    /// One of the four statuses.
+    pub status: c_int,
+    /// The reason, or the JSON of `hwpolicy_request`.
+    pub text: *const c_char,
+    /// For a run, the indices of the devices that meet the requirement.
+    pub devices: *const u32,
+    /// How many.
+    pub device_count: usize,
+    /// The architectures of `hwpolicy_archs`.
+    pub names: *const *const c_char,
+    /// How many.
+    pub name_count: usize,
+}
+
+#[derive(Default)]
+pub struct Content {
+    pub status: c_int,
+    pub text: String,
+    pub devices: Vec<u32>,
+    pub names: Vec<String>,
+}
+
+impl From<Verdict> for Content {
+    fn from(verdict: Verdict) -> Self {
+        let status = match verdict.outcome {
+            Outcome::Run => HWPOLICY_RUN,
+            Outcome::Skip => HWPOLICY_SKIP,
+            Outcome::Undecided => HWPOLICY_UNDECIDED,
+        };
+        Self { status, text: verdict.reason, devices: verdict.devices, names: Vec::new() }
+    }
+}
+
+/// An answer, followed by what it points to.
+#[repr(C)]
+pub struct Owned {
+    answer: Answer,
+    _texts: (CString, Vec<CString>),
+    _lists: (Vec<u32>, Vec<*const c_char>),
+}
+
+/// Runs a call, and lets no panic out of it.
+pub fn of(call: impl FnOnce() -> Result<Content, Error>) -> *mut Answer {
+    let failed = |status, text| Content { status, text, ..Content::default() };
+    let Content { status, text, devices, names } = match catch_unwind(AssertUnwindSafe(call)) {
+        Ok(Ok(content)) => content,
+        Ok(Err(Error::Mistake(mistake))) => failed(HWPOLICY_INVALID, mistake.to_string()),
+        Ok(Err(other)) => failed(HWPOLICY_UNDECIDED, other.to_string()),
+        Err(_) => failed(HWPOLICY_UNDECIDED, "hwpolicy panicked; please report this".into()),
+    };
+    let c_text = |text: String| CString::new(text.replace('\0', "\\0")).unwrap_or_default();
+    let (text, names): (_, Vec<_>) = (c_text(text), names.into_iter().map(c_text).collect());
+    let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+    let answer = Answer {
+        status,
+        text: text.as_ptr(),
+        devices: devices.as_ptr(),
+        device_count: devices.len(),
+        names: pointers.as_ptr(),
+        name_count: pointers.len(),
+    };
+    Box::into_raw(Box::new(Owned { answer, _texts: (text, names), _lists: (devices, pointers) }))
+        .cast()
+}

@@ -1,0 +1,147 @@
+//! hwpolicy as a C library. `include/hwpolicy.h` is generated from this crate.
+
+#![expect(unsafe_code, reason = "the C interface")]
+#![expect(
+    clippy::missing_safety_doc,
+    reason = "the header's first comment is the contract of them all"
+)]
+
+mod answer;
+
+use std::ffi::{CStr, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use hwpolicy::{Config, Error, MachineSource, Mistake, Probe, Test};
+
+use answer::Content;
+pub use answer::{Answer, HWPOLICY_INVALID, HWPOLICY_RUN, HWPOLICY_SKIP, HWPOLICY_UNDECIDED};
+
+/// The policies and one machine, which is probed when it is first needed.
+pub struct Session(Result<hwpolicy::Session, Error>);
+
+/// Opens a session. If that fails, every call on it answers with the cause.
+///
+/// `machine` is a short form or a snapshot's path; NULL is `HWPOLICY_MACHINE`, or else this machine.
+/// `config` is a file; NULL is the nearest one. `HWPOLICY_EXPECT` applies.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hwpolicy_open(
+    machine: *const c_char,
+    config: *const c_char,
+) -> *mut Session {
+    // SAFETY: the caller passes C strings or NULL.
+    let (machine, config) = unsafe { (optional(machine), optional(config)) };
+    let panicked = |_| Err(Error::Undecided("hwpolicy panicked; please report this".into()));
+    let session = catch_unwind(AssertUnwindSafe(|| open(machine, config))).unwrap_or_else(panicked);
+    Box::into_raw(Box::new(Session(session)))
+}
+
+/// Frees a session. Its answers stay valid. NULL is allowed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hwpolicy_close(session: *mut Session) {
+    if !session.is_null() {
+        // SAFETY: it came from `hwpolicy_open`, and the caller gives it up.
+        drop(unsafe { Box::from_raw(session) });
+    }
+}
+
+/// Judges a requirement. With `leading`, only devices from the first visible one on count, which
+/// suits a test that does not choose its devices.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hwpolicy_eval(
+    session: *const Session,
+    needs: *const c_char,
+    leading: bool,
+) -> *mut Answer {
+    // SAFETY: the caller passes an open session and a C string, or NULL.
+    let (session, needs) = unsafe { (opened(session), required(needs)) };
+    answer::of(|| {
+        let test = Test::new(needs?);
+        Ok(session?.judge()?.eval(if leading { test.leading() } else { test })?.into())
+    })
+}
+
+/// Judges a requirement on another machine, such as `gfx942`. It ignores the expectation.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hwpolicy_eval_on(
+    session: *const Session,
+    machine: *const c_char,
+    needs: *const c_char,
+) -> *mut Answer {
+    // SAFETY: the caller passes an open session and C strings, or NULL.
+    let (session, machine, needs) =
+        unsafe { (opened(session), required(machine), required(needs)) };
+    answer::of(|| {
+        let engine = session?.engine();
+        Ok(engine.judge_other(engine.machine(&machine?)?)?.eval(needs?)?.into())
+    })
+}
+
+/// Lists in `names` the architectures that meet a requirement: the configuration's `targets` or all
+/// known ones, or with `local` those of the visible devices.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hwpolicy_archs(
+    session: *const Session,
+    needs: *const c_char,
+    local: bool,
+) -> *mut Answer {
+    // SAFETY: the caller passes an open session and a C string, or NULL.
+    let (session, needs) = unsafe { (opened(session), required(needs)) };
+    answer::of(|| {
+        let names = session?.archs(&needs?, local)?.into_iter().map(|met| met.arch).collect();
+        Ok(Content { names, ..Content::default() })
+    })
+}
+
+/// Answers any request of `hwpolicy serve`. With `HWPOLICY_RUN`, `text` is the JSON response, which may
+/// hold an `error`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hwpolicy_request(
+    session: *const Session,
+    json: *const c_char,
+) -> *mut Answer {
+    // SAFETY: the caller passes an open session and a C string, or NULL.
+    let (session, json) = unsafe { (opened(session), required(json)) };
+    answer::of(|| Ok(Content { text: session?.answer(json?.as_bytes()), ..Content::default() }))
+}
+
+/// Frees an answer and all that it points to. NULL is allowed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hwpolicy_answer_free(answer: *mut Answer) {
+    if !answer.is_null() {
+        // SAFETY: every answer is the first field of a boxed `Owned`, and the caller gives it up.
+        drop(unsafe { Box::from_raw(answer.cast::<answer::Owned>()) });
+    }
+}
+
+fn open(machine: Option<String>, config: Option<String>) -> Result<hwpolicy::Session, Error> {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let config = match config {
+        Some(path) => Config::load(Path::new(&path))?,
+        None => Config::discover(&std::env::current_dir().unwrap_or_default())?,
+    };
+    let source = match machine.or_else(|| variable("HWPOLICY_MACHINE")) {
+        Some(name) => MachineSource::Named(name),
+        None => MachineSource::Live(Probe::from_env()?),
+    };
+    hwpolicy::Session::new(
+        variable("HWPOLICY_EXPECT").as_deref().into_iter().fold(config, Config::expect),
+        source,
+    )
+}
+
+unsafe fn opened<'a>(session: *const Session) -> Result<&'a hwpolicy::Session, Error> {
+    // SAFETY: the caller vouches for it.
+    let session = unsafe { session.as_ref() }.ok_or_else(|| Mistake::new("the session is NULL"))?;
+    session.0.as_ref().map_err(Error::clone)
+}
+
+unsafe fn optional(text: *const c_char) -> Option<String> {
+    // SAFETY: it is not NULL, and the caller vouches for the rest.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+}
+
+unsafe fn required(text: *const c_char) -> Result<String, Mistake> {
+    // SAFETY: the caller vouches for it.
+    unsafe { optional(text) }.ok_or_else(|| Mistake::new("a text that is needed is NULL"))
+}

@@ -1,0 +1,142 @@
+"""The `hwpolicy serve` child, and the answers that it gives."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any, Literal
+
+
+class Error(Exception):
+    """A question that got no answer. It is never a reason to skip."""
+
+
+class Invalid(Error, ValueError):
+    """A requirement, a name, the machine or the configuration is mistyped."""
+
+
+class Undecided(Error):
+    """The answer depends on an unknown fact, or on a driver or a policy that is broken."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a test runs. It is true for run and false for skip, and raises for anything else."""
+
+    verdict: Literal["run", "skip", "undecided", "invalid"]
+    reason: str
+    devices: tuple[int, ...] = ()
+
+    def __bool__(self) -> bool:
+        if self.verdict == "invalid":
+            raise Invalid(self.reason)
+        if self.verdict == "undecided":
+            raise Undecided(self.reason)
+        return self.verdict == "run"
+
+
+def binary() -> str:
+    """HWPOLICY_BINARY, or else the executable that came with this package."""
+    if chosen := os.environ.get("HWPOLICY_BINARY"):
+        return chosen
+    owners = metadata.distributions(name="hwpolicy")
+    ours = [str(file.locate()) for owner in owners for file in owner.files or []]
+    for path in [*ours, shutil.which("hwpolicy") or ""]:
+        if os.path.basename(path) == "hwpolicy" and os.path.isfile(path):
+            return path
+    raise Error("the hwpolicy executable is missing; reinstall the wheel, or set HWPOLICY_BINARY")
+
+
+class _Child:
+    def __init__(self, options: Sequence[str], folder: str | None) -> None:
+        self.stderr = tempfile.TemporaryFile()  # noqa: SIM115
+        # A session of its own keeps Ctrl-C from it. It ends when its input does.
+        self.process = subprocess.Popen(
+            [binary(), "serve", *options],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self.stderr,
+            cwd=folder,
+            start_new_session=True,
+        )
+        self.owner = os.getpid()
+
+    def exchange(self, request: Mapping[str, object]) -> Any:
+        assert self.process.stdin and self.process.stdout
+        try:
+            self.process.stdin.write(json.dumps(request).encode() + b"\n")
+            self.process.stdin.flush()
+            line = self.process.stdout.readline()
+        except BrokenPipeError:
+            line = b""
+        if line:
+            return json.loads(line)
+        code = self.process.wait()
+        self.stderr.seek(0)
+        cause = self.stderr.read().decode(errors="replace").strip().removeprefix("error: ")
+        raise (Invalid if code == 2 else Undecided)(cause or f"hwpolicy serve ended with {code}")
+
+    def close(self) -> None:
+        if self.owner == os.getpid():
+            self.process.kill()
+            self.process.communicate()
+            self.stderr.close()
+
+
+class Client:
+    """One machine and configuration. `options` are those of the command line.
+
+    Threads may share it. After a fork, the new process starts a child of its own.
+    """
+
+    def __init__(self, options: Sequence[str] = (), folder: str | None = None) -> None:
+        self.options = list(options)
+        self.folder = folder
+        #: Gives `sw.` facts. It is called before the first requirement is judged.
+        self.facts: Callable[[], Mapping[str, object]] = dict
+        self._child: _Child | None = None
+        self._has_facts = False
+        self._locks: dict[int, threading.RLock] = {}
+
+    def request(self, op: str, **fields: object) -> Any:
+        """The result of any operation of `hwpolicy serve`."""
+        # A lock that another thread held at a fork would never be released.
+        with self._locks.setdefault(os.getpid(), threading.RLock()):
+            if self._child is None or self._child.owner != os.getpid():
+                self._child, self._has_facts = _Child(self.options, self.folder), False
+                weakref.finalize(self, self._child.close)
+            if op in ("eval", "batch") and not self._has_facts:
+                if facts := {key: str(value) for key, value in self.facts().items()}:
+                    self.request("set", facts=facts)
+                self._has_facts = True
+            try:
+                response = self._child.exchange({"op": op, **fields})
+            except BaseException:
+                # A late answer must not be taken for the next question's.
+                self._child = None
+                raise
+        for log in response.get("logs", []):
+            print(f"hwpolicy: policy `{log['policy']}`: {log['message']}", file=sys.stderr)
+        if error := response.get("error"):
+            kinds = {"invalid": Invalid, "refused": Error}
+            raise kinds.get(error["kind"], Undecided)(error["reason"])
+        return response["result"]
+
+    def judge(self, tests: Sequence[Mapping[str, object]]) -> list[Verdict]:
+        """One verdict for each test, which has the fields of an `eval` request."""
+        starts = range(0, len(tests), 10_000)
+        rows = (
+            row for at in starts for row in self.request("batch", tests=tests[at : at + 10_000])
+        )
+        return [Verdict(row["verdict"], row["reason"], tuple(row["devices"])) for row in rows]
+
+
+#: What the package's functions use. The pytest plugin gives it the run's options.
+shared = Client()

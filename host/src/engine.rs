@@ -65,6 +65,14 @@ impl Engine {
         Judge::new(self, machine, self.0.config.platform, None)
     }
 
+    /// Whether a plugin may judge by a test's id and labels. If not, tests with the same requirement
+    /// have the same verdict.
+    pub fn reads_context(&self) -> bool {
+        self.with_role(Role::Admit)
+            .chain(self.with_role(Role::Decide))
+            .any(|(_, policy)| policy.is_plugin())
+    }
+
     /// What policies have logged since the last call. At most 1,024 lines are kept.
     pub fn take_logs(&self) -> Vec<LogLine> {
         self.0.sandbox.take_logs()

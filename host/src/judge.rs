@@ -8,6 +8,7 @@ mod layout;
 mod marks;
 mod name;
 mod plan;
+mod sets;
 mod subjects;
 mod verdict;
 

@@ -1,6 +1,7 @@
 //! The facts about a machine: what was probed, never what a policy concluded.
 
 mod import;
+mod mask;
 mod short_form;
 mod snapshot;
 pub(crate) mod visibility;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use crate::sandbox::{Role, lock};
+use crate::sandbox::lock;
 use crate::{Config, Engine, Error, Judge, Machine, Mistake, Outcome, Probe, Verdict, text};
 use request::Request;
 
@@ -91,10 +91,7 @@ impl Session {
     fn perform(&self, request: Request) -> Result<Json, Error> {
         Ok(match request {
             Request::About {} => {
-                let engine = self.engine();
-                let mut judges =
-                    engine.with_role(Role::Admit).chain(engine.with_role(Role::Decide));
-                json!({"version": env!("CARGO_PKG_VERSION"), "reads_context": judges.any(|(_, policy)| policy.is_plugin())})
+                json!({"version": env!("CARGO_PKG_VERSION"), "reads_context": self.engine().reads_context()})
             }
             Request::Set { facts } => self.supply(facts).map(|()| json!({}))?,
             Request::Eval(test) => {
@@ -104,6 +101,8 @@ impl Session {
             Request::Batch { tests } => {
                 self.judge()?.eval_all(tests).into_iter().map(verdict).collect()
             }
+            Request::Fits { test, sets } => json(&self.judge()?.fits(&test.into(), &sets)?),
+            Request::Mask { devices } => json(&self.judge()?.machine().mask(&devices)?),
             Request::Devices {} => json(&self.judge()?.devices()?),
             Request::Snapshot {} => json(self.judge()?.machine()),
             Request::Doctor {} => {

@@ -49,6 +49,13 @@ impl Test {
             .is_some_and(|context| find(&context.more, "leading") == &Value::Flag(true))
     }
 
+    /// Whether the caller wants to know how near a skip is to a run.
+    pub fn is_measured(&self) -> bool {
+        self.context
+            .as_ref()
+            .is_some_and(|context| find(&context.more, "measured") == &Value::Flag(true))
+    }
+
     /// The devices that `admit` policies refused it.
     pub fn withheld(&self) -> &[Withheld] {
         self.context.as_ref().map_or(&[], |context| &context.withheld)

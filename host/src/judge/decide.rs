@@ -157,7 +157,7 @@ impl Judge {
     }
 
     /// Records every policy's refusals in the tests.
-    fn admit(
+    pub(super) fn admit(
         &self,
         instances: &mut Instances,
         world: &Arc<World>,

@@ -21,6 +21,7 @@ impl Judge {
             devices: verdict.devices,
             policy: policy.name.clone(),
             failure: None,
+            more: crate::Fields::from_wit(verdict.more, &[]),
             findings: verdict
                 .findings
                 .into_iter()

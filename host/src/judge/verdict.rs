@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::Failure;
 use crate::sandbox::wit;
+use crate::{Failure, Fields};
 
 /// A requirement, and what plugins may want to know of the test that has it.
 #[derive(Clone, Debug)]
@@ -39,6 +39,12 @@ impl Test {
     /// what a test uses unless it is told otherwise.
     pub fn leading(mut self) -> Self {
         context(&mut self.0).more.push(("leading".into(), wit::Value::Flag(true)));
+        self
+    }
+
+    /// Asks for a skip's `distance` from a run and any `near_miss`, in [`Verdict::more`].
+    pub fn measured(mut self) -> Self {
+        context(&mut self.0).more.push(("measured".into(), wit::Value::Flag(true)));
         self
     }
 }
@@ -116,6 +122,9 @@ pub struct Verdict {
     /// Filled by [`Judge::explain`](crate::Judge::explain).
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// The policy's further fields.
+    #[serde(skip)]
+    pub more: Fields,
 }
 
 fn as_text<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
@@ -132,6 +141,7 @@ impl From<Failure> for Verdict {
             policy: failure.policy().into(),
             failure: Some(Box::new(failure)),
             findings: Vec::new(),
+            more: Fields::default(),
         }
     }
 }

@@ -215,7 +215,7 @@ fn ascend(value: &str, devices: &[&Device], _: &Machine) -> Vec<usize> {
 }
 
 /// The runs of devices that have the same card. A device with no known card is a card.
-fn cards(
+pub(super) fn cards(
     devices: &[&Device],
     card: impl Fn(&Device) -> Option<&String>,
 ) -> Vec<std::ops::Range<usize>> {

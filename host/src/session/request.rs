@@ -23,6 +23,13 @@ pub enum Request {
     Batch {
         tests: Vec<Eval>,
     },
+    Fits {
+        test: Eval,
+        sets: Vec<Vec<u32>>,
+    },
+    Mask {
+        devices: Vec<u32>,
+    },
     Devices {},
     Snapshot {},
     Doctor {},

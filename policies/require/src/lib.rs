@@ -96,6 +96,9 @@ impl Require {
             Err(Truth::False) => Verdict::skip(report::unmet(&trial, Truth::False)),
             Err(_) => Verdict::undecided(report::unmet(&trial, Truth::Unknown)),
         };
+        if verdict.outcome == Outcome::Skip && test.is_measured() {
+            verdict.more = report::measures(&trial);
+        }
         if explain {
             verdict.findings = report::findings(&trial);
         }

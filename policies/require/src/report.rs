@@ -1,10 +1,12 @@
 //! Verdicts in words.
 
+mod distance;
 mod explain;
 mod reason;
 
 use hwpolicy_sdk::Value;
 
+pub use distance::measures;
 pub use explain::findings;
 pub use reason::{met, unmet};
 

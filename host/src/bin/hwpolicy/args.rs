@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use hwpolicy::Platform;
 
-use crate::commands::{archs, eval, marks, name, plan, policy, snapshot};
+use crate::commands::{
+    archs, ctest, eval, export, fleet, leases, marks, name, plan, policy, run, snapshot,
+};
 
 /// Decides whether a test runs on this machine's accelerators, and says why.
 #[derive(Parser)]
@@ -46,6 +48,25 @@ pub enum Command {
     /// Divide a device into groups; nothing is changed
     #[command(after_help = "Example: hwpolicy plan --machine MI300X --groups 25%,64,rest")]
     Plan(plan::Args),
+    /// Lease the fewest devices that meet a requirement, and run a command on them
+    #[command(
+        after_help = "Example: hwpolicy run 'H100 and linked >= 2' -- pytest tests/distributed"
+    )]
+    Run(run::Args),
+    /// Show who holds and who awaits each device
+    #[command(after_help = "Example: hwpolicy leases")]
+    Leases(leases::Args),
+    /// Judge many tests against many runners
+    #[command(subcommand)]
+    Fleet(fleet::Command),
+    /// Write the machine's facts for a scheduler
+    #[command(after_help = "Example: hwpolicy export buildkite --feature fp8")]
+    Export(export::Args),
+    /// Run a command on the devices that CTest allocated to it
+    #[command(
+        after_help = "Example: add_test(NAME gemm COMMAND hwpolicy ctest -- $<TARGET_FILE:gemm>)"
+    )]
+    Ctest(ctest::Args),
     /// Answer requests, one JSON object a line, on standard input and output
     #[command(after_help = r#"Example: echo '{"op": "eval", "needs": "fp8"}' | hwpolicy serve"#)]
     Serve,

@@ -2,6 +2,9 @@
 
 mod args;
 mod commands;
+mod fleet;
+mod labels;
+mod lease;
 mod output;
 mod setup;
 
@@ -20,6 +23,8 @@ enum Exit {
     BadInput = 2,
     Skip = 77,
     Undecided = 99,
+    NotExecutable = 126,
+    NotFound = 127,
 }
 
 fn main() -> ExitCode {
@@ -33,6 +38,7 @@ fn main() -> ExitCode {
         output::error(&error);
         match error.downcast_ref() {
             Some(hwpolicy::Error::Failure(_) | hwpolicy::Error::Undecided(_)) => Exit::Undecided,
+            Some(hwpolicy::Error::Refusal(_)) => Exit::No,
             _ => Exit::BadInput,
         }
     });

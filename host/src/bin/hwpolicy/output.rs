@@ -127,3 +127,12 @@ fn remark(style: Style, label: &str, message: &str) {
     // With standard error gone there is nobody left to tell.
     writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(message)).ok();
 }
+
+/// Makes its folder too.
+pub fn write_file(path: &std::path::Path, text: &str) -> anyhow::Result<()> {
+    let made = path
+        .parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .and_then(|()| std::fs::write(path, text));
+    made.map_err(|error| anyhow::anyhow!("cannot write {}: {error}", path.display()))
+}

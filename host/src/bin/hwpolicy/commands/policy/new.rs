@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::Exit;
-use crate::output::Output;
+use crate::output::{Output, write_file};
 
 /// The SDK's sources and the WIT, by path, as `build.rs` listed them.
 pub static SDK: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
@@ -49,13 +49,13 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             .replace("{sdk}", &sdk)
     };
     for (path, text) in TEMPLATE {
-        write(&folder.join(path), &fill(text))?;
+        write_file(&folder.join(path), &fill(text))?;
     }
     if args.sdk.is_none() {
         let manifest = include_str!("template/sdk-manifest.toml")
             .replace("{version}", env!("CARGO_PKG_VERSION"));
         for (path, text) in SDK.iter().copied().chain([("Cargo.toml", &*manifest)]) {
-            write(&folder.join("sdk").join(path), text)?;
+            write_file(&folder.join("sdk").join(path), text)?;
         }
     }
     let folder = folder.to_string_lossy();
@@ -79,10 +79,4 @@ fn dependency(sdk: &str) -> Result<String> {
         .with_context(|| format!("--sdk: {sdk} is neither the SDK's folder nor a URL"))?
         .canonicalize()?;
     Ok(format!("path = {}", toml::Value::from(&*folder.to_string_lossy())))
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    let made =
-        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
-    made.with_context(|| format!("cannot write {}", path.display()))
 }

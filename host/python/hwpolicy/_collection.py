@@ -28,7 +28,12 @@ class Need:
 
 
 def joined(parts: Sequence[str]) -> str:
-    return parts[0] if len(parts) == 1 else " and ".join(f"({part})" for part in parts)
+    """All of the requirements. With none, it is one that every machine meets."""
+    return (
+        parts[0]
+        if len(parts) == 1
+        else " and ".join(f"({part})" for part in parts) or "cpu or not cpu"
+    )
 
 
 def read(items: Iterable[pytest.Item]) -> dict[Need, list[pytest.Item]]:
@@ -71,7 +76,9 @@ def context(item: pytest.Item) -> dict[str, object]:
     return {"test": item.nodeid, "labels": [mark.name for mark in item.iter_markers()]}
 
 
-def judge(needs: dict[Need, list[pytest.Item]]) -> list[tuple[Verdict, list[pytest.Item]]]:
+def judge(
+    needs: dict[Need, list[pytest.Item]], all_pinned: bool
+) -> list[tuple[Verdict, list[pytest.Item]]]:
     """Each verdict with its tests. The reason of an invalid one starts with its file and line."""
     client = _client.shared
     parts = list({part: None for need in needs for part in need.parts})
@@ -89,7 +96,10 @@ def judge(needs: dict[Need, list[pytest.Item]]) -> list[tuple[Verdict, list[pyte
         elif need.problem:
             judged.append((Verdict("undecided", need.problem[1]), items))
         elif need.parts:
-            test: dict[str, object] = {"needs": joined(need.parts), "leading": not need.is_pinned}
+            test: dict[str, object] = {
+                "needs": joined(need.parts),
+                "leading": not (all_pinned or need.is_pinned),
+            }
             tests += [test | context(item) for item in items] if reads_context else [test]
             askers += [[item] for item in items] if reads_context else [items]
     return judged + list(zip(client.judge(tests), askers))
@@ -118,10 +128,26 @@ def _place(text: str, item: pytest.Item) -> str:
 
 
 def write_manifest(path: Path, items: list[pytest.Item]) -> None:
-    """A test with no requirement runs anywhere, and is listed with one that says so."""
+    has_labels = _client.shared.request("about")["reads_context"]
     needs = {item: need for need, own in read(items).items() for item in own}
     with path.open("w", encoding="utf-8") as file:
         for item in items:
             parts = (*need.routes, *need.parts) if (need := needs.get(item)) else ()
-            row = {"id": item.nodeid, "needs": joined(parts or ["cpu or not cpu"])}
+            row: dict[str, object] = {"id": item.nodeid, "needs": joined(parts)}
+            row |= {"labels": context(item)["labels"]} if has_labels else {}
             print(json.dumps(row), file=file)
+
+
+def keep_listed(path: Path, config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Deselects all but a shard's tests, every one of which must be there."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        listed = {json.loads(line)["id"]: None for line in lines if line.strip()}
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise _client.Invalid(f"{path} is not a test list: {error!r}") from error
+    if missing := sorted(listed.keys() - {item.nodeid for item in items}):
+        raise _client.Invalid(
+            f"{path} lists {len(missing)} tests that are not selected here: {missing[:20]!r}"
+        )
+    config.hook.pytest_deselected(items=[item for item in items if item.nodeid not in listed])
+    items[:] = [item for item in items if item.nodeid in listed]

@@ -14,8 +14,8 @@ SKIP_PREFIX = "hwpolicy: "
 
 T = TypeVar("T", bound=Callable[..., Any])
 
-#: The id and labels of the test that pytest is running, for plugins.
-running: dict[str, object] = {}
+#: The id and labels of the test that pytest is running, and `among`: its worker's devices.
+running: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,11 @@ def require(needs: str, *, pinned: bool = False) -> list[Device]:
     import unittest
 
     if not (verdict := check(needs, pinned=pinned)):
+        if (
+            "among" in running
+            and _client.shared.judge([{**running, "needs": needs, "among": None}])[0]
+        ):
+            raise _client.Undecided("another worker's devices meet this; ask with the `needs` mark")
         raise unittest.SkipTest(SKIP_PREFIX + verdict.reason)
     return among(verdict.devices)
 
@@ -56,6 +61,7 @@ def require(needs: str, *, pinned: bool = False) -> list[Device]:
 def devices() -> list[Device]:
     """The visible devices, in visible order."""
     rows = _client.shared.request("devices")
+    rows = [row for row in rows if "among" not in running or row["index"] in running["among"]]
     keys = [field.name for field in fields(Device)[1:]]
     platforms = [row["platform"] for row in rows]
     return [

@@ -42,7 +42,5 @@ class Summary:
         for reason, count in Counter(self.reasons.values()).most_common():
             terminalreporter.line(f"{count:6}  {reason}")
         if self.is_over():
-            message = (
-                f"{len(self.reasons)} skips for hardware; --hw-max-skips allows {self.ceiling}"
-            )
+            message = f"{len(self.reasons)} skips for hardware; at most {self.ceiling} are allowed"
             terminalreporter.line(f"FAILED: {message}", red=True, bold=True)

@@ -1,5 +1,7 @@
 """The pytest plugin. docs/pytest.md is its manual."""
 
+import contextlib
+import os
 from collections.abc import Generator, Mapping
 from pathlib import Path
 
@@ -9,8 +11,10 @@ from . import _client, _collection, _gates, _marks
 from ._client import Client, Error, Verdict
 from ._gates import SKIP_PREFIX, Device
 from ._summary import Summary
+from ._workers import Controller, Seat
 
 VERDICT = pytest.StashKey[Verdict]()
+SEAT = pytest.StashKey[Seat | None]()
 PASSED_ON = ("machine", "expect", "config", "platform")
 
 
@@ -39,6 +43,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--hw-set", metavar="KEY=VALUE", action="append", default=[], help="supply a fact")
     add("--hw-max-skips", metavar="N", type=int, help="fail after more skips for hardware")
     add("--hw-manifest", metavar="FILE", help="write the selected tests and their requirements")
+    add(
+        "--hw-tests",
+        metavar="FILE",
+        default=os.environ.get("HWPOLICY_TESTS"),
+        help="run exactly a shard's list; default: HWPOLICY_TESTS",
+    )
+    add("--hw-workers", action="store_true", help="run xdist workers on devices of their own")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -53,6 +64,8 @@ def _connect(config: pytest.Config, given: Mapping[str, object]) -> None:
 
     chosen = {name: given.get(f"hw_{name}") for name in PASSED_ON}
     chosen["config"] = chosen["config"] and path(chosen["config"])
+    seat = config.stash[SEAT] = Seat.take()
+    chosen["machine"] = seat.folder / "machine.json" if seat else chosen["machine"]
     options = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
     facts = given.get("hw_set")
     options += [f"--set={fact}" for fact in (facts if isinstance(facts, list) else [])]
@@ -74,6 +87,29 @@ def _connect(config: pytest.Config, given: Mapping[str, object]) -> None:
     config.add_cleanup(restore)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    """Sets xdist's workers before xdist reads them."""
+    option = config.option
+    if not option.hw_workers or option.collectonly or hasattr(config, "workerinput"):
+        return (yield)
+    if not config.pluginmanager.has_plugin("xdist"):
+        raise pytest.UsageError("--hw-workers needs pytest-xdist")
+    with contextlib.ExitStack() as stack:
+        try:
+            controller = Controller(stack)
+        except Error as error:
+            raise pytest.UsageError(str(error)) from error
+        if controller.sets:
+            option.numprocesses, option.dist, option.tx = (
+                None,
+                "load",
+                ["popen"] * len(controller.sets),
+            )
+            config.pluginmanager.register(controller, "hwpolicy-workers")
+        return (yield)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     def register(name: str) -> None:
         config.addinivalue_line("markers", f"{name}: selects tests by their hardware")
@@ -86,7 +122,8 @@ def pytest_configure(config: pytest.Config) -> None:
     _marks.registry.on_name = register
     for name in _marks.registry.names:
         register(name)
-    config.pluginmanager.register(Summary(config.getoption("hw_max_skips")), "hwpolicy-summary")
+    ceiling = 0 if config.getoption("hw_tests") else config.getoption("hw_max_skips")
+    config.pluginmanager.register(Summary(ceiling), "hwpolicy-summary")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -96,8 +133,15 @@ def pytest_collection_modifyitems(
     """Judges after selection, so as not to change it, and checks deselected tests too."""
     collected = list(items)
     yield
+    seat = config.stash[SEAT]
     try:
-        judged = _collection.judge(_collection.read(dict.fromkeys([*collected, *items])))
+        if listed := config.getoption("hw_tests"):
+            _collection.keep_listed(config.invocation_params.dir / listed, config, items)
+        needs = _collection.read(dict.fromkeys([*collected, *items]))
+        judged = _collection.judge(needs, all_pinned=seat is not None)
+        if seat:
+            settled = {item for verdict, own in judged if verdict.verdict != "run" for item in own}
+            judged.append(seat.place(items, settled))
         _check_expectation(config)
     except Error as error:
         judged = [(Verdict("invalid", str(error)), items)]
@@ -132,6 +176,8 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
     _gates.running.update(_collection.context(item))
+    if seat := item.config.stash[SEAT]:
+        _gates.running["among"] = seat.sets()[seat.number]
     try:
         return (yield)
     finally:
@@ -156,5 +202,5 @@ def pytest_runtest_makereport(
 @pytest.fixture
 def hw_devices(request: pytest.FixtureRequest) -> list[Device]:
     """The devices that meet the test's `needs`, or with none, every visible one."""
-    verdict = request.node.stash.get(VERDICT, None)
-    return _gates.devices() if verdict is None else _gates.among(verdict.devices)
+    parts = [mark.args[0] for mark in request.node.iter_markers("needs")]
+    return _gates.require(_collection.joined(parts), pinned=True) if parts else _gates.devices()

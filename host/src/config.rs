@@ -129,7 +129,7 @@ impl Config {
     }
 
     pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
-        self.cache.clone().unwrap_or_else(crate::sandbox::default_cache)
+        self.cache.clone().unwrap_or_else(crate::sys::cache::default_folder)
     }
 
     pub(crate) fn settings_of(&self, standard: &str) -> Section {

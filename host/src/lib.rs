@@ -21,6 +21,7 @@ mod machine;
 mod probe;
 mod sandbox;
 mod session;
+mod sys;
 mod text;
 mod value;
 

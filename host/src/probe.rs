@@ -1,7 +1,6 @@
 //! Reads the real machine. Nothing else in the crate touches hardware.
 
 mod bus;
-mod child;
 mod cuda;
 mod diagnosis;
 mod library;
@@ -16,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::machine::{MAX_DEVICES, visibility};
+use crate::sys::{self, child};
 use crate::{Fault, Machine, Mistake, Platform};
 use bus::Bus;
 pub(crate) use cuda::arch as cuda_arch;
@@ -147,7 +147,8 @@ impl Probe {
     pub fn serve_if_child() {
         child::serve_if_asked(|platform, root| {
             let source = SOURCES.iter().find(|source| source.platform.name() == platform)?;
-            Some((source.read)(&Context { root, env: &recorded_env(), is_child: true }))
+            let report = (source.read)(&Context { root, env: &recorded_env(), is_child: true });
+            serde_json::to_vec(&report).ok()
         });
     }
 
@@ -160,12 +161,19 @@ impl Probe {
         let context = Context { root: &self.root, env, is_child: false };
         let installed = library::Installed::new();
         let start = |source: &'static Source| match &self.helper {
+            // No Mac has any of these accelerators, whereas a Windows machine may.
+            _ if cfg!(target_os = "macos") => Pending::Done(Report::default()),
+            _ if !sys::IS_LINUX => Pending::Done(Report::failed(
+                "probing needs Linux; give a snapshot or a short form",
+            )),
             _ if source.libraries.is_empty() => Pending::Done((source.read)(&context)),
             _ if !self.loads_libraries || !installed.has_any(source.libraries) => {
                 Pending::Done(Report::default())
             }
-            Some(helper) => child::Child::start(helper, source, &self.root)
-                .map_or_else(|cause| Pending::Done(Report::failed(cause)), Pending::Running),
+            Some(helper) => {
+                child::Child::start(helper, source.platform.name(), &self.root, source.obeys)
+                    .map_or_else(|cause| Pending::Done(Report::failed(cause)), Pending::Running)
+            }
             None => Pending::Done((source.read)(&context)),
         };
         let chosen =
@@ -175,9 +183,10 @@ impl Probe {
         let finish = |(source, pending)| {
             let mut report = match pending {
                 Pending::Done(report) => report,
-                Pending::Running(child) => {
-                    child.finish(ends, self.deadline).unwrap_or_else(Report::failed)
-                }
+                Pending::Running(child) => child
+                    .finish(ends, self.deadline)
+                    .and_then(Report::from_json)
+                    .unwrap_or_else(Report::failed),
             };
             bus.witness(source, &self.root, &mut report);
             (source, report)

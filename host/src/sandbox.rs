@@ -1,6 +1,5 @@
 //! Runs policies under limits. No wasmtime type leaves this module, and no guest's failure the call.
 
-mod cache;
 mod compile;
 mod embedded;
 mod imports;
@@ -16,7 +15,6 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use wasmtime::component::{HasSelf, Linker};
 
-pub(crate) use cache::default_folder as default_cache;
 pub use imports::LogLine;
 pub(crate) use instance::{Instance, Limits};
 pub(crate) use policy::{Policy, Role};

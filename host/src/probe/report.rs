@@ -23,6 +23,11 @@ impl Report {
         Self { faults: vec![cause.to_string()], ..Self::default() }
     }
 
+    pub fn from_json(line: Vec<u8>) -> Result<Self, String> {
+        serde_json::from_slice(&line)
+            .map_err(|error| format!("the probe's answer is damaged: {error}"))
+    }
+
     pub fn idle(cause: impl ToString) -> Self {
         Self { idle: Some(cause.to_string()), ..Self::default() }
     }

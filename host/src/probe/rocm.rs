@@ -6,12 +6,9 @@ mod node;
 use std::io;
 use std::path::Path;
 
-use rustix::fs::{Access, AtFlags, CWD};
-use rustix::io::Errno;
-
 use super::bus::Bus;
 use super::{Context, Report, Source, report};
-use crate::{Device, Platform};
+use crate::{Device, Platform, sys};
 use node::Node;
 pub use node::is_apu;
 
@@ -94,8 +91,7 @@ fn gpu_nodes(folder: &Path, report: &mut Report) -> io::Result<Vec<Node>> {
                 report.faults.push(format!("node {number} has no simd_count"))
             }
             Ok(node) => nodes.extend((node.get("simd_count") > Some(0)).then_some(node)),
-            // The device cgroup answers so for another container's GPU.
-            Err(error) if Errno::from_io_error(&error) == Some(Errno::PERM) => {
+            Err(error) if sys::is_not_ours(&error) => {
                 report.notes.push(format!("node {number} is not offered to this process"));
             }
             Err(error) => report.faults.push(format!("node {number}: {error}")),
@@ -108,18 +104,14 @@ fn gpu_nodes(folder: &Path, report: &mut Report) -> io::Result<Vec<Node>> {
 /// denies, but any other error fails its whole enumeration, and so is a fault.
 fn is_offered(root: &Path, node: &str) -> Result<bool, String> {
     let dev = root.join("dev");
-    // Opening /dev/kfd would register this process with the driver.
-    match rustix::fs::accessat(
-        CWD,
-        dev.join(node),
-        Access::READ_OK | Access::WRITE_OK,
-        AtFlags::EACCESS,
-    ) {
+    match sys::can_open(&dev.join(node)) {
         Ok(()) => Ok(true),
-        Err(Errno::NOENT) => Ok(!dev.exists()),
-        Err(Errno::PERM) => Ok(false),
-        Err(Errno::ACCESS) => Err(format!("/dev/{node}: permission denied")),
-        Err(other) => Err(format!("/dev/{node}: {other}")),
+        Err(error) if sys::is_not_ours(&error) => Ok(false),
+        Err(error) => match error.kind() {
+            io::ErrorKind::NotFound => Ok(!dev.exists()),
+            io::ErrorKind::PermissionDenied => Err(format!("/dev/{node}: permission denied")),
+            _ => Err(format!("/dev/{node}: {error}")),
+        },
     }
 }
 

@@ -9,7 +9,8 @@ use wasmtime::{Engine, OptLevel, Result, ensure, format_err};
 
 use super::imports::Host;
 use super::screen::{self, PACKAGE, VERSION};
-use super::{Role, Runtime, cache, settings};
+use super::{Role, Runtime, settings};
+use crate::sys::cache;
 use crate::{Mistake, Plugin, text};
 
 const MAX_FILE_MIB: u64 = 4;

@@ -5,14 +5,18 @@
 
 #![expect(unsafe_code, reason = "loading machine code")]
 
+use std::sync::Arc;
+
 use wasmtime::component::Component;
-use wasmtime::{Config, Engine, Result};
+use wasmtime::{Config, CustomCodeMemory, Engine, Result};
+
+use crate::sys;
 
 /// Bytes that start at a page.
 #[repr(C, align(4096))]
 pub struct Aligned<T: ?Sized>(pub T);
 
-const RUNS_IN_PLACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+const RUNS_IN_PLACE: bool = sys::IS_LINUX && cfg!(target_arch = "x86_64");
 
 pub fn load(engine: &Engine, code: &'static Aligned<[u8]>) -> Result<Component> {
     // SAFETY: the bytes are what `build.rs` got from this version of wasmtime. They are read-only,
@@ -27,31 +31,25 @@ pub fn load(engine: &Engine, code: &'static Aligned<[u8]>) -> Result<Component> 
 
 /// Lets an engine run code in memory that it does not own.
 pub fn allow(config: &mut Config) {
-    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-    config.with_custom_code_memory(Some(std::sync::Arc::new(in_place::Publisher)));
+    if RUNS_IN_PLACE {
+        config.with_custom_code_memory(Some(Arc::new(Publisher)));
+    }
 }
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-mod in_place {
-    use rustix::mm::{MprotectFlags, mprotect};
-    use wasmtime::{CustomCodeMemory, Result};
+struct Publisher;
 
-    pub struct Publisher;
+impl CustomCodeMemory for Publisher {
+    fn required_alignment(&self) -> usize {
+        4096
+    }
 
-    impl CustomCodeMemory for Publisher {
-        fn required_alignment(&self) -> usize {
-            4096
-        }
+    fn publish_executable(&self, start: *const u8, length: usize) -> Result<()> {
+        // SAFETY: wasmtime gives whole pages of code, which nothing writes to any more.
+        Ok(unsafe { sys::make_executable(start, length) }?)
+    }
 
-        fn publish_executable(&self, start: *const u8, length: usize) -> Result<()> {
-            let flags = MprotectFlags::READ | MprotectFlags::EXEC;
-            // SAFETY: wasmtime gives whole pages of code, which nothing writes to any more.
-            Ok(unsafe { mprotect(start.cast_mut().cast(), length, flags) }?)
-        }
-
-        /// Other engines may be running the embedded code, and a plugin's is unmapped next.
-        fn unpublish_executable(&self, _: *const u8, _: usize) -> Result<()> {
-            Ok(())
-        }
+    /// Other engines may be running the embedded code, and a plugin's is unmapped next.
+    fn unpublish_executable(&self, _: *const u8, _: usize) -> Result<()> {
+        Ok(())
     }
 }

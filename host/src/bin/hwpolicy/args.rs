@@ -1,17 +1,17 @@
 //! The arguments, and their help.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 use hwpolicy::Platform;
 
-use crate::commands::{
-    archs, ctest, eval, export, fleet, leases, marks, name, plan, policy, run, snapshot,
-};
+use crate::commands::{archs, eval, export, fleet, generate, marks, name, plan, policy, snapshot};
 
 /// Decides whether a test runs on this machine's accelerators, and says why.
 #[derive(Parser)]
 #[command(
+    name = "hwpolicy",
     version,
     after_help = "Exit codes: 0 run or success, 77 skip, 99 undecided or a policy failed, 2 bad input, 1 no."
 )]
@@ -48,28 +48,21 @@ pub enum Command {
     /// Divide a device into groups; nothing is changed
     #[command(after_help = "Example: hwpolicy plan --machine MI300X --groups 25%,64,rest")]
     Plan(plan::Args),
-    /// Lease the fewest devices that meet a requirement, and run a command on them
-    #[command(
-        after_help = "Example: hwpolicy run 'H100 and linked >= 2' -- pytest tests/distributed"
-    )]
-    Run(run::Args),
-    /// Show who holds and who awaits each device
-    #[command(after_help = "Example: hwpolicy leases")]
-    Leases(leases::Args),
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    Lease(crate::lease::Command),
     /// Judge many tests against many runners
     #[command(subcommand)]
     Fleet(fleet::Command),
     /// Write the machine's facts for a scheduler
     #[command(after_help = "Example: hwpolicy export buildkite --feature fp8")]
     Export(export::Args),
-    /// Run a command on the devices that CTest allocated to it
-    #[command(
-        after_help = "Example: add_test(NAME gemm COMMAND hwpolicy ctest -- $<TARGET_FILE:gemm>)"
-    )]
-    Ctest(ctest::Args),
     /// Answer requests, one JSON object a line, on standard input and output
     #[command(after_help = r#"Example: echo '{"op": "eval", "needs": "fp8"}' | hwpolicy serve"#)]
     Serve,
+    /// Write completions, man pages or schemas
+    #[command(subcommand)]
+    Generate(generate::Command),
     /// Work on a plugin
     #[command(subcommand)]
     Policy(policy::Command),
@@ -102,4 +95,9 @@ pub struct Common {
 
 pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it has no `=`")
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("it is not a number of seconds")
 }

@@ -1,18 +1,16 @@
 //! The subcommands. Each has its own arguments and a `run`.
 
 pub mod archs;
-pub mod ctest;
 pub mod devices;
 pub mod doctor;
 pub mod eval;
 pub mod export;
 pub mod fleet;
-pub mod leases;
+pub mod generate;
 pub mod marks;
 pub mod name;
 pub mod plan;
 pub mod policy;
-pub mod run;
 pub mod serve;
 pub mod snapshot;
 
@@ -34,11 +32,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         Command::Archs(args) => archs::run(args, &setup, out),
         Command::Marks(args) => marks::run(args, &setup, out),
         Command::Plan(args) => plan::run(args, &setup, out),
-        Command::Run(args) => run::run(args, &setup, out),
-        Command::Leases(args) => leases::run(args, &setup, out),
+        #[cfg(target_os = "linux")]
+        Command::Lease(command) => crate::lease::run(command, &setup, out),
         Command::Fleet(command) => fleet::run(command, &setup, out),
         Command::Export(args) => export::run(args, &setup, out),
-        Command::Ctest(args) => ctest::run(args, &setup),
+        Command::Generate(command) => generate::run(command, out),
         Command::Serve => serve::run(&setup, out),
         Command::Policy(command) => policy::run(command, &setup, out),
     };

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod fleet;
 mod labels;
+#[cfg(target_os = "linux")]
 mod lease;
 mod output;
 mod setup;
@@ -23,7 +24,9 @@ enum Exit {
     BadInput = 2,
     Skip = 77,
     Undecided = 99,
+    #[cfg(target_os = "linux")]
     NotExecutable = 126,
+    #[cfg(target_os = "linux")]
     NotFound = 127,
 }
 

@@ -59,7 +59,7 @@ pub struct PlanArgs {
     #[arg(long, value_name = "N", default_value = "1")]
     shards: std::num::NonZeroUsize,
     /// Make enough jobs that they average at most this long
-    #[arg(long, value_name = "SECONDS", value_parser = crate::lease::seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = crate::args::seconds)]
     max_seconds: Option<Duration>,
     /// Write the plan for a scheduler
     #[arg(long, ignore_case = true)]

@@ -9,11 +9,8 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{self, Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-
-use super::{Report, Source};
-use crate::sandbox::lock;
 
 /// The first argument of a child. The number changes with the shape of a report.
 const REQUEST: &str = "--probe-child-1";
@@ -22,26 +19,36 @@ const MAX_ANSWER_BYTES: u64 = 16 << 20;
 /// Children that were killed and had not yet ended. A stuck driver can outlast any signal.
 static UNREAPED: Mutex<Vec<process::Child>> = Mutex::new(Vec::new());
 
+fn unreaped() -> MutexGuard<'static, Vec<process::Child>> {
+    UNREAPED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub struct Child {
     process: process::Child,
     socket: UnixStream,
 }
 
 impl Child {
-    pub fn start(helper: &Path, source: &Source, root: &Path) -> Result<Self, String> {
-        lock(&UNREAPED).retain_mut(|child| matches!(child.try_wait(), Ok(None)));
+    /// The child runs `without` these variables.
+    pub fn start(
+        helper: &Path,
+        platform: &str,
+        root: &Path,
+        without: &[&str],
+    ) -> Result<Self, String> {
+        unreaped().retain_mut(|child| matches!(child.try_wait(), Ok(None)));
         let start = || {
             let (socket, theirs) = UnixStream::pair()?;
             let mut command = Command::new(helper);
-            command.args([REQUEST, source.platform.name()]).arg(root);
+            command.args([REQUEST, platform]).arg(root);
             command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
-            source.obeys.iter().fold(&mut command, Command::env_remove);
+            without.iter().fold(&mut command, Command::env_remove);
             io::Result::Ok(Self { process: command.spawn()?, socket })
         };
         start().map_err(|error| format!("{} could not be started: {error}", helper.display()))
     }
 
-    pub fn finish(mut self, ends: Instant, allowed: Duration) -> Result<Report, String> {
+    pub fn finish(mut self, ends: Instant, allowed: Duration) -> Result<Vec<u8>, String> {
         // A child that answered while another used up the time is still heard.
         let left = ends.saturating_duration_since(Instant::now()).max(Duration::from_millis(20));
         let mut line = Vec::new();
@@ -52,12 +59,11 @@ impl Child {
             .and_then(|()| reader.read_until(b'\n', &mut line));
         let answer = match read {
             Ok(0) => Err(format!("the driver's library crashed the probe ({})", self.ending())),
-            Ok(_) => serde_json::from_slice(&line)
-                .map_err(|error| format!("the probe's answer is damaged: {error}")),
+            Ok(_) => Ok(line),
             Err(_) => Err(format!("the driver did not answer within {} s", allowed.as_secs_f32())),
         };
         if self.process.kill().is_ok() && matches!(self.process.try_wait(), Ok(None)) {
-            lock(&UNREAPED).push(self.process);
+            unreaped().push(self.process);
         }
         answer
     }
@@ -74,7 +80,7 @@ impl Child {
     }
 }
 
-pub fn serve_if_asked(probe: impl FnOnce(&str, &Path) -> Option<Report>) {
+pub fn serve_if_asked(probe: impl FnOnce(&str, &Path) -> Option<Vec<u8>>) {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_none_or(|first| first != REQUEST) {
         return;
@@ -82,9 +88,8 @@ pub fn serve_if_asked(probe: impl FnOnce(&str, &Path) -> Option<Report>) {
     let [platform, root] = [(); 2].map(|()| arguments.next().unwrap_or_default());
     let answer = || {
         let mut socket = detach()?;
-        let report = probe(&platform.to_string_lossy(), Path::new(&root))
+        let mut line = probe(&platform.to_string_lossy(), Path::new(&root))
             .ok_or(io::ErrorKind::InvalidInput)?;
-        let mut line = serde_json::to_vec(&report)?;
         line.push(b'\n');
         socket.write_all(&line)
     };
@@ -108,7 +113,6 @@ fn detach() -> io::Result<File> {
         // SAFETY: the descriptor is open, and this process has opened nothing but the socket.
         unsafe { rustix::io::close(fd) };
     }
-    #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
     Ok(socket.into())
 }

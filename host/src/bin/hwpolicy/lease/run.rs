@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     share: Option<u32>,
     /// Give up with exit 99 after waiting this long
-    #[arg(long, value_name = "SECONDS", default_value = "3600", value_parser = lease::seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "3600", value_parser = crate::args::seconds)]
     timeout: Duration,
     /// The test's id, for plugins
     #[arg(long)]

@@ -1,0 +1,22 @@
+//! Single system calls.
+
+use std::io;
+use std::path::Path;
+
+use rustix::fs::{Access, AtFlags, CWD};
+use rustix::mm::{MprotectFlags, mprotect};
+
+/// Whether a device node could be opened. Really opening one would register us with its driver.
+pub fn can_open(path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::accessat(CWD, path, Access::READ_OK | Access::WRITE_OK, AtFlags::EACCESS)?)
+}
+
+/// # Safety
+/// These must be whole pages that nothing writes to any more.
+#[expect(unsafe_code, reason = "changing the protection of memory")]
+pub unsafe fn make_executable(start: *const u8, length: usize) -> io::Result<()> {
+    // SAFETY: the caller vouches for the pages, and they stay readable.
+    Ok(unsafe {
+        mprotect(start.cast_mut().cast(), length, MprotectFlags::READ | MprotectFlags::EXEC)
+    }?)
+}

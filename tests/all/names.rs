@@ -28,6 +28,18 @@ fn a_name_is_read_by_its_parts() {
         ("Intel(R) Graphics [0xe211]", Some("b60"), None),
         ("Ascend910B3", Some("910b"), None),
         ("MTT S5000", Some("s5000"), Some("mp_31")),
+        ("rtx_6000_pro", Some("rtx-pro-6000"), Some("sm_120")),
+        ("rtx6000pro", Some("rtx-pro-6000"), Some("sm_120")),
+        ("pro6000", Some("rtx-pro-6000"), Some("sm_120")),
+        ("rtx_ada_6000", Some("rtx-6000-ada"), Some("sm_89")),
+        ("ampere_a100", Some("a100"), Some("sm_80")),
+        ("Ada Lovelace L40", Some("l40"), Some("sm_89")),
+        ("hopper_a100", None, None),
+        ("GRID RTX6000P-24Q", Some("rtx-6000"), Some("sm_75")),
+        ("NVIDIAH10080GBHBM3", Some("h100"), Some("sm_90")),
+        ("NVIDIA GH200 480GB", Some("gh200"), Some("sm_90")),
+        ("NVIDIA GeForce RTX 4090 [ZLUDA]", Some("rtx-4090"), Some("sm_89")),
+        ("Atlas 800I A2", Some("910b"), None),
         ("Ascend910B", None, None),
         ("A2", None, None),
         ("NVIDIA H1000", None, None),
@@ -58,8 +70,7 @@ fn a_probed_value_and_a_pci_id_outrank_a_name() {
         {"platform": "rocm", "pci_id": "1002:744c", "pci_revision": "cc"},
         {"platform": "rocm", "pci_id": "1002:744c"},
     ]);
-    let mut rows = Scratch::new().machine(json!({"devices": devices})).run("devices --json").rows();
-    rows.sort_by_key(|row| row["index"].as_u64());
+    let rows = Scratch::new().machine(json!({"devices": devices})).run("devices --json").rows();
     assert_eq!(column(&*rows, "model"), json!(["mi308x", "rtx-4090", "rx-7900-xt", null]));
     assert_eq!(rows[1]["memory_mib"], 49140);
 }

@@ -24,7 +24,7 @@ pub(crate) fn is_recorded(variable: &str) -> bool {
 
 /// A machine's devices as a process sees them.
 pub(crate) struct View {
-    /// Platforms come in the order of their first devices, each in its runtime's order.
+    /// Each platform's are in its runtime's order, in the places that its devices have in the machine.
     pub visible: Vec<u32>,
     /// For each device, the variable or option that hides it.
     pub hidden_by: Vec<Option<&'static str>>,
@@ -42,13 +42,8 @@ impl Machine {
             hidden_by: vec![None; self.devices.len()],
             lowest: Vec::new(),
         };
-        let mut platforms = Vec::new();
-        for device in &self.devices {
-            if !platforms.contains(&device.platform) {
-                platforms.push(device.platform);
-            }
-        }
-        for platform in platforms {
+        let mut placed = Vec::new();
+        for &platform in Platform::ALL {
             let mut left: Vec<_> = (0..)
                 .zip(&self.devices)
                 .filter(|(_, device)| device.platform == platform)
@@ -65,8 +60,12 @@ impl Machine {
                     view.lowest.push(left.iter().map(|(index, _)| *index).collect());
                 }
             }
-            view.visible.extend(left.iter().map(|(index, _)| index));
+            let mut places: Vec<_> = left.iter().map(|(index, _)| *index).collect();
+            places.sort_unstable();
+            placed.extend(places.into_iter().zip(left.iter().map(|(index, _)| *index)));
         }
+        placed.sort_unstable();
+        view.visible = placed.into_iter().map(|(_, index)| index).collect();
         view
     }
 

@@ -12,7 +12,11 @@ use crate::target::capability;
 const QUALIFIERS: &[&str] = &["ti", "super", "xt", "xtx", "gre", "ada"];
 
 /// Letters that a vGPU name adds to a board for its variant, as in `H100XM-80C`.
-const VIRTUAL_MARKS: &[&str] = &["dx", "xl", "xm", "xs", "d", "x", "l"];
+const VIRTUAL_MARKS: &[&str] = &["dx", "xl", "xm", "xs", "c", "d", "x", "l"];
+
+/// Generations that sites write before a model, as in `ampere_a100`.
+const GENERATIONS: &[&str] =
+    &["pascal", "volta", "turing", "ampere", "ada", "lovelace", "grace", "hopper", "blackwell"];
 
 /// The vendor, and every part of every model that the name mentions. No parts means unknown.
 pub fn find<'c>(
@@ -78,6 +82,9 @@ impl Reader<'_> {
         let keeps_pro = !["rocm", "xpu"].contains(&self.vendor.platform);
         let mention: Vec<_> =
             mention.iter().copied().filter(|word| keeps_pro || *word != "pro").collect();
+        if let ["atlas", _, .., series @ ("a2" | "a3")] = mention.as_slice() {
+            return self.known(&format!("atlas{series}"));
+        }
         if self.vendor.platform == "npu"
             && let Some(series) = ascend::series(&mention.concat())
         {
@@ -90,11 +97,23 @@ impl Reader<'_> {
     fn numbered(&self, mention: &[&str]) -> Option<&'static str> {
         let number = mention.iter().position(|word| has_digit(word))?;
         let (head, rest) = mention.split_at(number + 1);
-        let head = head.concat();
         let mut tail: String =
             QUALIFIERS.iter().copied().filter(|word| rest.contains(word)).collect();
-        // A Max-Q board of the RTX PRO line is for desktops.
-        let max_q = rest.contains(&"maxq") && !head.starts_with("rtxpro");
+        let is_ada = head.contains(&"ada");
+        let mut head: String =
+            head.iter().copied().filter(|word| !GENERATIONS.contains(word)).collect();
+        // `RTX 6000 Pro` and `RTX Ada 6000` are not the Turing board of that number.
+        let number = head.trim_start_matches("rtx");
+        if number.starts_with(char::is_numeric) && self.vendor.platform == "cuda" {
+            if is_ada && number.ends_with("00") {
+                tail = "ada".into();
+            } else if rest.contains(&"pro") {
+                head = format!("rtxpro{number}");
+            }
+        }
+        // A Max-Q board of the RTX PRO or GB line is for desktops.
+        let max_q =
+            rest.contains(&"maxq") && !head.starts_with("rtxpro") && !head.starts_with("gb");
         if max_q || rest.contains(&"laptop") || rest.contains(&"mobile") {
             tail.push_str("laptop");
         }
@@ -128,7 +147,8 @@ impl Reader<'_> {
         let is_virtual =
             self.spelling.virtual_profile.is_some() || self.spelling.brands.contains(&"grid");
         let marks = match (self.vendor.platform, is_virtual) {
-            ("cuda", true) if !head.starts_with("rtx") => VIRTUAL_MARKS,
+            ("cuda", true) if head.starts_with("rtx") => &["p"],
+            ("cuda", true) => VIRTUAL_MARKS,
             ("cuda", false) if head.ends_with("00l") => &["l"],
             _ => &[],
         };

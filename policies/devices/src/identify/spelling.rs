@@ -30,8 +30,12 @@ const FILLERS: &[&str] = &[
 /// Words that people run together with their neighbours, as in `RTX4070TiSuper` and `a100pcie`.
 const JOINABLE: &[&str] = &[
     "super", "ti", "xtx", "xt", "gre", "ada", "laptop", "mobile", "sxm", "pcie", "nvl", "oam",
-    "vf", "maxq",
+    "vf", "maxq", "pro",
 ];
+
+/// Memory sizes that people run together with a model's number, as in `a10080gb`.
+const JOINED_SIZES: &[&str] =
+    &["141gb", "16gb", "24gb", "32gb", "40gb", "48gb", "80gb", "94gb", "96gb"];
 
 /// A name as lower-case words.
 #[derive(Default)]
@@ -67,7 +71,11 @@ impl<'c> Spelling<'c> {
             }
         }
         spelling.note_chip(catalogue, &outside.concat());
-        let has_product = product.iter().any(|word| word != "/");
+        // Brackets after a product hold a remark, such as `[ZLUDA]`.
+        let is_product = |word: &String| {
+            word != "/" && (spelling.chip_arch.is_some() || word.contains(char::is_numeric))
+        };
+        let has_product = product.iter().any(is_product);
         spelling.words = if has_product { product } else { outside };
         spelling.take_virtual_profile();
         spelling
@@ -143,7 +151,7 @@ impl<'c> Spelling<'c> {
 
     /// The words of a text that may belong to a model id.
     fn sift(&mut self, catalogue: &'c Catalogue, text: &str) -> Vec<String> {
-        let text = text.replace('/', " / ");
+        let text = separate_size(text).replace('/', " / ").replace("0dv2", "0d v2");
         let mut tokens = text
             .split(|c: char| !c.is_alphanumeric() && c != '/')
             .filter(|t| !t.is_empty())
@@ -192,6 +200,15 @@ impl<'c> Spelling<'c> {
     }
 }
 
+fn separate_size(text: &str) -> String {
+    let split = JOINED_SIZES.iter().find_map(|size| {
+        let (before, after) = text.split_once(size)?;
+        let number = before.rsplit(|c: char| !c.is_ascii_digit()).next()?;
+        (number.len() >= 2).then(|| format!("{before} {size} {after}"))
+    });
+    split.unwrap_or_else(|| text.into())
+}
+
 /// Splits `rx7900xtx` into `rx7900` and `xtx`, and leaves `l40s` whole.
 fn split_joined(token: &str, words: &mut Vec<String>) {
     let is_digit = |c: char| c.is_ascii_digit();
@@ -203,7 +220,9 @@ fn split_joined(token: &str, words: &mut Vec<String>) {
             JOINABLE.iter().find_map(|word| Some((word, rest.strip_prefix(word)?)))
         {
             found.push((*word).to_owned());
-            rest = after.trim_start_matches(is_digit);
+            // A connector has a generation, as in `sxm5`.
+            let has_generation = ["sxm", "pcie", "nvl"].contains(word);
+            rest = if has_generation { after.trim_start_matches(is_digit) } else { after };
         }
         if rest.is_empty() && !found.is_empty() {
             words

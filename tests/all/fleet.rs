@@ -195,3 +195,15 @@ fn a_plan_past_a_schedulers_limit_is_refused() {
         plan(most + 1).exits(2).says("use fewer shards");
     }
 }
+
+#[test]
+fn a_leading_test_does_not_run_behind_another_model() {
+    let tests =
+        [json!({"id": "a", "needs": "H100", "leading": true}), json!({"id": "b", "needs": "H100"})];
+    let scratch =
+        fleet(&FLEET.replace("8xH100", "L4,H100"), &format!("{}\n{}", tests[0], tests[1]));
+    assert_eq!(
+        scratch.run("fleet check --json ci/fleet.toml").exits(1).json()["nowhere"],
+        json!(["a"])
+    );
+}

@@ -138,6 +138,31 @@ def test_other(): pass
         source, "--collect-only", "--hw-machine=cpu", "--hw-manifest=all.jsonl", "-k", "not other"
     )
     assert list(map(json.loads, (pytester.path / "all.jsonl").read_text().splitlines())) == [
-        {"id": "test_it.py::test_both", "needs": "((cuda and total >= 2) or rocm) and (fp8)"},
+        {
+            "id": "test_it.py::test_both",
+            "needs": "((cuda and total >= 2) or rocm) and (fp8)",
+            "leading": True,
+        },
         {"id": "test_it.py::test_plain", "needs": "cpu or not cpu"},
     ]
+
+
+def test_a_skip_at_import_counts_and_cannot_vanish_from_a_manifest(suite):
+    source = "hwpolicy.require('H100')"
+    assert suite(source, "--hw-machine=L4", "--hw-max-skips=0").ret == 1
+    assert suite(source, "--hw-machine=L4", "--collect-only", "--hw-manifest=all").ret == 2
+
+
+def test_unittests_expected_failure_swallows_no_error(suite):
+    source = """
+import unittest
+
+class Case(unittest.TestCase):
+    @unittest.expectedFailure
+    @hwpolicy.needs("sw.a >= 1")
+    def test_decorated(self): pass
+
+    @unittest.expectedFailure
+    def test_in_the_body(self): hwpolicy.require("fp9x")
+"""
+    suite(source, "--hw-machine=L4").assert_outcomes(errors=1, failed=1)

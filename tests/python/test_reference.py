@@ -17,9 +17,14 @@ def run(tool, *arguments):
 
 @pytest.mark.parametrize(
     "schema, name, typo",
-    [("config", "hwpolicy.toml", "[defines]"), ("snapshot", "runner.json", '{"format": 1, "devices": [{}]}')],
+    [
+        ("config", "hwpolicy.toml", "[defines]"),
+        ("snapshot", "runner.json", '{"format": 1, "devices": [{}]}'),
+    ],
 )
-def test_a_schema_accepts_the_docs_examples_and_refuses_a_slip(repository, tmp_path, schema, name, typo):
+def test_a_schema_accepts_the_docs_examples_and_refuses_a_slip(
+    repository, tmp_path, schema, name, typo
+):
     (tmp_path / "schema.json").write_text(run("hwpolicy", "generate", f"{schema}-schema").stdout)
     docs = "".join(page.read_text() for page in (repository / "docs").glob("*.md"))
     examples = re.findall(rf"```\w+ {name}\n(.*?)```", docs, re.S)
@@ -58,5 +63,8 @@ def test_every_command_has_a_man_page_with_an_example(tmp_path):
 
 def test_bash_completes_a_command():
     script = run("hwpolicy", "generate", "completions", "bash").stdout
-    script += 'COMP_WORDS=(hwpolicy do); COMP_CWORD=1; _hwpolicy hwpolicy do hwpolicy; echo "${COMPREPLY[@]}"'
-    assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout == "doctor\n"
+    script += "COMP_WORDS=(hwpolicy do); COMP_CWORD=1; _hwpolicy hwpolicy do hwpolicy; "
+    script += 'echo "${COMPREPLY[@]}"'
+    assert (
+        subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout == "doctor\n"
+    )

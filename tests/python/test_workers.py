@@ -36,10 +36,13 @@ def test_crashes():
     use(2)
     os._exit(1)
 
+@hwpolicy.needs("count >= 2")
+def test_decorated(): use(2)
+
 def test_asks_too_late(): hwpolicy.require("count >= 2")
 """
     result = suite(CONTEXT + source, "--hw-machine=4xL4", "--hw-workers", "-n2")
-    result.assert_outcomes(passed=29, skipped=5, failed=2)
+    result.assert_outcomes(passed=30, skipped=5, failed=2)
 
 
 def test_a_test_goes_to_its_kind_of_device_and_the_run_holds_a_lease(suite):
@@ -73,3 +76,8 @@ def test_a_shard_runs_exactly_its_list(suite, pytester):
     assert shard("test_a", "test_c").ret == 1
     missing = shard("test_a", "test_gone")
     assert missing.ret == 2 and "test_gone" in missing.stdout.str()
+
+
+def test_workers_that_die_at_import_end_the_run(suite):
+    result = suite("os._exit(3)", "--hw-machine=L4", "--hw-workers")
+    assert result.ret != 0 and "maximum crashed workers" in result.stdout.str()

@@ -11,11 +11,18 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 
 class Error(Exception):
     """A question that got no answer. It is never a reason to skip."""
+
+    #: The latest one, so that an expected failure cannot swallow it.
+    latest: "ClassVar[Error | None]" = None
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        Error.latest = self
 
 
 class Invalid(Error, ValueError):
@@ -101,6 +108,8 @@ class Client:
         self.folder = folder
         #: Gives `sw.` facts. It is called before the first requirement is judged.
         self.facts: Callable[[], Mapping[str, object]] = dict
+        #: The kind of pytest run that it serves. A routed one places tests by their marks.
+        self.run: Literal["plain", "routed"] | None = None
         self._child: _Child | None = None
         self._has_facts = False
         self._locks: dict[int, threading.RLock] = {}

@@ -134,6 +134,7 @@ def write_manifest(path: Path, items: list[pytest.Item]) -> None:
         for item in items:
             parts = (*need.routes, *need.parts) if (need := needs.get(item)) else ()
             row: dict[str, object] = {"id": item.nodeid, "needs": joined(parts)}
+            row |= {"leading": True} if need and need.parts and not need.is_pinned else {}
             row |= {"labels": context(item)["labels"]} if has_labels else {}
             print(json.dumps(row), file=file)
 

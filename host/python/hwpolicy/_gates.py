@@ -48,6 +48,10 @@ def require(needs: str, *, pinned: bool = False) -> list[Device]:
     """Skips the running test unless the requirement is met, and gives the devices that meet it."""
     import unittest
 
+    if _client.shared.run == "routed" and not running:
+        raise _client.Invalid(
+            "`require` at import is lost on a manifest or a worker; use the `needs` mark"
+        )
     if not (verdict := check(needs, pinned=pinned)):
         if (
             "among" in running
@@ -75,11 +79,15 @@ def among(indices: tuple[int, ...]) -> list[Device]:
 
 
 def needs(requirement: str, *, pinned: bool = False) -> Callable[[T], T]:
-    """Decorates a unittest method or class. A skip is decided at import, before any `setUp`."""
+    """Decorates a unittest method or class. Under pytest, it is the `needs` mark."""
 
     def decorate(test: T) -> T:
         import unittest
 
+        if _client.shared.run:
+            import pytest
+
+            return cast(T, pytest.mark.needs(requirement, pinned=pinned)(test))
         verdict = check(requirement, pinned=pinned)
         if verdict.verdict != "undecided":
             return test if verdict else unittest.skip(SKIP_PREFIX + verdict.reason)(test)

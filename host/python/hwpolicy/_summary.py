@@ -11,7 +11,7 @@ def hardware_skip(report: pytest.TestReport | pytest.CollectReport) -> str | Non
     """The reason, if the report is of a skip for hardware."""
     if not (report.skipped and isinstance(report.longrepr, tuple)):
         return None
-    reason = report.longrepr[2].removeprefix("Skipped: ")
+    reason = report.longrepr[2].removeprefix("Skipped: ").removeprefix("unittest.case.SkipTest: ")
     return reason.removeprefix(SKIP_PREFIX) if reason.startswith(SKIP_PREFIX) else None
 
 

@@ -77,6 +77,7 @@ def _connect(config: pytest.Config, given: Mapping[str, object]) -> None:
         return {key: own[key] for own in answers[::-1] for key in own if key not in typed}
 
     client.facts = from_conftests
+    client.run = "routed" if seat or given.get("hw_manifest") else "plain"
     # pytest may be run inside pytest, as pytester does.
     outer = _client.shared, _marks.registry
     _client.shared, _marks.registry = client, _marks.Registry()
@@ -106,6 +107,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
                 "load",
                 ["popen"] * len(controller.sets),
             )
+            if option.maxworkerrestart is None:
+                option.maxworkerrestart = str(4 * len(controller.sets))
             config.pluginmanager.register(controller, "hwpolicy-workers")
         return (yield)
 
@@ -157,7 +160,10 @@ def pytest_collection_modifyitems(
             config.hook.pytest_collectreport(report=report)
     is_first = getattr(config, "workerinput", {}).get("workerid", "gw0") == "gw0"
     if (manifest := config.getoption("hw_manifest")) and is_first:
-        _collection.write_manifest(Path(config.invocation_params.dir, manifest), items)
+        try:
+            _collection.write_manifest(Path(config.invocation_params.dir, manifest), items)
+        except (OSError, Error) as error:
+            raise pytest.UsageError(f"--hw-manifest: {error}") from error
 
 
 def _check_expectation(config: pytest.Config) -> None:
@@ -176,6 +182,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
     _gates.running.update(_collection.context(item))
+    Error.latest = None
     if seat := item.config.stash[SEAT]:
         _gates.running["among"] = seat.sets()[seat.number]
     try:
@@ -186,14 +193,14 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(
-    item: pytest.Item, call: pytest.CallInfo[None]
+    item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     """An `xfail` mark must not turn a broken driver into an expected failure."""
     report = yield
     verdict = item.stash.get(VERDICT, None)
-    is_ours = call.excinfo is not None and call.excinfo.errisinstance(Error)
-    is_ours = is_ours or (verdict is not None and verdict.verdict in ("undecided", "invalid"))
-    if is_ours and hasattr(report, "wasxfail"):
+    is_unsettled = verdict is not None and verdict.verdict in ("undecided", "invalid")
+    if (is_unsettled or Error.latest) and hasattr(report, "wasxfail"):
+        report.longrepr = str(Error.latest) if Error.latest else report.longrepr
         del report.wasxfail
         report.outcome = "failed"
     return report

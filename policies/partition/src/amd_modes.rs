@@ -60,10 +60,11 @@ pub fn plan(
     }
     let size = card.units / count;
     layout.groups = (0..count).map(|at| Group::placed(at * size, size)).collect();
-    layout.warnings.push("a new memory mode reloads the driver for every GPU of the hive".into());
+    layout.warnings.push("the first two commands are for a new memory mode only, and stop every AMD GPU of the machine".into());
     let gpu = selector(machine, device, &["pci_address"]);
     let commands = vec![
         format!("sudo amd-smi set --memory-partition {memory}"),
+        "sudo modprobe -r amdgpu && sudo modprobe amdgpu".into(),
         format!("sudo amd-smi set --gpu {gpu} --compute-partition {compute}"),
     ];
     Ok(layout.with("commands", commands))

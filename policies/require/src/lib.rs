@@ -32,6 +32,8 @@ struct Prepared {
     lexicon: Lexicon,
     /// The machine as a test with no context sees it.
     whole: Scene,
+    /// The same for a leading test.
+    leading: OnceCell<Scene>,
     /// Why the machine is not what `--expect` says.
     unexpected: Option<String>,
 }
@@ -63,7 +65,8 @@ impl Require {
         let lexicon = Lexicon::new(machine, &hardware)?;
         self.defines.check(machine, &lexicon)?;
         let whole = Scene::new(machine, &hardware, &Test::new(""));
-        let mut prepared = Prepared { hardware, lexicon, whole, unexpected: None };
+        let mut prepared =
+            Prepared { hardware, lexicon, whole, leading: OnceCell::new(), unexpected: None };
         if let Some(expected) = machine.expectation() {
             let verdict = self.judge(machine, &prepared, &Test::new(expected), false).map_err(
                 |mut problem| {
@@ -83,10 +86,14 @@ impl Require {
         if let Some(reason) = &prepared.unexpected {
             return Ok(Verdict::undecided(reason));
         }
-        let is_narrowed =
-            test.among().is_some() || test.is_leading() || !test.withheld().is_empty();
-        let narrowed = is_narrowed.then(|| Scene::new(machine, &prepared.hardware, test));
-        let scene = narrowed.as_ref().unwrap_or(&prepared.whole);
+        let is_narrowed = test.among().is_some() || !test.withheld().is_empty();
+        let own = || Scene::new(machine, &prepared.hardware, test);
+        let narrowed = is_narrowed.then(own);
+        let scene = match &narrowed {
+            Some(scene) => scene,
+            None if test.is_leading() => prepared.leading.get_or_init(own),
+            None => &prepared.whole,
+        };
         let trial = evaluate::Trial::new(&tree, scene, &prepared.hardware);
         let mut verdict = match trial.best() {
             Ok((group, devices)) => {

@@ -71,6 +71,9 @@ pub struct Test {
     pub seconds: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<String>,
+    /// Whether it uses devices from the first visible one on, whichever qualify.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leading: bool,
     #[serde(skip)]
     pub line: usize,
 }

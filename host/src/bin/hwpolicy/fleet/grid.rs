@@ -42,10 +42,12 @@ impl<'a> Grid<'a> {
         let reads_context = engine.reads_context();
         let (mut rows, mut known) = (Vec::new(), HashMap::new());
         let row = |test: &'a super::file::Test| {
-            *known.entry(if reads_context { &test.id } else { &test.needs }).or_insert_with(|| {
-                rows.push(test);
-                rows.len() - 1
-            })
+            *known
+                .entry((if reads_context { &test.id } else { &test.needs }, test.leading))
+                .or_insert_with(|| {
+                    rows.push(test);
+                    rows.len() - 1
+                })
         };
         let row_of = fleet.tests.iter().map(row).collect();
         let mut grid = Self { fleet, row_of, rows, columns: Vec::new(), reads_context };
@@ -90,6 +92,7 @@ impl<'a> Grid<'a> {
 
     fn test(&self, listed: &super::file::Test) -> Test {
         let test = Test::new(&listed.needs).measured();
+        let test = if listed.leading { test.leading() } else { test };
         if self.reads_context {
             listed.labels.iter().fold(test.id(&listed.id), Test::label)
         } else {

@@ -37,5 +37,8 @@ pub use machine::{Device, Fault, Machine, Platform};
 pub use probe::{Diagnosis, Health, Probe};
 pub use sandbox::LogLine;
 pub use session::{MachineSource, Session};
-pub use text::{device_list, parse_toml, printable, read_text};
+pub use text::printable;
+/// For the command line, and no part of the stable interface.
+#[doc(hidden)]
+pub use text::{device_list, parse_toml, read_text};
 pub use value::{Fields, Value};

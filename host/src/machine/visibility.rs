@@ -36,6 +36,11 @@ pub(crate) struct View {
 type Rule = fn(&str, &[&Device], &Machine) -> Vec<usize>;
 
 impl Machine {
+    /// The indices of the devices that its variables let a process see, in that order.
+    pub fn visible(&self) -> Vec<u32> {
+        self.view(None).visible
+    }
+
     pub(crate) fn view(&self, only: Option<Platform>) -> View {
         let mut view = View {
             visible: Vec::new(),

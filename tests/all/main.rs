@@ -19,6 +19,7 @@ mod plans;
 mod platforms;
 mod plugins;
 mod prebuilt;
+mod released;
 mod rocm;
 mod run;
 mod sandbox;

@@ -14,10 +14,12 @@ fn they_are_as_new_as_their_sources() {
 
 #[test]
 fn they_hold_no_path_of_the_machine_that_built_them() {
-    for entry in fs::read_dir(repository().join("policies/prebuilt")).unwrap() {
+    let folders =
+        ["policies/prebuilt", "tests/released/1"].map(|name| fs::read_dir(repository().join(name)));
+    for entry in folders.into_iter().flat_map(Result::unwrap) {
         let path = entry.unwrap().path();
         let text = String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned();
-        for local in [".cargo/registry", "/home/", "/root/", "/opt/"] {
+        for local in [".cargo/registry", "/home/", "/root/", "/opt/", ".debug_"] {
             assert!(!text.contains(local), "{} holds {local}", path.display());
         }
     }

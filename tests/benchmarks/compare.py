@@ -70,7 +70,7 @@ def main(folder):
         json.loads(run(program)[1].stdout) for _ in range(5) for program in (in_process, peers)
     ]
     assert all(own["runs"] == runs for timing in timings for own in timing.values())
-    print(f"All four agree: {sum(runs)} of {len(runs)} requirements run.")
+    print(f"All agree: {sum(runs)} of {len(runs)} requirements run.")
 
     for title, pair in whole.items():
         turns = [[run(*command)[0] for command in pair] for _ in range(20)]
@@ -80,12 +80,13 @@ def main(folder):
         )
     best = {
         name: 1e6 * min(own[name]["seconds"] for own in timings if name in own)
-        for name in ("batch", "each", "cel", "regorus")
+        for name in ("batch", "each", "cel", "regorus", "native")
     }
     peer = min(best["cel"], best["regorus"])
     print(f"In process: cel {best['cel']:.1f} us, regorus {best['regorus']:.1f} us")
     for name, title in [("batch", "in a batch"), ("each", "one call each")]:
         print(f"In process, {title}: {best[name]:.1f} us; {peer / best[name]:.1f} times")
+    print(f"The same policy with no sandbox: {best['native']:.1f} us")
     kib = int(run("time", "-f%M", *ours, first)[1].stderr)
     print(f"Peak memory, one decision: {kib * 1024 / 1e6:.1f} MB")
 

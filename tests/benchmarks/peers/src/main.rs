@@ -4,6 +4,8 @@
 use std::error::Error;
 use std::time::Instant;
 
+use hwpolicy_sdk::harness::{FakeDevice, Harness};
+use hwpolicy_sdk::{Outcome, Test};
 use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -32,8 +34,25 @@ fn main() -> Result<()> {
         Ok(program.execute(&scope)? == cel::Value::Bool(true))
     })?;
 
-    println!("{}", json!({"regorus": regorus, "cel": cel}));
+    println!("{}", json!({"regorus": regorus, "cel": cel, "native": native()?}));
     Ok(())
+}
+
+/// The `require` policy built natively. It parses and writes reasons inside the clock.
+fn native() -> Result<Value> {
+    let h100 = FakeDevice::new("cuda")
+        .fact("cuda", true)
+        .fact("rocm", false)
+        .fact("model", "h100")
+        .fact("cc", hwpolicy_sdk::Value::Version(vec![9, 0]))
+        .fact("memory", hwpolicy_sdk::Value::Size(81559 << 20));
+    let harness = std::iter::repeat_n(h100, 8).fold(Harness::new(), Harness::device);
+    let policy = harness.start::<require::Require>().map_err(|problem| problem.message)?;
+    let tests: Vec<_> = std::fs::read_to_string("job.txt")?.lines().map(Test::new).collect();
+    time(&tests, |test| {
+        let answer = policy.decide(test, None).ok_or("no answer")?;
+        Ok(answer.map_err(|problem| problem.message)?.outcome == Outcome::Run)
+    })
 }
 
 fn time<T>(inputs: &[T], decide: impl Fn(&T) -> Result<bool>) -> Result<Value> {

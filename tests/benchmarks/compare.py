@@ -18,20 +18,11 @@ JOB = list(itertools.product(["cuda", "rocm"], [70, 80, 89, 90, 100], range(1, 1
 
 
 def build(*arguments):
-    """The executable that cargo makes last."""
-    command = [
-        "cargo",
-        "build",
-        "--release",
-        "--locked",
-        "--message-format=json-render-diagnostics",
-    ]
-    output = subprocess.run(
-        [*command, *arguments], cwd=ROOT, check=True, stdout=subprocess.PIPE
-    ).stdout
-    return [
-        row["executable"] for row in map(json.loads, output.splitlines()) if row.get("executable")
-    ][-1]
+    """The executables that cargo makes, by name."""
+    flags = ["--release", "--locked", "--message-format=json-render-diagnostics", *arguments]
+    cargo = subprocess.run(["cargo", "build", *flags], cwd=ROOT, check=True, stdout=subprocess.PIPE)
+    rows = map(json.loads, cargo.stdout.splitlines())
+    return {row["target"]["name"]: row["executable"] for row in rows if row.get("executable")}
 
 
 def write_job(folder):
@@ -47,8 +38,9 @@ def write_job(folder):
 
 
 def main(folder):
-    hwpolicy, in_process = build("--bin=hwpolicy"), build("--bench=in_process")
-    peers = build(f"--manifest-path={HERE}/peers/Cargo.toml", f"--target-dir={ROOT}/target/peers")
+    built = build("--bin=hwpolicy", "--bench=in_process")
+    built |= build(f"--manifest-path={HERE}/peers/Cargo.toml", f"--target-dir={ROOT}/target/peers")
+    hwpolicy, in_process, peers = (built[name] for name in ("hwpolicy", "in_process", "peers"))
     first = write_job(folder)
     env = {"HOME": str(folder), "PATH": os.environ["PATH"], "JOB": "job.txt"}
 

@@ -161,6 +161,17 @@ fn a_mistake_in_a_batch_costs_no_other_line() {
 }
 
 #[test]
+fn a_long_batch_keeps_each_answer_with_its_line() {
+    let batch: String = (1..=9001).map(|at| format!("cuda and units >= {}\n", at % 263)).collect();
+    let ran = Scratch::new().file("all", batch).run("eval --json --machine H100 --batch all");
+    let rows = ran.exits(0).rows();
+    let expected: Vec<_> =
+        (1..=9001).map(|at| if at % 263 <= 132 { "run" } else { "skip" }).collect();
+    assert_eq!(column(&*rows, "verdict"), json!(expected));
+    assert_eq!(column(rows, "line"), json!(Vec::from_iter(1..=9001)));
+}
+
+#[test]
 fn the_nearest_configuration_reads_the_same_however_it_was_saved() {
     let toml = "[tool.hwpolicy.define]\nBig-GPU = 'memory >= 80GB and sw.cuda > 12.9'\n\
                 [tool.hwpolicy.set]\nsw.cuda = 12.10\n";

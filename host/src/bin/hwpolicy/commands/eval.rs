@@ -12,8 +12,8 @@ use crate::output::{self, BAD, GOOD, Output, Table, WARN};
 use crate::setup::Setup;
 
 const MAX_BATCH_MIB: u64 = 64;
-/// Lines judged and written at a time, so that answers never pile up.
-const BATCH_STEP: usize = 4096;
+/// Lines judged and written at a time, so that answers stay in the same few pages of memory.
+const BATCH_STEP: usize = 512;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,7 +2,7 @@
  *
  * It needs no SDK and no C library. The structs are wit/ as the component model lays it out.
  *
- *   clang --target=wasm32 -O2 -nostdlib -Wl,--no-entry spot.c -o core.wasm
+ *   zig cc --target=wasm32-freestanding -O2 -s -nostdlib -Wl,--no-entry spot.c -o core.wasm
  *   hwpolicy policy build core.wasm -o spot.wasm
  */
 typedef unsigned char u8;

@@ -30,9 +30,11 @@ fn list_sdk(out: &Path) -> wasmtime::Result<()> {
     for (folder, copy) in [("sdk-src", "src"), ("wit", "wit")] {
         println!("cargo::rerun-if-changed={folder}");
         for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            let copy = format!("{copy}/{}", entry.file_name().display());
-            files.push(format!("({copy:?}, include_str!({:?}))", entry.path().canonicalize()?));
+            let name = entry?.file_name();
+            let [copy, file] = [copy, folder].map(|folder| format!("{folder}/{}", name.display()));
+            // No absolute path, since this list is reused when a checkout moves.
+            let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?})"#);
+            files.push(format!("({copy:?}, include_str!({path}))"));
         }
     }
     files.sort();

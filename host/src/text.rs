@@ -10,8 +10,7 @@ use crate::Mistake;
 /// Reads a UTF-8 file of at most `limit_mib`, without its byte-order mark. `-` is standard input.
 pub fn read_text(path: &Path, limit_mib: u64) -> Result<String, Mistake> {
     let mut text = String::from_utf8(read_bytes(path, limit_mib)?).map_err(|error| {
-        let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
-        let line = valid.filter(|&&byte| byte == b'\n').count() + 1;
+        let line = line_of(error.as_bytes(), error.utf8_error().valid_up_to());
         Mistake::new("this is not UTF-8 text; save the file as UTF-8")
             .at(format!("{}:{line}", path.display()))
     })?;
@@ -58,8 +57,8 @@ pub(crate) fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>, Mistake
 }
 
 /// The line of a byte offset, from 1.
-pub(crate) fn line_of(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+pub(crate) fn line_of(text: impl AsRef<[u8]>, offset: usize) -> usize {
+    text.as_ref().iter().take(offset).filter(|&&byte| byte == b'\n').count() + 1
 }
 
 /// Makes text safe to show: one line, with no terminal escape and no CI log command.

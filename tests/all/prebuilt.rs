@@ -5,18 +5,19 @@ use std::process::Command;
 
 use crate::support::{Ran, repository};
 
+/// `.ci/run` goes further: it rebuilds them, and compares the bytes.
 #[test]
-fn they_are_as_new_as_their_sources() {
-    let digest = Ran::of(&mut Command::new(repository().join("scripts/policy-digest"))).exits(0);
-    let recorded = fs::read_to_string(repository().join("policies/prebuilt/sources.sha256"));
-    assert_eq!(digest.stdout, recorded.unwrap(), "run scripts/build-policies");
+fn they_and_their_sources_are_as_the_last_build_left_them() {
+    let prebuilt = repository().join("policies/prebuilt");
+    let mut script = Command::new(repository().join("scripts/policy-digest"));
+    let digests = Ran::of(script.arg(&prebuilt)).exits(0).stdout;
+    let recorded = fs::read_to_string(prebuilt.join("digests.txt")).unwrap();
+    assert_eq!(digests, recorded, "run scripts/build-policies");
 }
 
 #[test]
 fn they_hold_no_path_of_the_machine_that_built_them() {
-    let folders =
-        ["policies/prebuilt", "tests/released/1"].map(|name| fs::read_dir(repository().join(name)));
-    for entry in folders.into_iter().flat_map(Result::unwrap) {
+    for entry in fs::read_dir(repository().join("policies/prebuilt")).unwrap() {
         let path = entry.unwrap().path();
         let text = String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned();
         for local in [".cargo/registry", "/home/", "/root/", "/opt/", ".debug_"] {

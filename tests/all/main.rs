@@ -1,4 +1,6 @@
-//! Black-box tests: the built binary and the library's public surface. `scripts/test` runs them.
+//! Black-box tests: the built binary and the library's public surface.
+//!
+//! `cargo test` runs those that need only Rust and a C compiler, and `scripts/test` runs them all.
 
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "a panic fails the test")]
 
@@ -26,4 +28,5 @@ mod sandbox;
 mod schemes;
 mod serve;
 mod support;
+mod tools;
 mod visibility;

@@ -34,12 +34,10 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = Path::new(BINARY).parent().map(PathBuf::from).into_iter();
-        let path = std::env::join_paths(path.chain(std::env::split_paths(&inherited))).unwrap();
         let own = folder.path().to_owned();
         Self { folder, env: BTreeMap::new() }
-            .env("PATH", path)
+            .env("PATH", std::env::var_os("PATH").unwrap_or_default())
+            .first_on_path(Path::new(BINARY).parent().unwrap())
             .env("HOME", &own)
             .env("HWPOLICY_PROBE_ROOT", &own)
     }
@@ -51,6 +49,12 @@ impl Scratch {
     pub fn env(mut self, variable: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(variable.into(), value.as_ref().into());
         self
+    }
+
+    pub fn first_on_path(self, folder: &Path) -> Self {
+        let mut folders = vec![folder.to_owned()];
+        folders.extend(std::env::split_paths(&self.env["PATH"]));
+        self.env("PATH", std::env::join_paths(folders).unwrap())
     }
 
     pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Self {

@@ -1,11 +1,11 @@
 //! Fake vendor libraries, and what no vendor's may do to us.
 
-use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
 
 use crate::support::{Ran, Scratch, repository};
+use crate::tools;
 
 /// A file in tests/drivers, and the library that it stands for.
 #[derive(Clone, Copy)]
@@ -13,28 +13,32 @@ pub struct Fake {
     platform: &'static str,
     source: &'static str,
     library: &'static str,
+    /// Whether it is built with the vendor's own header, which `scripts/test` fetches.
+    needs_header: bool,
 }
 
-pub const NVML: Fake = Fake { platform: "cuda", source: "nvml.c", library: "libnvidia-ml.so.1" };
-pub const CUDA: Fake = Fake { platform: "cuda", source: "cuda.c", library: "libcuda.so.1" };
-pub const LEVEL_ZERO: Fake = Fake { platform: "xpu", source: "ze.c", library: "libze_loader.so.1" };
-pub const DCMI: Fake = Fake { platform: "npu", source: "dcmi.c", library: "libdcmi.so" };
-pub const MTML: Fake = Fake { platform: "musa", source: "mtml.c", library: "libmtml.so.2" };
+pub const NVML: Fake =
+    Fake { platform: "cuda", source: "nvml.c", library: "libnvidia-ml.so.1", needs_header: true };
+pub const CUDA: Fake =
+    Fake { platform: "cuda", source: "cuda.c", library: "libcuda.so.1", needs_header: true };
+pub const LEVEL_ZERO: Fake =
+    Fake { platform: "xpu", source: "ze.c", library: "libze_loader.so.1", needs_header: true };
+pub const DCMI: Fake =
+    Fake { platform: "npu", source: "dcmi.c", library: "libdcmi.so", needs_header: false };
+pub const MTML: Fake =
+    Fake { platform: "musa", source: "mtml.c", library: "libmtml.so.2", needs_header: false };
 
 /// Each of these has eight devices.
 const VENDORS: &[Fake] = &[NVML, LEVEL_ZERO, DCMI, MTML];
-
-pub fn vendor_file(name: &str) -> PathBuf {
-    let path = repository().join("target/tools/vendors").join(name);
-    assert!(path.exists(), "{} is missing; run scripts/vendor-files", path.display());
-    path
-}
 
 impl Scratch {
     /// Puts a fake on the loader's path. `lacking` leaves out the function that counts devices.
     pub fn driver(self, fake: Fake, behaviour: &str) -> Self {
         let mut cc = Command::new("cc");
-        cc.args(["-shared", "-fPIC", "-Wall", "-Werror", "-isystem"]).arg(vendor_file("include"));
+        cc.args(["-shared", "-fPIC", "-Wall", "-Werror"]);
+        if fake.needs_header {
+            cc.arg("-isystem").arg(tools::path("vendors/include"));
+        }
         cc.args(behaviour.contains("lacking").then_some("-DLACKING"));
         cc.arg(repository().join("tests/drivers").join(fake.source));
         Ran::of(cc.arg("-o").arg(self.path(fake.library))).exits(0);
@@ -63,6 +67,7 @@ fn eval(fake: Fake, scratch: &Scratch, needs: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn a_broken_library_is_undecided_and_says_why() {
     for &fake in VENDORS {
         for (behaviour, cause) in [
@@ -79,6 +84,7 @@ fn a_broken_library_is_undecided_and_says_why() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn a_file_that_is_no_library_is_a_fault() {
     for &fake in VENDORS {
         let scratch = Scratch::new().driver(fake, "").file(fake.library, "");
@@ -88,6 +94,7 @@ fn a_file_that_is_no_library_is_a_fault() {
 
 /// Reading the output to its end shows that the hung child holds none of our pipes.
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn a_hang_ends_at_the_deadline() {
     for &fake in VENDORS {
         let scratch = Scratch::new().driver(fake, "hang").env("HWPOLICY_PROBE_SECONDS", "0.2");
@@ -96,6 +103,7 @@ fn a_hang_ends_at_the_deadline() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn one_lost_device_of_eight_leaves_seven_and_a_fault() {
     for &fake in VENDORS {
         let scratch = Scratch::new().driver(fake, "lost");
@@ -108,6 +116,7 @@ fn one_lost_device_of_eight_leaves_seven_and_a_fault() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn noise_and_odd_names_cost_no_device() {
     for &fake in VENDORS {
         for behaviour in ["noisy", "unterminated", "not-utf8"] {

@@ -6,6 +6,7 @@ use crate::drivers::{CUDA, NVML};
 use crate::support::{Scratch, column, repository};
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn nvml_alone_describes_like_gpus() {
     let scratch = Scratch::new().driver(NVML, "").driver(CUDA, "no-cuinit");
     let machine = scratch.probed("cuda");
@@ -22,6 +23,7 @@ fn nvml_alone_describes_like_gpus() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn a_snapshot_keeps_hidden_devices_and_the_mask() {
     let scratch = Scratch::new().driver(NVML, "").env("CUDA_VISIBLE_DEVICES", "6,GPU-00000002");
     let replay = Scratch::new().machine(scratch.probed("cuda"));
@@ -30,6 +32,7 @@ fn a_snapshot_keeps_hidden_devices_and_the_mask() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn mig_instances_replace_their_gpu() {
     let devices = Scratch::new().driver(NVML, "mig").probed("cuda")["devices"].clone();
     for (key, values) in [
@@ -43,6 +46,7 @@ fn mig_instances_replace_their_gpu() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn unlike_gpus_are_in_cudas_order() {
     let scratch =
         Scratch::new().driver(NVML, "").driver(CUDA, "unlike").env("CUDA_VISIBLE_DEVICES", "0");
@@ -51,6 +55,7 @@ fn unlike_gpus_are_in_cudas_order() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn a_unified_memory_part_has_the_systems_memory() {
     let meminfo = "MemTotal:       125513944 kB\nMemAvailable:   102400000 kB\n";
     let scratch = Scratch::new().driver(NVML, "unified").file("proc/meminfo", meminfo);
@@ -60,11 +65,13 @@ fn a_unified_memory_part_has_the_systems_memory() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn another_containers_gpus_are_no_fault() {
     Scratch::new().driver(NVML, "not-ours").run("eval --platform cuda 'count >= 3'").exits(77);
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn the_bus_tells_an_unloaded_driver_from_no_gpu() {
     let scratch = Scratch::new().driver(NVML, "not-loaded");
     scratch.run("eval --platform cuda cuda").exits(77);
@@ -74,6 +81,7 @@ fn the_bus_tells_an_unloaded_driver_from_no_gpu() {
 
 /// The fakes are no GPU, and the script must say so rather than pass.
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn the_hardware_check_skips_without_a_gpu_and_fails_on_a_broken_one() {
     let script = format!("python3 '{}' hwpolicy", repository().join("tests/hardware.py").display());
     let scratch = |behaviour| {

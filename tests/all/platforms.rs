@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::drivers::{CUDA, DCMI, LEVEL_ZERO, MTML, NVML, vendor_file};
+use crate::drivers::{CUDA, DCMI, LEVEL_ZERO, MTML, NVML};
 use crate::support::{Scratch, column};
+use crate::tools;
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn an_intel_device_is_a_tile_in_either_hierarchy() {
     let flat = Scratch::new().driver(LEVEL_ZERO, "").probed("xpu");
     let expected = json!({"platform": "xpu", "name": "Intel(R) Data Center GPU Max 1550",
@@ -17,6 +19,7 @@ fn an_intel_device_is_a_tile_in_either_hierarchy() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn level_zeros_mask_is_applied_once() {
     let scratch = Scratch::new().driver(LEVEL_ZERO, "composite").env("ZE_AFFINITY_MASK", "1,3.1");
     let rows = scratch
@@ -47,6 +50,7 @@ fn ascend_chips_are_in_logic_order_without_controllers() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn moore_threads_own_binding_reads_what_we_do() {
     let script = "import json, pymtml as m
 m.mtmlLibraryInit()
@@ -61,7 +65,7 @@ print(json.dumps(dict(
     let scratch = Scratch::new()
         .driver(MTML, "")
         .file("read.py", script)
-        .env("PYTHONPATH", vendor_file("pypi"));
+        .env("PYTHONPATH", tools::path("vendors/pypi"));
     assert_eq!(
         scratch.probed("musa")["devices"][5],
         scratch.shell("python3 read.py").exits(0).json()
@@ -72,6 +76,7 @@ print(json.dumps(dict(
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn one_vendors_crash_or_hang_costs_no_other_vendors_devices() {
     let scratch = Scratch::new()
         .driver(NVML, "hang")
@@ -85,11 +90,16 @@ fn one_vendors_crash_or_hang_costs_no_other_vendors_devices() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn libcuda_stands_in_for_a_missing_nvml() {
-    let scratch = Scratch::new().driver(CUDA, "").env("CUDA_VISIBLE_DEVICES", "1");
-    if scratch.run("doctor --json --platform cuda").json()["found"] != json!(["libcuda.so.1"]) {
+    // The loader is asked, and not hwpolicy, whose wrong answer would excuse it from this test.
+    let load_nvml = "python3 -c \"import ctypes; ctypes.CDLL('libnvidia-ml.so.1')\"";
+    if Scratch::new().shell(load_nvml).code == Some(0) {
         return eprintln!("not tested: this machine has a real NVML, which cannot be hidden");
     }
+    let scratch = Scratch::new().driver(CUDA, "").env("CUDA_VISIBLE_DEVICES", "1");
+    let diagnosis = scratch.run("doctor --json --platform cuda").json();
+    assert_eq!(diagnosis["found"], json!(["libcuda.so.1"]));
     scratch.run("eval --platform cuda 'L4 and units == 58 and total == 1'").exits(0);
     for behaviour in ["no-start", "lacking", "absurd", "crash"] {
         Scratch::new().driver(CUDA, behaviour).run("eval --platform cuda cuda").exits(99);
@@ -97,6 +107,7 @@ fn libcuda_stands_in_for_a_missing_nvml() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn the_bus_is_a_witness_only_for_accelerators() {
     for (fake, platform, vendor, class, code) in [
         (LEVEL_ZERO, "xpu", "8086", "030000", 99),
@@ -113,9 +124,10 @@ fn the_bus_is_a_witness_only_for_accelerators() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn the_real_level_zero_loader_with_no_driver_means_no_gpu() {
     let scratch = Scratch::new()
-        .env("LD_LIBRARY_PATH", vendor_file("lib"))
+        .env("LD_LIBRARY_PATH", tools::path("vendors/lib"))
         .env("ZE_ENABLE_ALT_DRIVERS", "none.so");
     scratch.run("doctor --platform xpu").exits(0).says("found      libze_loader.so.1");
     scratch.run("eval --platform xpu xpu").exits(77);
@@ -127,12 +139,12 @@ fn the_real_level_zero_loader_with_no_driver_means_no_gpu() {
 }
 
 #[test]
-#[ignore = "needs NVIDIA's stubs, which scripts/vendor-files fetches where there is micromamba"]
+#[ignore = "needs NVIDIA's stubs, which scripts/test fetches where there is micromamba"]
 fn nvidias_real_stubs_mean_no_gpu_unless_the_bus_has_one() {
     for (library, call) in
         [("libnvidia-ml.so", "nvmlInit_v2 gave 9"), ("libcuda.so", "cuInit gave 34")]
     {
-        let stub = std::fs::read(vendor_file("stubs").join(library)).unwrap();
+        let stub = std::fs::read(tools::path("vendors/stubs").join(library)).unwrap();
         let scratch =
             Scratch::new().file(&format!("{library}.1"), stub).env("LD_LIBRARY_PATH", ".");
         assert_eq!(
@@ -148,6 +160,7 @@ fn nvidias_real_stubs_mean_no_gpu_unless_the_bus_has_one() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn doctor_tells_the_four_states_apart() {
     let scratch = Scratch::new()
         .driver(NVML, "no-start")
@@ -176,8 +189,8 @@ fn doctor_tells_the_four_states_apart() {
 #[test]
 fn a_reused_snapshot_says_that_it_is_not_live() {
     let scratch = Scratch::new()
-        .machine(Scratch::new().driver(NVML, "").probed("cuda"))
-        .driver(NVML, "crash");
+        .machine(Scratch::new().driver(MTML, "").probed("musa"))
+        .driver(MTML, "crash");
     scratch.run("eval 'count == 8'").exits(0).says("not live: HWPOLICY_MACHINE is machine.json");
 }
 

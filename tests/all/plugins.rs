@@ -1,38 +1,26 @@
 //! Plugins as their authors and operators meet them.
 
 use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
-use std::sync::OnceLock;
 
 use serde_json::json;
 
 use crate::support::{BINARY, Ran, Scratch, column, repository};
-
-/// The folder of a built example.
-pub fn example(name: &str) -> PathBuf {
-    static BUILT: OnceLock<Ran> = OnceLock::new();
-    let build = || {
-        Ran::of(Command::new(repository().join("scripts/build-examples")).env("HWPOLICY", BINARY))
-    };
-    let built = BUILT.get_or_init(build);
-    assert_eq!(built.code, Some(0), "{}", built.stderr);
-    repository().join("target/examples").join(name)
-}
+use crate::{released, tools};
 
 impl Scratch {
-    /// Copies in a built example, as `NAME.wasm`.
+    /// Copies in an example as the first release compiled it, as `NAME.wasm`.
     pub fn plugin(self, name: &str) -> Self {
         let file = format!("{name}.wasm");
-        let wasm = fs::read(example(name).join(&file)).unwrap();
+        let wasm = fs::read(released::path("1").join(&file)).unwrap();
         self.file(&file, wasm)
     }
 }
 
 #[test]
+#[ignore = "needs the Wasm target, which scripts/test fetches"]
 fn every_example_passes_its_own_cases() {
     for entry in fs::read_dir(repository().join("policies/examples")).unwrap() {
-        let folder = example(entry.unwrap().file_name().to_str().unwrap());
+        let folder = tools::built_plugin(entry.unwrap().file_name().to_str().unwrap());
         Ran::of(Scratch::new().command(BINARY).args(["policy", "test"]).arg(folder))
             .exits(0)
             .says(" 0 failed");
@@ -40,14 +28,13 @@ fn every_example_passes_its_own_cases() {
 }
 
 #[test]
+#[ignore = "needs the Wasm target, which scripts/test fetches"]
 fn three_commands_give_a_tested_plugin_outside_the_checkout() {
     let scratch = Scratch::new();
-    let script = r#"set -e; source scripts/wasm-toolchain; cd "$1"; export HWPOLICY_CACHE_DIR=
-        "$0" policy new my-rules; "$0" policy build my-rules; "$0" policy test my-rules
-        cd my-rules; cargo test"#;
-    let mut bash = Command::new("bash");
-    let ran =
-        Ran::of(bash.current_dir(repository()).args(["-c", script, BINARY]).arg(scratch.path("")));
+    let script = "set -e
+        hwpolicy policy new my-rules; hwpolicy policy build my-rules; hwpolicy policy test my-rules
+        cd my-rules; cargo test";
+    let ran = tools::with_wasm_toolchain(&scratch, script);
     ran.exits(0).says("3 passed, 0 failed").says("only_large_tests_get_the_model ... ok");
     scratch.run("eval --machine H100 cuda").exits(0);
     scratch.run("eval --machine H100 --policy my-rules/my_rules.wasm cuda").exits(77);
@@ -106,7 +93,7 @@ fn inspect_gives_the_digest_to_pin() {
     let digest = about["sha256"].take();
     let digest = digest.as_str().unwrap();
     scratch.shell("sha256sum quarantine.wasm").says(digest);
-    let expected = json!({"name": "quarantine", "version": env!("CARGO_PKG_VERSION"), "interface": "1.0.0",
+    let expected = json!({"name": "quarantine", "version": "0.1.0", "interface": "1.0.0",
         "roles": ["describe", "admit"], "words": ["acme.burned_in"], "handles": [], "sha256": null, "problem": null});
     assert_eq!(about, expected);
     scratch.run("eval --machine cpu cpu").exits(2).says("quarantine.wasm").says("pins abc");

@@ -1,11 +1,21 @@
 //! Misbehaving guests. Each must end with its name and the cause, in little memory, and never as a skip.
 
 use std::fs;
+use std::path::PathBuf;
 
 use hwpolicy::{Config, Engine, Outcome, Test};
 
-use crate::plugins::example;
 use crate::support::{Ran, Scratch, repository};
+use crate::{released, tools};
+
+/// tests/guests/rogue, built with today's SDK.
+fn rogue() -> PathBuf {
+    tools::built_plugin("rogue").join("rogue.wasm")
+}
+
+fn with_rogue() -> Scratch {
+    Scratch::new().file("rogue.wasm", fs::read(rogue()).unwrap())
+}
 
 /// Under a cap of 256 MB on all writable memory.
 fn run_capped(scratch: &Scratch, arguments: &str) -> Ran {
@@ -33,8 +43,9 @@ const VICES: &[(&str, &str)] = &[
 ];
 
 #[test]
+#[ignore = "needs the Wasm target, which scripts/test fetches"]
 fn a_failing_decision_is_undecided() {
-    let scratch = Scratch::new().plugin("rogue");
+    let scratch = with_rogue();
     for (vice, cause) in VICES {
         let ran = run_capped(&scratch, &format!("eval --policy rogue.wasm --label {vice} cuda"));
         ran.exits(99).says("policy `rogue` failed").says(cause);
@@ -47,8 +58,9 @@ fn a_failing_decision_is_undecided() {
 }
 
 #[test]
+#[ignore = "needs the Wasm target, which scripts/test fetches"]
 fn the_engine_still_answers_afterwards() {
-    let config = Config::default().cache(None).plugin(example("rogue").join("rogue.wasm"));
+    let config = Config::default().cache(None).plugin(rogue());
     let engine = Engine::new(config).unwrap();
     let judge = engine.judge(engine.machine("H100").unwrap()).unwrap();
     for (vice, _) in VICES {
@@ -62,20 +74,24 @@ fn the_engine_still_answers_afterwards() {
 }
 
 #[test]
+#[ignore = "needs the Wasm target, which scripts/test fetches"]
 fn a_loop_costs_a_batch_its_fuel_only_once() {
-    let scratch = Scratch::new().plugin("rogue").file("all", "cuda\n".repeat(50_000));
+    let scratch = with_rogue().file("all", "cuda\n".repeat(50_000));
     for option in ["", "--explain"] {
         let ran = run_capped(
             &scratch,
             &format!("eval --json --policy rogue.wasm --label loop {option} --batch all"),
         );
-        assert_eq!(ran.exits(99).stdout.matches("policy `rogue` failed").count(), 50_000);
+        let ran = ran.exits(99);
+        assert_eq!(ran.stdout.matches("policy `rogue` failed").count(), 50_000);
+        assert_eq!(ran.stderr.matches("starting to loop").count(), 1);
     }
 }
 
 #[test]
+#[ignore = "needs the Wasm target, which scripts/test fetches"]
 fn a_plan_is_checked() {
-    let scratch = Scratch::new().plugin("rogue");
+    let scratch = with_rogue();
     for (vice, cause) in [
         ("overlap", "overlap at unit 4"),
         ("outside", "reaches past"),
@@ -89,9 +105,9 @@ fn a_plan_is_checked() {
 }
 
 #[test]
+#[ignore = "needs the Wasm target, which scripts/test fetches"]
 fn a_guests_text_is_labelled_and_cannot_steer_a_terminal_or_a_log() {
-    let ran =
-        run_capped(&Scratch::new().plugin("rogue"), "eval --policy rogue.wasm --label escape cuda");
+    let ran = run_capped(&with_rogue(), "eval --policy rogue.wasm --label escape cuda");
     let ran = ran.exits(99).says("warning: policy `rogue`: ").says("undecided: rogue: ");
     for text in [ran.stdout, ran.stderr] {
         assert!(
@@ -138,7 +154,7 @@ fn what_would_stall_the_compiler_is_refused() {
 
 #[test]
 fn what_is_no_policy_is_refused() {
-    let real = fs::read(example("spot").join("spot.wasm")).unwrap();
+    let real = fs::read(released::path("1/spot.wasm")).unwrap();
     let component = |text: &str| wat::parse_str(format!("(component {text})")).unwrap();
     for (wasm, cause) in [
         (component(r#"(import "wasi:cli/environment@0.2.0" (instance))"#), "no WASI"),

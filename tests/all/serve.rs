@@ -1,37 +1,86 @@
 //! `hwpolicy serve`, and the library's promises to threads.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
-use crate::drivers::NVML;
+use crate::drivers::MTML;
 use crate::support::{Scratch, column};
 
 fn serve(scratch: Scratch, options: &str, input: impl AsRef<[u8]>) -> Vec<Value> {
     scratch.file("in", input).shell(&format!("hwpolicy serve {options} <in")).exits(0).rows()
 }
 
+/// The operations that `serve` offers in place of an unknown one.
+fn operations() -> BTreeSet<String> {
+    let response = serve(Scratch::new(), "--machine cpu", r#"{"op": "?"}"#).remove(0);
+    let reason = response["error"]["reason"].as_str().unwrap();
+    let quoted = reason.split('`').skip(1).step_by(2);
+    quoted.filter(|name| *name != "?").map(String::from).collect()
+}
+
 #[test]
-fn every_operation_answers_as_its_command_does() {
-    let scratch = || Scratch::new().env("HWPOLICY_MACHINE", "2xMI300X");
-    for (request, command, is_list) in [
-        (json!({"op": "devices"}), "devices", true),
-        (json!({"op": "snapshot"}), "snapshot", false),
-        (json!({"op": "doctor"}), "doctor", true),
-        (json!({"op": "archs", "needs": "mfma", "local": true}), "archs --local mfma", true),
+fn every_operation_answers_as_the_command_line_does() {
+    let scratch = || {
+        Scratch::new()
+            .env("HWPOLICY_MACHINE", "L4,2xH100")
+            .env("HWPOLICY_LOCK_DIR", "locks")
+            .file("all", "L4\nrocm\n")
+    };
+    let rows = |command: &str| scratch().run(&format!("{command} --json")).rows();
+    let row = |command: &str| rows(command).remove(0);
+    let printed = |command: &str| scratch().run(command).exits(0).stdout.trim().to_owned();
+
+    // `serve` repeats nothing of the request, and always names the deciding policy.
+    let name_rows = rows("name --scheme key h100-sxm5");
+    let names = json!([{"name": name_rows[0]["name"]}]);
+    let verdict = |row: &Value| json!({"verdict": row["verdict"], "reason": row["reason"], "devices": row["devices"], "policy": "require"});
+    let runs_on =
+        |machine: &str| row(&format!("eval --machine {machine} H100"))["verdict"] == "run";
+    let mask = printed("run 'count >= 2' -- printenv CUDA_VISIBLE_DEVICES");
+    let version = printed("--version").replace("hwpolicy ", "");
+
+    // They go to one server in this order, so `set` holds for the `eval` after it.
+    let cases = [
+        (json!({"op": "about"}), json!({"version": version, "reads_context": false})),
+        (json!({"op": "devices"}), json!(rows("devices"))),
+        (json!({"op": "snapshot"}), row("snapshot")),
+        (json!({"op": "doctor"}), json!(rows("doctor"))),
+        (json!({"op": "name", "scheme": "key", "names": ["h100-sxm5"]}), names),
+        (json!({"op": "archs", "needs": "tma", "local": true}), json!(rows("archs --local tma"))),
         (
-            json!({"op": "marks", "res": [["rocm", "MI325"]], "cards": {"rocm": 2}}),
-            "marks --res rocm=MI325 --cards 2",
-            false,
+            json!({"op": "marks", "res": [["cuda", "L4"]], "cards": {"cuda": 4}}),
+            row("marks --res cuda=L4 --cards 4"),
         ),
         (
             json!({"op": "plan", "kind": "min-count", "items": [8], "options": {"max-groups": 2}}),
-            "plan --min-count 8 --max-groups 2",
-            false,
+            row("plan --min-count 8 --max-groups 2"),
         ),
-    ] {
-        let rows = scratch().run(&format!("{command} --json")).exits(0).rows();
-        let expected = if is_list { rows.into() } else { rows[0].clone() };
-        assert_eq!(serve(scratch(), "", request.to_string()), [json!({"result": expected})]);
+        (
+            json!({"op": "batch", "tests": [{"needs": "L4"}, {"needs": "rocm"}]}),
+            rows("eval --batch all").iter().map(verdict).collect(),
+        ),
+        (
+            json!({"op": "fits", "test": {"needs": "H100"}, "sets": [[0], [1]]}),
+            json!([runs_on("L4"), runs_on("H100")]),
+        ),
+        (json!({"op": "mask", "devices": [1, 2]}), json!({"CUDA_VISIBLE_DEVICES": mask})),
+        (json!({"op": "set", "facts": {"sw.cuda": "12.8"}}), json!({})),
+        (
+            json!({"op": "eval", "needs": "H100 and sw.cuda >= 12", "explain": true}),
+            row("eval --explain --set sw.cuda=12.8 'H100 and sw.cuda >= 12'"),
+        ),
+    ];
+
+    let input: String = cases.iter().map(|(request, _)| format!("{request}\n")).collect();
+    let responses = serve(scratch(), "", input);
+    assert_eq!(responses.len(), cases.len());
+    let mut tested = BTreeSet::new();
+    for ((request, expected), response) in cases.iter().zip(responses) {
+        assert_eq!(response, json!({"result": expected}), "{request}");
+        tested.insert(request["op"].as_str().unwrap().to_owned());
     }
+    assert_eq!(tested, operations());
 }
 
 #[test]
@@ -61,12 +110,12 @@ fn a_bad_line_gets_an_error_and_the_next_an_answer() {
 fn the_machine_is_probed_once() {
     let script = r#"
         ask() { echo "$1" >&"${COPROC[1]}"; read -r line <&"${COPROC[0]}"; echo "$line"; }
-        coproc hwpolicy serve --platform cuda
+        coproc hwpolicy serve --platform musa
         ask '{"op": "eval", "needs": "count == 8 and sw.x == 1"}'
-        rm libnvidia-ml.so.1
+        rm libmtml.so.2
         ask '{"op": "set", "facts": {"sw.x": "1"}}'
         ask '{"op": "eval", "needs": "count == 8 and sw.x == 1"}'"#;
-    let rows = Scratch::new().driver(NVML, "").shell(script).exits(0).rows();
+    let rows = Scratch::new().driver(MTML, "").shell(script).exits(0).rows();
     assert_eq!(column(column(rows, "result"), "verdict"), json!(["undecided", null, "run"]));
 }
 

@@ -41,9 +41,13 @@ impl Decide for Rogue {
         _: &Options,
     ) -> Option<Answer> {
         Some(Ok(match test.labels().first()?.as_str() {
-            "loop" => loop {
-                black_box(());
-            },
+            "loop" => {
+                // The line lets a test count how often the host starts this loop.
+                hwpolicy_sdk::log("starting to loop");
+                loop {
+                    black_box(());
+                }
+            }
             "grow" => loop {
                 black_box(vec![1_u8; 4 << 20].leak());
             },

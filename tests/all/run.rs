@@ -32,8 +32,14 @@ fn holder(scratch: &Scratch, options: &str) -> Child {
     child
 }
 
-fn is_free(scratch: &Scratch, options: &str) -> bool {
-    scratch.run(&format!("run --timeout 0.2 {options} -- true")).code == Some(0)
+/// Whether a run gets its devices. A lease ends a moment after its command, so this waits for that.
+fn comes_free(scratch: &Scratch, options: &str) -> bool {
+    scratch.run(&format!("run --timeout 60 {options} -- true")).code == Some(0)
+}
+
+fn is_held(scratch: &Scratch, options: &str) -> bool {
+    let ran = scratch.run(&format!("run --timeout 0.2 {options} -- true"));
+    ran.code == Some(99) && ran.stderr.contains("no device came free")
 }
 
 fn variables(snapshot: Value, needs: &str) -> String {
@@ -133,14 +139,14 @@ fn a_lease_lasts_exactly_as_long_as_its_command() {
     let mut closer =
         start(&scratch, "cuda", "for fd in {3..30}; do exec {fd}<&-; done; echo; exec cat");
     first_line(&mut closer);
-    assert!(!is_free(&scratch, "cuda"));
+    assert!(is_held(&scratch, "cuda"));
     closer.kill().unwrap();
-    assert!(is_free(&scratch, "cuda"));
+    assert!(comes_free(&scratch, "cuda"));
     closer.wait().unwrap();
 
     let mut parent = start(&scratch, "cuda", "cat <&0 & echo");
     first_line(&mut parent);
-    assert!(is_free(&scratch, "cuda"), "a background process prolonged the lease");
+    assert!(comes_free(&scratch, "cuda"), "a background process prolonged the lease");
     parent.wait().unwrap();
 }
 
@@ -160,7 +166,7 @@ fn a_large_job_is_not_overtaken_and_an_unrelated_one_does_not_wait() {
         .exits(99)
         .says("with 1 runs ahead")
         .says("no device came free");
-    assert!(is_free(&scratch, "L4"));
+    assert!(comes_free(&scratch, "L4"));
     small.wait().unwrap();
     assert_eq!(first_line(&mut large), "0,1");
     large.wait().unwrap();
@@ -187,25 +193,24 @@ fn shares_of_a_device_exclude_each_other_and_other_divisions() {
     let mut masks = halves.each_mut().map(first_line);
     masks.sort();
     assert_eq!(masks, ["0:0-151", "0:152-303"]);
-    assert!(!is_free(&scratch, "--share 2 rocm"));
+    assert!(is_held(&scratch, "--share 2 rocm"));
     halves[0].wait().unwrap();
-    assert!(
-        is_free(&scratch, "--share 2 rocm")
-            && !is_free(&scratch, "--share 4 rocm")
-            && !is_free(&scratch, "rocm")
-    );
+    assert!(comes_free(&scratch, "--share 2 rocm"));
+    assert!(is_held(&scratch, "--share 4 rocm"));
+    assert!(is_held(&scratch, "rocm"));
     halves[1].wait().unwrap();
-    assert!(is_free(&scratch, "--share 4 rocm"));
+    assert!(comes_free(&scratch, "--share 4 rocm"));
     scratch.run("run --share 400 rocm -- true").exits(1).says("nearest");
 }
 
 #[test]
 fn sixty_four_runs_never_share_a_device_though_some_are_killed() {
-    // Each command checks that the last user of each of its devices has ended.
+    // Each command checks that the last user of each of its devices has ended. It then appends its
+    // own id: a kill in the middle of a rewrite would leave an empty file, and a false alarm.
     let script = r#"for device in ${CUDA_VISIBLE_DEVICES//,/ }; do
-            read -r last <"use-$device"
-            read -r _ _ state _ <"/proc/$last/stat" && [ "$state" != Z ] && echo "$device" >>shared
-            echo $$ >>"use-$device.log"; echo $$ >"use-$device"
+            mapfile -t users <"use-$device"
+            read -r _ _ state _ <"/proc/${users[-1]}/stat" && [ "$state" != Z ] && echo "$device" >>shared
+            echo $$ >>"use-$device"
         done; read -rt 0.03; exit 0"#;
     let scratch =
         (0..8).fold(on("8xH100"), |all, device| all.file(&format!("use-{device}"), "0\n"));
@@ -229,6 +234,6 @@ fn sixty_four_runs_never_share_a_device_though_some_are_killed() {
         assert!(run.wait().unwrap().success() || killed.contains(&at));
     }
     assert!(!scratch.path("shared").exists());
-    assert!(fs::read_to_string(scratch.path("use-0.log")).unwrap().lines().count() > 10);
-    assert!(is_free(&scratch, "'count >= 8'"));
+    assert!(fs::read_to_string(scratch.path("use-0")).unwrap().lines().count() > 10);
+    assert!(comes_free(&scratch, "'count >= 8'"));
 }

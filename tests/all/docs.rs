@@ -1,12 +1,20 @@
 //! Runs the examples in the README and docs/.
 //!
-//! In a `console` block, each `$ ` line is run and what follows is its output. A block whose fence
-//! names a file, as in ```` ```toml hwpolicy.toml ````, is written there for the rest of its section.
-//! `BLESS=1` rewrites the outputs.
+//! In a `console` block, each `$ ` line is run and what follows is its output, and then
+//! `[exit N]` unless it exits 0. A block whose fence names a file, as in ```` ```toml hwpolicy.toml ````,
+//! is written there for the rest of its section. `BLESS=1` rewrites the outputs.
 
 use std::fs;
 
 use crate::support::{Scratch, repository};
+
+fn transcript(scratch: &Scratch, command: &str) -> String {
+    let ran = scratch.shell(&format!("set -o pipefail; exec 2>&1; {command}"));
+    match ran.code.unwrap() {
+        0 => format!("$ {command}\n{}", ran.stdout),
+        code => format!("$ {command}\n{}[exit {code}]\n", ran.stdout),
+    }
+}
 
 fn with_real_output(page: &str) -> String {
     let (mut rewritten, mut scratch) = (String::new(), Scratch::new());
@@ -21,10 +29,8 @@ fn with_real_output(page: &str) -> String {
         if let Some((_, file)) = fence.split_once(' ') {
             scratch = scratch.file(file, &block);
         } else if fence == "console" {
-            let run = |command| {
-                format!("$ {command}\n{}", scratch.shell(&format!("exec 2>&1; {command}")).stdout)
-            };
-            block = block.lines().filter_map(|line| line.strip_prefix("$ ")).map(run).collect();
+            let commands = block.lines().filter_map(|line| line.strip_prefix("$ "));
+            block = commands.map(|command| transcript(&scratch, command)).collect();
         }
         rewritten.extend([&block, "```\n"]);
     }

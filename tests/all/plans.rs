@@ -78,23 +78,55 @@ fn groups_are_disjoint_and_aligned_and_nothing_wraps() {
             }
             assert!(owners.iter().all(|&count| count <= 1), "{plan:?}");
         }
-        for size in [rng.u32(..40), u32::MAX - rng.u32(..8)] {
-            for kind in ["min-count", "equal"] {
-                let Ok(plan) = judge.plan(&PlanRequest::new(kind, [size])) else { continue };
-                let is_right = |units: u32| {
-                    units >= least
-                        && units.is_multiple_of(alignment)
-                        && (kind == "equal" || units >= size)
-                };
-                assert!(
-                    plan.groups.iter().all(|group| is_right(group.units)),
-                    "{kind} {size}: {plan:?}"
-                );
-                assert!(kind != "equal" || plan.groups.len() == size as usize);
+    }
+    assert!(made > 900 && refused > 900, "{made} made, {refused} refused");
+}
+
+/// The size of each group, or the class of the refusal.
+fn sizes_or_class(judge: &Judge, kind: &str, number: u32) -> Result<Vec<u32>, String> {
+    match judge.plan(&PlanRequest::new(kind, [number])) {
+        Ok(plan) => Ok(plan.groups.iter().map(|group| group.units).collect()),
+        Err(Error::Refusal(refusal)) => Err(refusal.class),
+        Err(other) => unreachable!("{kind} {number}: {other}"),
+    }
+}
+
+#[test]
+fn min_count_and_equal_agree_with_trying_every_size() {
+    let (engine, mut rng) = (engine(), Rng::with_seed(5));
+    let (mut made, mut refused) = (0, 0);
+    for _ in 0..120 {
+        let (total, alignment) = (rng.u32(1..320), rng.choice([1, 2, 8]).unwrap());
+        let (platform, least) = (rng.choice(["rocm", "cuda"]).unwrap(), alignment * rng.u32(1..3));
+        let device = json!({"platform": platform, "units": total, "unit_alignment": alignment, "min_units": least});
+        let judge = judge(&engine, json!({"devices": [&device]}));
+        let legal: Vec<u32> = (least..=total).filter(|size| size % alignment == 0).collect();
+
+        for number in [0, rng.u32(1..8), rng.u32(8..80), u32::MAX - rng.u32(..8)] {
+            let expected = match legal.iter().find(|&&size| size >= number) {
+                Some(&size) => Ok(vec![size; (total / size) as usize]),
+                // CUDA refuses a size that is larger than the device, where HIP makes no group.
+                None if platform == "cuda" && number > total => Err("invalid-value".to_owned()),
+                None => Ok(Vec::new()),
+            };
+            let planned = sizes_or_class(&judge, "min-count", number);
+            assert_eq!(planned, expected, "min-count {number} on {device}");
+
+            let fits = |size: u32| u64::from(size) * u64::from(number) <= u64::from(total);
+            let expected = match legal.iter().rfind(|&&size| fits(size)) {
+                _ if number == 0 => Err("invalid-value".to_owned()),
+                Some(&size) => Ok(vec![size; number as usize]),
+                None => Err("invalid-resource-configuration".to_owned()),
+            };
+            let planned = sizes_or_class(&judge, "equal", number);
+            assert_eq!(planned, expected, "equal {number} on {device}");
+            match planned {
+                Ok(_) => made += 1,
+                Err(_) => refused += 1,
             }
         }
     }
-    assert!(made > 900 && refused > 900, "{made} made, {refused} refused");
+    assert!(made > 100 && refused > 100, "{made} made, {refused} refused");
 }
 
 /// A name, its size in memory slices, and its starts.

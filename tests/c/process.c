@@ -1,13 +1,17 @@
 /* The library inside someone else's process. The trials expect the rogue plugin to be configured. */
-#include <assert.h>
 #include <hwpolicy.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* Unlike assert, this still evaluates its argument in a build with NDEBUG. */
+#define CHECK(condition) \
+  ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s is false\n", __LINE__, #condition), abort()))
 
 static int status_of(hwpolicy_answer *answer) {
   int status = answer->status;
@@ -19,7 +23,7 @@ static void misbehave(const hwpolicy_session *session, const char *vice, const c
   char request[100];
   snprintf(request, sizeof request, "{\"op\": \"eval\", \"needs\": \"cuda\", \"labels\": [\"%s\"]}", vice);
   hwpolicy_answer *answer = hwpolicy_request(session, request);
-  assert(strstr(answer->text, "undecided") && strstr(answer->text, cause));
+  CHECK(strstr(answer->text, "undecided") && strstr(answer->text, cause));
   hwpolicy_answer_free(answer);
 }
 
@@ -29,10 +33,10 @@ static void *work(void *given) {
   char nested[200] = "";
   memset(nested, '(', 64), strcpy(nested + 64, "cuda"), memset(nested + 68, ')', 64);
   for (int round = 0; round < 20; round++) {
-    assert(status_of(hwpolicy_eval(session, nested, false)) == HWPOLICY_RUN);
-    assert(status_of(hwpolicy_eval(session, "count >= 3", true)) == HWPOLICY_SKIP);
+    CHECK(status_of(hwpolicy_eval(session, nested, false)) == HWPOLICY_RUN);
+    CHECK(status_of(hwpolicy_eval(session, "count >= 3", true)) == HWPOLICY_SKIP);
   }
-  assert(status_of(hwpolicy_eval_on(session, "gfx942", "mfma")) == HWPOLICY_RUN);
+  CHECK(status_of(hwpolicy_eval_on(session, "gfx942", "mfma")) == HWPOLICY_RUN);
   misbehave(session, "recurse", "out of stack");
   misbehave(session, "panic", "on fire");
   if (!given) hwpolicy_close(session);
@@ -44,7 +48,7 @@ static void on_threads(int count, void *session) {
   pthread_attr_t small;
   pthread_attr_init(&small);
   pthread_attr_setstacksize(&small, 256 << 10);
-  for (int at = 0; at < count; at++) assert(!pthread_create(&threads[at], &small, work, session));
+  for (int at = 0; at < count; at++) CHECK(!pthread_create(&threads[at], &small, work, session));
   for (int at = 0; at < count; at++) pthread_join(threads[at], NULL);
 }
 
@@ -73,19 +77,20 @@ int main(int count, char **arguments) {
     int status, child = fork();
     work(session), work(NULL);
     if (!child) _exit(0);
-    assert(waitpid(child, &status, 0) == child && status == 0);
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
   } else if (!strcmp(trial, "signals")) {
     struct sigaction before[NSIG] = {0}, after[NSIG] = {0};
     for (int signal = 1; signal < NSIG; signal++) sigaction(signal, NULL, &before[signal]);
     work(NULL);
     for (int signal = 1; signal < NSIG; signal++) {
       sigaction(signal, NULL, &after[signal]);
-      assert(before[signal].sa_handler == after[signal].sa_handler);
+      CHECK(before[signal].sa_handler == after[signal].sa_handler);
     }
   } else {
-    assert(status_of(hwpolicy_eval(NULL, "cuda", false)) == HWPOLICY_INVALID);
-    assert(status_of(hwpolicy_archs(hwpolicy_open("cpu", NULL), NULL, false)) == HWPOLICY_INVALID);
-    assert(status_of(hwpolicy_eval(hwpolicy_open("cpu", "none.toml"), "cpu", false)) == HWPOLICY_INVALID);
+    CHECK(!strcmp(trial, "nulls"));
+    CHECK(status_of(hwpolicy_eval(NULL, "cuda", false)) == HWPOLICY_INVALID);
+    CHECK(status_of(hwpolicy_archs(hwpolicy_open("cpu", NULL), NULL, false)) == HWPOLICY_INVALID);
+    CHECK(status_of(hwpolicy_eval(hwpolicy_open("cpu", "none.toml"), "cpu", false)) == HWPOLICY_INVALID);
     hwpolicy_close(NULL), hwpolicy_answer_free(NULL);
   }
   puts("ok");

@@ -54,16 +54,53 @@ fn replay_with_plugin(wasm: &[u8]) {
     });
 }
 
+fn replay_commands(name: &str) {
+    recording(name).replay(|script| run_script(&fresh_copy(), script));
+}
+
 #[test]
-fn commands_answer_as_recorded() {
-    for name in ["eval", "machines", "names", "marks", "plans", "leases", "fleets", "reference"] {
-        recording(name).replay(|script| run_script(&fresh_copy(), script));
-    }
+fn eval_answers_as_recorded() {
+    replay_commands("eval");
+}
+
+#[test]
+fn machines_are_described_as_recorded() {
+    replay_commands("machines");
+}
+
+#[test]
+fn names_are_given_as_recorded() {
+    replay_commands("names");
+}
+
+#[test]
+fn marks_are_given_as_recorded() {
+    replay_commands("marks");
+}
+
+#[test]
+fn plans_are_made_as_recorded() {
+    replay_commands("plans");
+}
+
+#[test]
+fn leases_work_as_recorded() {
+    replay_commands("leases");
+}
+
+#[test]
+fn fleets_and_exports_answer_as_recorded() {
+    replay_commands("fleets");
+}
+
+#[test]
+fn reference_files_are_generated_as_recorded() {
+    replay_commands("reference");
 }
 
 #[test]
 fn serve_answers_as_recorded() {
-    recording("serve").replay(|script| run_script(&fresh_copy(), script));
+    replay_commands("serve");
 }
 
 #[test]

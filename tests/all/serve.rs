@@ -34,7 +34,14 @@ fn every_operation_answers_as_the_command_line_does() {
     // `serve` repeats nothing of the request, and always names the deciding policy.
     let name_rows = rows("name --scheme key h100-sxm5");
     let names = json!([{"name": name_rows[0]["name"]}]);
-    let verdict = |row: &Value| json!({"verdict": row["verdict"], "reason": row["reason"], "devices": row["devices"], "policy": "require"});
+    let verdict = |row: &Value| {
+        json!({
+            "verdict": row["verdict"],
+            "reason": row["reason"],
+            "devices": row["devices"],
+            "policy": "require",
+        })
+    };
     let runs_on =
         |machine: &str| row(&format!("eval --machine {machine} H100"))["verdict"] == "run";
     let mask = printed("run 'count >= 2' -- printenv CUDA_VISIBLE_DEVICES");

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use serde_json::json;
 
+use crate::text::{line_of, printable};
+
 /// Why a request got no answer.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -72,13 +74,13 @@ struct Details {
 impl Mistake {
     /// A mistake with no place yet.
     pub fn new(message: impl AsRef<str>) -> Self {
-        let message = crate::printable(message.as_ref()).into_owned();
+        let message = printable(message.as_ref()).into_owned();
         Self(Box::new(Details { message, place: None, excerpt: None }))
     }
 
     /// Names the file, line or option that held the mistake, unless that is known already.
     pub fn at(mut self, place: impl fmt::Display) -> Self {
-        self.0.place.get_or_insert_with(|| crate::printable(&place.to_string()).into_owned());
+        self.0.place.get_or_insert_with(|| printable(&place.to_string()).into_owned());
         self
     }
 
@@ -97,7 +99,7 @@ impl Mistake {
 
     /// Points into a file, and names the line.
     pub(crate) fn in_file(self, file: impl fmt::Display, text: &str, span: Range<usize>) -> Self {
-        let line = crate::text::line_of(text, span.start);
+        let line = line_of(text, span.start);
         self.pointing(text, span).at(format!("{file}:{line}"))
     }
 
@@ -144,7 +146,7 @@ pub struct Failure {
 
 impl Failure {
     pub(crate) fn new(policy: &str, cause: impl AsRef<str>) -> Self {
-        let cause = crate::printable(&format!("{:.1000}", cause.as_ref())).into_owned();
+        let cause = printable(&format!("{:.1000}", cause.as_ref())).into_owned();
         Self { policy: policy.into(), cause, is_out_of_fuel: false }
     }
 

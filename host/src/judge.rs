@@ -3,6 +3,7 @@
 mod archs;
 mod decide;
 mod devices;
+mod diagnosis;
 mod findings;
 mod layout;
 mod marks;
@@ -17,12 +18,13 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use archs::ArchVerdict;
 pub use devices::DeviceSummary;
+pub use diagnosis::{Diagnosis, Health};
 pub use layout::{Group, Plan};
 pub use marks::{Mark, MarkRequest, Marking};
 pub use plan::PlanRequest;
 pub use verdict::{Finding, Outcome, Test, Verdict};
 
-use crate::machine::visibility::View;
+use crate::platform::visibility::View;
 use crate::sandbox::{Instance, Policy, Role, World, lock, wit};
 use crate::{Engine, Error, Failure, Machine, Mistake, Platform};
 
@@ -76,9 +78,9 @@ impl Judge {
         only: Option<Platform>,
         expect: Option<&str>,
     ) -> Result<Self, Error> {
-        let mut machine = machine.checked()?;
+        let mut machine = crate::platform::snapshot::checked(machine)?;
         machine.faults.retain(|fault| only.is_none_or(|only| only == fault.platform));
-        let view = machine.view(only);
+        let view = View::of(&machine, only);
         let mut instances = Instances(engine.0.policies.iter().map(|_| None).collect());
         let world = subjects::world(&engine.0.config, &machine, &view, expect);
         let world = match describe(engine, &mut instances, world) {

@@ -15,10 +15,11 @@
 mod config;
 mod engine;
 mod error;
+mod input;
 mod inspect;
 mod judge;
 mod machine;
-mod probe;
+mod platform;
 mod sandbox;
 mod session;
 mod sys;
@@ -28,17 +29,15 @@ mod value;
 pub use config::{Config, Plugin};
 pub use engine::Engine;
 pub use error::{Error, Failure, Mistake, Refusal};
+pub use input::{parse_toml, read_text};
 pub use inspect::Inspection;
 pub use judge::{
-    ArchVerdict, DeviceSummary, Finding, Group, Judge, Mark, MarkRequest, Marking, Outcome, Plan,
-    PlanRequest, Test, Verdict,
+    ArchVerdict, DeviceSummary, Diagnosis, Finding, Group, Health, Judge, Mark, MarkRequest,
+    Marking, Outcome, Plan, PlanRequest, Test, Verdict,
 };
 pub use machine::{Device, Fault, Machine, Platform};
-pub use probe::{Diagnosis, Health, Probe};
+pub use platform::probe::Probe;
 pub use sandbox::LogLine;
 pub use session::{MachineSource, Session};
-pub use text::printable;
-/// For the command line, and no part of the stable interface.
-#[doc(hidden)]
-pub use text::{device_list, parse_toml, read_text};
+pub use text::{device_list, printable};
 pub use value::{Fields, Value};

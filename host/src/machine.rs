@@ -1,81 +1,22 @@
 //! The facts about a machine: what was probed, never what a policy concluded.
+//!
+//! This is plain data. Nothing here reads a file, a variable or a driver.
 
-mod import;
-mod mask;
+#[path = "../sdk-src/platforms.rs"]
+pub(crate) mod list;
+mod platform;
 mod short_form;
 mod snapshot;
-pub(crate) mod visibility;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Mistake;
+pub use platform::Platform;
 
 /// Most devices in one machine. The largest real one has about 64.
 pub(crate) const MAX_DEVICES: usize = 1024;
-
-/// A vendor's runtime.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Platform {
-    /// NVIDIA.
-    Cuda,
-    /// AMD.
-    Rocm,
-    /// Intel.
-    Xpu,
-    /// Huawei Ascend.
-    Npu,
-    /// Moore Threads.
-    Musa,
-}
-
-impl Platform {
-    /// Every platform, in the order that they are probed.
-    pub const ALL: &[Self] = &[Self::Cuda, Self::Rocm, Self::Xpu, Self::Npu, Self::Musa];
-
-    /// Its word in requirements and snapshots.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cuda => "cuda",
-            Self::Rocm => "rocm",
-            Self::Xpu => "xpu",
-            Self::Npu => "npu",
-            Self::Musa => "musa",
-        }
-    }
-}
-
-impl fmt::Display for Platform {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.name())
-    }
-}
-
-impl FromStr for Platform {
-    type Err = Mistake;
-
-    fn from_str(text: &str) -> Result<Self, Mistake> {
-        let found =
-            Self::ALL.iter().find(|platform| platform.name().eq_ignore_ascii_case(text.trim()));
-        found.copied().ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|platform| platform.name()).collect();
-            Mistake::new(crate::text::unknown("platform", text, &names))
-        })
-    }
-}
-
-impl TryFrom<String> for Platform {
-    type Error = Mistake;
-
-    fn try_from(text: String) -> Result<Self, Mistake> {
-        text.parse()
-    }
-}
 
 /// A machine's accelerators. The default has none. docs/machines.md gives its JSON form.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -102,6 +43,22 @@ impl Machine {
             id.parse() == Ok(*index) || own.any(|own| own.eq_ignore_ascii_case(id))
         };
         (0..).zip(&self.devices).filter(is_it).map(|(index, _)| index).collect()
+    }
+
+    /// The indices of one platform's devices, hidden ones too, in ascending order.
+    pub(crate) fn indices_of(&self, platform: Platform) -> Vec<u32> {
+        let mut indices = Vec::new();
+        for (index, device) in (0..).zip(&self.devices) {
+            if device.platform == platform {
+                indices.push(index);
+            }
+        }
+        indices
+    }
+
+    /// The devices with these indices.
+    pub(crate) fn devices_at(&self, indices: &[u32]) -> Vec<&Device> {
+        indices.iter().filter_map(|&index| self.devices.get(index as usize)).collect()
     }
 }
 

@@ -1,35 +1,6 @@
-//! Text on its way in from files, and on its way out to terminals and CI logs.
+//! Words for messages, and text made safe for terminals and CI logs.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
-
-use crate::Mistake;
-
-/// Reads a UTF-8 file of at most `limit_mib`, without its byte-order mark. `-` is standard input.
-pub fn read_text(path: &Path, limit_mib: u64) -> Result<String, Mistake> {
-    let mut text = String::from_utf8(read_bytes(path, limit_mib)?).map_err(|error| {
-        let line = line_of(error.as_bytes(), error.utf8_error().valid_up_to());
-        Mistake::new("this is not UTF-8 text; save the file as UTF-8")
-            .at(format!("{}:{line}", path.display()))
-    })?;
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
-    Ok(text)
-}
-
-/// Reads a file's text as TOML, with mistakes placed as those of a configuration are.
-pub fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str) -> Result<T, Mistake> {
-    toml::from_str(text).map_err(|error| {
-        Mistake::new(reworded(error.message())).in_file(
-            path.display(),
-            text,
-            error.span().unwrap_or(0..0),
-        )
-    })
-}
 
 /// One of serde's messages in our words, with the nearest key for an unknown one.
 pub(crate) fn reworded(message: &str) -> String {
@@ -38,22 +9,6 @@ pub(crate) fn reworded(message: &str) -> String {
         Some((key, known)) if message.starts_with("unknown field") => unknown("key", key, known),
         _ => message.replace("missing field", "missing key").replace("u32", "a whole number"),
     }
-}
-
-pub(crate) fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>, Mistake> {
-    let limit = limit_mib << 20;
-    let mut bytes = Vec::new();
-    let read = if path == Path::new("-") {
-        io::stdin().take(limit + 1).read_to_end(&mut bytes)
-    } else {
-        File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-    };
-    let message = match read {
-        Ok(length) if length as u64 <= limit => return Ok(bytes),
-        Ok(_) => format!("the file is larger than the limit of {limit_mib} MiB"),
-        Err(error) => format!("cannot read the file: {error}"),
-    };
-    Err(Mistake::new(message).at(path.display()))
 }
 
 /// The line of a byte offset, from 1.
@@ -84,7 +39,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
-/// `device 3`, or `devices 0-3, 6`.
+/// Device indices as messages give them: `device 3`, or `devices 0-3, 6`.
 pub fn device_list(devices: &[u32]) -> String {
     let runs = devices.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {
         [first, .., last] => format!("{first}-{last}"),

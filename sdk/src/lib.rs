@@ -47,6 +47,7 @@ pub mod guest;
 #[cfg(not(target_family = "wasm"))]
 pub mod harness;
 mod machine;
+mod platforms;
 mod requests;
 mod roles;
 mod settings;
@@ -67,3 +68,13 @@ pub use roles::{Admit, Decide, Describe, Mark, Name, Plan, Policy};
 pub use settings::{Setting, Settings};
 pub use value::Fields;
 pub use words::{did_you_mean, fold};
+
+macro_rules! declare_platforms {
+    ($($variant:ident = $word:ident, $doc:literal;)+) => {
+        /// The platforms that this release of hwpolicy can probe, such as `cuda`. A later release
+        /// may show a policy devices of others.
+        pub const PLATFORMS: &[&str] = &[$(stringify!($word)),+];
+    };
+}
+
+platforms::for_all_platforms!(declare_platforms);

@@ -116,7 +116,7 @@ impl<'a> Device<'a> {
         self.index
     }
 
-    /// `cuda`, `rocm`, `xpu`, `npu`, `musa` or `cpu`.
+    /// One of [`PLATFORMS`](crate::PLATFORMS), or `cpu`.
     pub fn platform(&self) -> &'a str {
         &self.subject.platform
     }

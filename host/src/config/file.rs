@@ -17,7 +17,7 @@ const PLUGIN_KEYS: &[&str] = &["path", "sha256", "settings", "limits", "replaces
 
 /// `None` for a `pyproject.toml` that has nothing for us.
 pub fn read(path: &Path) -> Result<Option<Config>, Mistake> {
-    let text = text::read_text(path, MAX_FILE_MIB)?;
+    let text = crate::input::read_text(path, MAX_FILE_MIB)?;
     let is_pyproject = path.file_name().is_some_and(|name| name == "pyproject.toml");
     if is_pyproject && !text.contains("hwpolicy") {
         return Ok(None);

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::config::Section;
-use crate::machine::visibility::View;
+use crate::platform::visibility::View;
 use crate::sandbox::{World, wit};
 use crate::{Config, Device, Machine};
 

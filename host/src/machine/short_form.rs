@@ -1,7 +1,7 @@
 //! Machines written as `cpu` or `2xA100-80GB,L4`.
 
 use super::{Device, MAX_DEVICES, Machine};
-use crate::{Error, Mistake};
+use crate::error::{Error, Mistake};
 
 const MAX_BYTES: usize = 16 << 10;
 

@@ -1,15 +1,14 @@
 //! A machine as JSON.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Fault, MAX_DEVICES, Machine, Platform, visibility};
-use crate::{Mistake, text};
+use super::{Device, Fault, MAX_DEVICES, Machine, Platform};
+use crate::error::Mistake;
+use crate::text;
 
 const FORMAT: u32 = 1;
-const MAX_FILE_MIB: u64 = 16;
 const MAX_TEXT_BYTES: usize = 1024;
 
 #[derive(Serialize, Deserialize)]
@@ -36,17 +35,8 @@ impl Serialize for Machine {
 }
 
 impl Machine {
-    /// Reads a snapshot file of at most 16 MiB.
-    pub fn load(path: &Path) -> Result<Self, Mistake> {
-        Self::parse(&text::read_text(path, MAX_FILE_MIB)?, &path.display().to_string())
-    }
-
-    /// Reads the text of a snapshot.
-    pub fn from_json(json: &str) -> Result<Self, Mistake> {
-        Self::parse(json, "snapshot")
-    }
-
-    fn parse(json: &str, file: &str) -> Result<Self, Mistake> {
+    /// Reads the JSON of a snapshot, and checks only its shape. Mistakes are placed in `file`.
+    pub(crate) fn parse(json: &str, file: &str) -> Result<Self, Mistake> {
         #[derive(Deserialize)]
         struct Head {
             format: u32,
@@ -62,11 +52,11 @@ impl Machine {
         }
         let Snapshot { devices, env, driver, faults, notes, .. } =
             serde_json::from_str(json).map_err(|error| explain(&error, json, file))?;
-        Self { devices, env, driver, faults, notes }.checked().map_err(|mistake| mistake.at(file))
+        Ok(Self { devices, env, driver, faults, notes })
     }
 
-    /// Refuses what no machine can be, and puts ids in lower case.
-    pub(crate) fn checked(mut self) -> Result<Self, Mistake> {
+    /// Refuses devices that cannot exist, and puts PCI ids in lower case.
+    pub(crate) fn check_devices(&mut self) -> Result<(), Mistake> {
         let count = self.devices.len();
         if count.max(self.faults.len()) > MAX_DEVICES {
             return Err(Mistake::new(format!(
@@ -77,18 +67,7 @@ impl Machine {
             check_device(device, count)
                 .map_err(|cause| Mistake::new(format!("devices[{index}].{cause}")))?;
         }
-        for variable in self.env.keys().filter(|variable| !visibility::is_recorded(variable)) {
-            let slip =
-                |meant: &&str| strsim::osa_distance(&variable.to_ascii_uppercase(), meant) <= 2;
-            if let Some(meant) =
-                text::nearest(variable, visibility::VARIABLES.iter().copied()).filter(slip)
-            {
-                return Err(Mistake::new(format!(
-                    "env: no runtime reads `{variable}`; did you mean `{meant}`?"
-                )));
-            }
-        }
-        Ok(self)
+        Ok(())
     }
 }
 

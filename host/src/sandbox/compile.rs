@@ -11,7 +11,7 @@ use super::imports::Host;
 use super::screen::{self, PACKAGE, VERSION};
 use super::{Role, Runtime, settings};
 use crate::sys::cache;
-use crate::{Mistake, Plugin, text};
+use crate::{Mistake, Plugin, input};
 
 const MAX_FILE_MIB: u64 = 4;
 
@@ -26,7 +26,7 @@ pub fn plugin(
     plugin: &Plugin,
     cache: Option<&Path>,
 ) -> Result<Compiled, Mistake> {
-    let wasm = text::read_bytes(&plugin.path, MAX_FILE_MIB)?;
+    let wasm = input::read_bytes(&plugin.path, MAX_FILE_MIB)?;
     let sha256 = format!("{:x}", Sha256::digest(&wasm));
     let compile = || {
         if let Some(pin) = plugin.sha256.as_ref().filter(|pin| **pin != sha256) {

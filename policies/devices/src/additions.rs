@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use hwpolicy_sdk::{Problem, Settings, did_you_mean, fold};
+use hwpolicy_sdk::{PLATFORMS, Problem, Settings, did_you_mean, fold};
 
 use crate::catalogue::{Arch, Catalogue, NEUTRAL_FEATURES, Part, Vendor, part, words};
 use crate::identify::Identity;
@@ -127,7 +127,7 @@ fn add_model(
         Some(message) => table.refuse("arch", message),
         None => table.refuse(
             "platform",
-            format!("`{name}` needs an `arch`, or a `platform`: cuda, rocm, xpu, npu or musa"),
+            format!("`{name}` needs an `arch`, or a `platform`: one of {}", PLATFORMS.join(", ")),
         ),
     })?;
     let mut own: Vec<Part> = vendor.parts_of(id).into_iter().copied().collect();

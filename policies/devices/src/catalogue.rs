@@ -8,6 +8,8 @@ mod moore_threads;
 mod nvidia;
 mod nvidia_parts;
 
+use hwpolicy_sdk::PLATFORMS;
+
 /// Features that every vendor's hardware may have. Where a vendor's table has no row, they are
 /// unknown; any other feature is its own vendor's alone, and false elsewhere.
 pub const NEUTRAL_FEATURES: &[&str] =
@@ -153,7 +155,7 @@ pub fn words(cell: &'static str) -> impl Iterator<Item = &'static str> {
 }
 
 pub struct Catalogue {
-    pub vendors: [Vendor; 5],
+    pub vendors: [Vendor; PLATFORMS.len()],
 }
 
 impl Catalogue {
@@ -187,6 +189,11 @@ impl Catalogue {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_platform_has_a_table() {
+        assert_eq!(Catalogue::standard().vendors.map(|vendor| vendor.platform), PLATFORMS);
+    }
 
     #[test]
     fn every_row_has_a_cell_for_every_column() {

@@ -1,9 +1,6 @@
 //! The platforms, resources and mark names, from `[marks]`.
 
-use hwpolicy_sdk::{Problem, Settings};
-
-/// The platforms whose devices the host can count.
-const PROBED: &[&str] = &["cuda", "rocm", "xpu", "npu", "musa"];
+use hwpolicy_sdk::{PLATFORMS, Problem, Settings};
 
 pub struct Rules {
     pub platforms: Vec<Platform>,
@@ -72,8 +69,9 @@ impl Platform {
         }
     }
 
+    /// Whether the host can count its devices.
     pub fn is_probed(&self) -> bool {
-        PROBED.contains(&self.name.as_str())
+        PLATFORMS.contains(&self.name.as_str())
     }
 
     fn amend(&mut self, settings: &Settings) -> Result<(), Problem> {
@@ -84,7 +82,7 @@ impl Platform {
         settings.update(&key("borrows"), &mut self.borrows)?;
         settings.update(&key("allow_unknown"), &mut self.allows_unknown)?;
         settings.update(&key("skips"), &mut self.skips)?;
-        let meant = PROBED.iter().find(|own| own.eq_ignore_ascii_case(&self.name));
+        let meant = PLATFORMS.iter().find(|own| own.eq_ignore_ascii_case(&self.name));
         if let Some(meant) = meant.filter(|_| !self.is_probed()) {
             return Err(
                 Problem::new(format!("write the platform as `{meant}`")).in_setting(&key(""))

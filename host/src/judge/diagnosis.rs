@@ -1,0 +1,128 @@
+//! Why a platform shows the devices that it does, and what to do about it.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Judge;
+use crate::machine::Platform;
+use crate::platform::probe::Probe;
+use crate::platform::probe::evidence::{Evidence, remedy};
+
+/// A platform in one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Health {
+    /// Some device is visible, and nothing is broken.
+    Working,
+    /// There are devices, but variables hide them all, or none is offered to this process.
+    Hidden,
+    /// There is no sign of any device.
+    Absent,
+    /// The driver is present and does not work, for one device or for all.
+    Broken,
+}
+
+/// One platform's state. Pass its texts through [`printable`](crate::printable) to show them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// Which one.
+    pub platform: Platform,
+    /// In one word.
+    pub health: Health,
+    /// The libraries, files and PCI devices that were looked for and are there.
+    pub found: Vec<String>,
+    /// Those that are not.
+    pub missing: Vec<String>,
+    /// The driver's version.
+    pub driver: Option<String>,
+    /// Device indices.
+    pub visible: Vec<u32>,
+    /// Device indices, by the variable that hides them and its value.
+    pub hidden: BTreeMap<String, Vec<u32>>,
+    /// What is broken.
+    pub faults: Vec<String>,
+    /// What else is worth knowing.
+    pub notes: Vec<String>,
+    /// What would probably help.
+    pub remedies: Vec<String>,
+}
+
+impl Judge {
+    /// One diagnosis for each platform. With the probe that read the machine, it also says what was
+    /// looked for.
+    pub fn diagnose(&self, probe: Option<&Probe>) -> Vec<Diagnosis> {
+        Platform::ALL.iter().map(|&platform| self.diagnose_platform(platform, probe)).collect()
+    }
+
+    fn diagnose_platform(&self, platform: Platform, probe: Option<&Probe>) -> Diagnosis {
+        let machine = self.machine();
+        let of_platform = machine.indices_of(platform);
+        let mut visible = self.visible().to_vec();
+        visible.retain(|index| of_platform.contains(index));
+        let mut hidden = BTreeMap::new();
+        for (cause, mut indices) in self.hidden() {
+            indices.retain(|index| of_platform.contains(index));
+            if !indices.is_empty() {
+                hidden.insert(cause, indices);
+            }
+        }
+        let faults = machine.faults.iter().filter(|fault| fault.platform == platform);
+        let faults: Vec<String> = faults.map(|fault| fault.message.clone()).collect();
+        let prefix = format!("{platform}: ");
+        let notes = machine.notes.iter().filter_map(|note| note.strip_prefix(&prefix));
+        let notes: Vec<String> = notes.map(String::from).collect();
+
+        let health = if !faults.is_empty() {
+            Health::Broken
+        } else if !visible.is_empty() {
+            Health::Working
+        } else if hidden.is_empty() && notes.is_empty() {
+            Health::Absent
+        } else {
+            Health::Hidden
+        };
+        let Evidence { found, missing } = match probe {
+            Some(probe) => Evidence::gather(probe, platform),
+            None => Evidence::default(),
+        };
+        let mut diagnosis = Diagnosis {
+            platform,
+            health,
+            found,
+            missing,
+            driver: machine.driver.get(&platform).cloned(),
+            visible,
+            hidden,
+            faults,
+            notes,
+            remedies: Vec::new(),
+        };
+        diagnosis.remedies = remedies(&diagnosis);
+        diagnosis
+    }
+}
+
+fn remedies(diagnosis: &Diagnosis) -> Vec<String> {
+    let mut remedies = Vec::new();
+    for fault in &diagnosis.faults {
+        let advice = remedy(diagnosis.platform, fault);
+        remedies.push(advice.unwrap_or("look in `dmesg`, and try the vendor's own tool").into());
+    }
+    for note in &diagnosis.notes {
+        if let Some(advice) = remedy(diagnosis.platform, note) {
+            remedies.push(advice.into());
+        }
+    }
+    if diagnosis.visible.is_empty() {
+        for cause in diagnosis.hidden.keys() {
+            if let Some((variable, _)) = cause.split_once('=') {
+                remedies.push(format!("unset or correct {variable}"));
+            }
+        }
+    }
+    remedies.dedup();
+    remedies
+}

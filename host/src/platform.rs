@@ -1,0 +1,63 @@
+//! What differs between vendors, and the code that they share.
+//!
+//! Each vendor has a folder, and all that the rest of the crate knows of it is the [`Vendor`] in its
+//! `mod.rs`. Nothing here gives a verdict. docs/developing.md says how to add a platform.
+
+mod cuda;
+mod musa;
+mod npu;
+mod rocm;
+mod xpu;
+
+mod import;
+mod mask;
+pub(crate) mod probe;
+pub(crate) mod snapshot;
+pub(crate) mod visibility;
+
+use crate::machine::Platform;
+use crate::machine::list::for_all_platforms;
+use import::Importer;
+use probe::Driver;
+use visibility::Visibility;
+
+/// All that the host knows about one platform.
+pub(crate) struct Vendor {
+    /// How to find its devices on a live machine.
+    pub driver: Driver,
+    /// How its runtime hides devices from a process.
+    pub visibility: Visibility,
+    /// The tools whose output `hwpolicy snapshot --from` converts.
+    pub importers: &'static [Importer],
+    /// The variables that confine a process to a part of a device. A plan may set these.
+    pub partition_variables: &'static [&'static str],
+    pub schedulers: SchedulerNames,
+}
+
+/// What schedulers call a platform's devices.
+pub(crate) struct SchedulerNames {
+    /// The resource that its Kubernetes device plugin offers.
+    pub kubernetes_resource: &'static str,
+    /// The `Flags` of a line in Slurm's `gres.conf`, which choose the variable that Slurm sets.
+    pub slurm_flags: &'static str,
+    /// The `AutoDetect` of such a line, if Slurm can find the devices itself.
+    pub slurm_autodetect: Option<&'static str>,
+}
+
+macro_rules! declare_vendor {
+    ($($variant:ident = $folder:ident, $doc:literal;)+) => {
+        /// The description in the platform's folder.
+        pub(crate) fn vendor(platform: Platform) -> &'static Vendor {
+            match platform {
+                $(Platform::$variant => &$folder::VENDOR,)+
+            }
+        }
+    };
+}
+
+for_all_platforms!(declare_vendor);
+
+/// Every vendor, in the order of [`Platform::ALL`].
+pub(crate) fn vendors() -> impl Iterator<Item = &'static Vendor> {
+    Platform::ALL.iter().copied().map(vendor)
+}

@@ -1,0 +1,84 @@
+//! How CUDA reads `CUDA_VISIBLE_DEVICES`, and how to write it.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use crate::machine::{Device, Machine};
+use crate::platform::mask::{Mask, Selection};
+use crate::platform::visibility::entries::{cards, has_prefix, leading_number, place_on_card};
+use crate::platform::visibility::{Filter, Visibility};
+
+const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
+
+pub const VISIBILITY: Visibility = Visibility {
+    variables: &[VARIABLE, "CUDA_DEVICE_ORDER"],
+    variable_prefixes: &[],
+    filters: |_| vec![Filter { variable: VARIABLE, select }],
+    can_reorder: true,
+    masks,
+};
+
+/// A bad entry ends the list, and a repeated one hides everything.
+pub fn select(value: &str, devices: &[&Device], _: &Machine) -> Vec<usize> {
+    let gpus = gpus(devices);
+    let mut listed = Vec::new();
+    for entry in value.split(',') {
+        let Some(position) = read_entry(entry.trim(), devices, &gpus) else { break };
+        if listed.contains(&position) {
+            return Vec::new();
+        }
+        listed.push(position);
+    }
+    listed
+}
+
+/// The position of the one device that an entry names. A GPU's number or UUID names its first MIG
+/// instance.
+fn read_entry(entry: &str, devices: &[&Device], gpus: &[Range<usize>]) -> Option<usize> {
+    let matches: Vec<usize> = if let Some(path) = entry.strip_prefix("MIG-") {
+        let is_named = |device: &&Device| match path.split_once('/') {
+            Some((gpu, instance)) => {
+                has_prefix(device.parent.as_ref(), gpu)
+                    && device.instance.as_deref() == Some(instance)
+            }
+            None => has_prefix(device.uuid.as_ref(), entry),
+        };
+        devices.iter().positions(is_named).collect()
+    } else if entry.starts_with("GPU-") {
+        let is_named = |&position: &usize| {
+            devices.get(position).is_some_and(|device| has_prefix(gpu_uuid(device), entry))
+        };
+        gpus.iter().map(|gpu| gpu.start).filter(is_named).collect()
+    } else {
+        let (number, _) = leading_number(entry, 10)?;
+        vec![gpus.get(number)?.start]
+    };
+    matches.into_iter().exactly_one().ok()
+}
+
+/// By UUID if every device has one, and else by the GPUs' numbers.
+fn masks(selection: &Selection<'_>) -> Vec<Mask> {
+    let gpus = gpus(&selection.devices);
+    let by_uuid = selection.list(|position| unique_name(selection.devices.get(position)?));
+    let by_number =
+        selection.list(|position| Some(place_on_card(&gpus, position)?.card.to_string()));
+    [by_uuid, by_number].into_iter().flatten().map(|value| vec![(VARIABLE, value)]).collect()
+}
+
+/// Its UUID. A MIG instance with none goes by its GPU's UUID and its own ids.
+fn unique_name(device: &Device) -> Option<String> {
+    match &device.uuid {
+        Some(uuid) => Some(uuid.clone()),
+        None => Some(format!("MIG-{}/{}", device.parent.as_ref()?, device.instance.as_ref()?)),
+    }
+}
+
+/// For each GPU, the positions of its MIG instances, or its own.
+fn gpus(devices: &[&Device]) -> Vec<Range<usize>> {
+    cards(devices, |device| device.parent.as_ref())
+}
+
+fn gpu_uuid(device: &Device) -> Option<&String> {
+    device.parent.as_ref().or(device.uuid.as_ref())
+}

@@ -1,0 +1,58 @@
+//! Machines from the output of vendors' tools, for hosts on which nothing can be installed.
+
+use std::path::Path;
+
+use super::{snapshot, vendors};
+use crate::error::Mistake;
+use crate::machine::Machine;
+use crate::{input, text};
+
+const MAX_FILE_MIB: u64 = 16;
+
+/// Converts the output of one tool.
+pub(crate) struct Importer {
+    /// Its name after `hwpolicy snapshot --from`.
+    pub format: &'static str,
+    /// The error holds a line number and the cause.
+    pub read: fn(&str) -> Result<Machine, (usize, String)>,
+}
+
+impl Machine {
+    /// The formats that [`import`](Self::import) reads, such as `nvidia-smi-xml` and `rocminfo`.
+    pub fn import_formats() -> Vec<&'static str> {
+        importers().map(|importer| importer.format).collect()
+    }
+
+    /// Reads a file that holds the output of a vendor's tool. If the tool reports that the driver is
+    /// broken, that becomes a fault.
+    ///
+    /// # Errors
+    /// If the format is unknown, or the file is not in it or is larger than 16 MiB.
+    pub fn import(format: &str, path: &Path) -> Result<Self, Mistake> {
+        let Some(importer) = importers().find(|known| known.format.eq_ignore_ascii_case(format))
+        else {
+            return Err(Mistake::new(text::unknown("format", format, &Self::import_formats())));
+        };
+        // Web pages turn the spaces of pasted output into no-break ones.
+        let text = input::read_text(path, MAX_FILE_MIB)?.replace('\u{a0}', " ");
+        let imported = if text.trim().is_empty() {
+            Err((1, "the file is empty".into()))
+        } else {
+            (importer.read)(&text)
+        };
+        match imported {
+            Ok(machine) => snapshot::checked(machine).map_err(|mistake| mistake.at(path.display())),
+            Err((line, cause)) => Err(Mistake::new(cause).at(format!("{}:{line}", path.display()))),
+        }
+    }
+}
+
+fn importers() -> impl Iterator<Item = &'static Importer> {
+    vendors().flat_map(|vendor| vendor.importers)
+}
+
+/// Whether a line holds any of these lower-case texts, in any case.
+pub fn mentions(line: &str, signs: &[&str]) -> bool {
+    let line = line.to_ascii_lowercase();
+    signs.iter().any(|sign| line.contains(sign))
+}

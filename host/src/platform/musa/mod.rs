@@ -1,0 +1,18 @@
+//! Moore Threads.
+
+mod probe;
+mod visibility;
+
+use super::{SchedulerNames, Vendor};
+
+pub static VENDOR: Vendor = Vendor {
+    driver: probe::DRIVER,
+    visibility: visibility::VISIBILITY,
+    importers: &[],
+    partition_variables: &[],
+    schedulers: SchedulerNames {
+        kubernetes_resource: "mthreads.com/gpu",
+        slurm_flags: "no_gpu_env",
+        slurm_autodetect: None,
+    },
+};

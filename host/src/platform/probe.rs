@@ -1,0 +1,245 @@
+//! Reads the real machine. Nothing else in the crate touches hardware.
+
+pub(super) mod bus;
+pub(crate) mod evidence;
+pub(super) mod library;
+pub(super) mod report;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::{vendor, visibility};
+use crate::error::Mistake;
+use crate::machine::{Fault, MAX_DEVICES, Machine, Platform};
+use crate::sys::{self, child};
+use bus::Bus;
+use library::Installed;
+use report::Report;
+
+/// A machine keeps at most this many of one platform's faults.
+const MAX_FAULTS: usize = 64;
+
+/// How to read one vendor's driver.
+pub(crate) struct Driver {
+    /// The vendor's libraries, by name or path, best first. Empty where sysfs is enough.
+    pub libraries: &'static [&'static str],
+    /// Variables that a library would apply itself. A child runs without them, to list every device.
+    pub obeys: &'static [&'static str],
+    /// The folders that are read in place of a library.
+    pub sysfs: &'static [&'static str],
+    /// The node that a process needs to reach the kernel driver.
+    pub device_node: &'static str,
+    /// Whether a PCI function is one of the platform's accelerators.
+    pub is_accelerator: fn(&bus::Function) -> bool,
+    pub read: fn(&Context<'_>) -> Report,
+    /// A text in a fault or a note, and the advice for it. The first that matches is given.
+    pub remedies: &'static [(&'static str, &'static str)],
+}
+
+/// Where a driver is being read.
+pub(crate) struct Context<'a> {
+    /// The folder that holds `sys`, `dev` and `proc`.
+    pub root: &'a Path,
+    /// The variables that a snapshot records.
+    pub env: &'a BTreeMap<String, String>,
+    /// Whether this process exists only to probe, so that a library may do as it likes with it.
+    pub is_child: bool,
+}
+
+/// One platform's probe, once it is started.
+enum Pending {
+    Done(Report),
+    Running(child::Child),
+}
+
+/// Finds this machine's accelerators, without root and without making a GPU context.
+///
+/// It never fails: a driver that does not work becomes a [`Fault`] of the machine.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    root: PathBuf,
+    helper: Option<PathBuf>,
+    deadline: Duration,
+    loads_libraries: bool,
+    only: Option<Platform>,
+}
+
+impl Default for Probe {
+    fn default() -> Self {
+        Self {
+            root: "/".into(),
+            helper: None,
+            deadline: Duration::from_secs(20),
+            loads_libraries: true,
+            only: None,
+        }
+    }
+}
+
+impl Probe {
+    /// A probe as the command line makes it, by `HWPOLICY_PROBE_SECONDS` and `HWPOLICY_PROBE_ROOT`.
+    /// Its helper is `HWPOLICY_BINARY`, or else the `hwpolicy` on the path, if there is one.
+    pub fn from_env() -> Result<Self, Mistake> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let on_path = || {
+            let folders = variable("PATH")?;
+            let mut candidates =
+                std::env::split_paths(&folders).map(|folder| folder.join("hwpolicy"));
+            candidates.find(|path| path.is_absolute() && path.is_file())
+        };
+        let mut probe = Self {
+            helper: variable("HWPOLICY_BINARY").map(Into::into).or_else(on_path),
+            ..Self::default()
+        };
+        if let Some(text) = variable("HWPOLICY_PROBE_SECONDS") {
+            let seconds =
+                text.to_str().and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
+            let mistake = || {
+                Mistake::new(format!("`{}` is not a number of seconds", text.display()))
+                    .at("HWPOLICY_PROBE_SECONDS")
+            };
+            probe = probe.deadline(seconds.ok_or_else(mistake)?);
+        }
+        Ok(variable("HWPOLICY_PROBE_ROOT").into_iter().fold(probe, Self::root))
+    }
+
+    /// Calls vendor libraries in children of this `hwpolicy` executable, one a platform.
+    ///
+    /// Without one they are loaded into this process, where no deadline can stop them. `cuInit` is
+    /// then never called, so that a later `fork` can still use CUDA.
+    pub fn helper(mut self, executable: impl Into<PathBuf>) -> Self {
+        self.helper = Some(executable.into());
+        self
+    }
+
+    /// How long the children have, together. Default: 20 s, since NVIDIA's driver without
+    /// persistence mode takes seconds a GPU. A platform that misses it has a fault.
+    pub fn deadline(mut self, deadline: Duration) -> Self {
+        self.deadline = deadline.clamp(Duration::from_millis(1), Duration::from_secs(86_400));
+        self
+    }
+
+    /// Reads `sys` and `dev` under this folder. Device nodes are checked only if it has a `dev`.
+    pub fn root(mut self, root: impl Into<PathBuf>) -> Self {
+        self.root = root.into();
+        self
+    }
+
+    /// Loads no vendor library, and so reads only what sysfs tells.
+    pub fn without_libraries(mut self) -> Self {
+        self.loads_libraries = false;
+        self
+    }
+
+    /// Leaves the other platforms' drivers alone.
+    pub fn platform(mut self, platform: Platform) -> Self {
+        self.only = Some(platform);
+        self
+    }
+
+    /// Probes the platforms side by side.
+    pub fn run(&self) -> Machine {
+        let mut machine = Machine { env: recorded_env(), ..Machine::default() };
+        let ends = Instant::now() + self.deadline;
+        let context = Context { root: &self.root, env: &machine.env, is_child: false };
+        let installed = Installed::new();
+        let mut started = Vec::new();
+        for &platform in Platform::ALL {
+            if self.only.is_none_or(|only| only == platform) {
+                started.push((platform, self.start(platform, &context, &installed)));
+            }
+        }
+        let bus = Bus::read(&self.root);
+        for (platform, pending) in started {
+            let mut report = self.finish(pending, ends);
+            bus.witness(&vendor(platform).driver, &self.root, &mut report);
+            add(&mut machine, platform, report);
+        }
+        machine
+    }
+
+    /// Lets this executable be a [`helper`](Self::helper). Call it first in `main`.
+    ///
+    /// If a probe started this process, it reads one driver, answers and exits. Otherwise it
+    /// returns at once.
+    pub fn serve_if_child() {
+        child::serve_if_asked(|platform, root| {
+            let driver = &vendor(platform.parse().ok()?).driver;
+            let report = (driver.read)(&Context { root, env: &recorded_env(), is_child: true });
+            serde_json::to_vec(&report).ok()
+        });
+    }
+
+    fn start(&self, platform: Platform, context: &Context<'_>, installed: &Installed) -> Pending {
+        // No Mac has any of these accelerators, whereas a Windows machine may.
+        if cfg!(target_os = "macos") {
+            return Pending::Done(Report::default());
+        }
+        if !sys::IS_LINUX {
+            let cause = "probing needs Linux; give a snapshot or a short form";
+            return Pending::Done(Report::failed(cause));
+        }
+        let driver = &vendor(platform).driver;
+        if driver.libraries.is_empty() {
+            return Pending::Done((driver.read)(context));
+        }
+        if !self.loads_libraries || !installed.has_any(driver.libraries) {
+            return Pending::Done(Report::default());
+        }
+        let Some(helper) = &self.helper else {
+            return Pending::Done((driver.read)(context));
+        };
+        match child::Child::start(helper, platform.name(), &self.root, driver.obeys) {
+            Ok(child) => Pending::Running(child),
+            Err(cause) => Pending::Done(Report::failed(cause)),
+        }
+    }
+
+    fn finish(&self, pending: Pending, ends: Instant) -> Report {
+        match pending {
+            Pending::Done(report) => report,
+            Pending::Running(child) => {
+                let answer = child.finish(ends, self.deadline).and_then(Report::from_json);
+                answer.unwrap_or_else(Report::failed)
+            }
+        }
+    }
+}
+
+fn recorded_env() -> BTreeMap<String, String> {
+    let recorded = std::env::vars_os().filter_map(|(variable, value)| {
+        let variable =
+            variable.into_string().ok().filter(|variable| visibility::is_recorded(variable))?;
+        Some((variable, value.to_string_lossy().into_owned()))
+    });
+    recorded.collect()
+}
+
+/// Puts one platform's devices after those that the machine has already.
+fn add(machine: &mut Machine, platform: Platform, mut report: Report) {
+    if machine.devices.len() + report.devices.len() > MAX_DEVICES {
+        report = Report::failed(format!("the machine has more than {MAX_DEVICES} devices"));
+    }
+    let first_index = machine.devices.len() as u32;
+    for mut device in report.devices {
+        for link in device.links.iter_mut().flatten() {
+            *link += first_index;
+        }
+        machine.devices.push(device);
+    }
+    if report.is_masked {
+        for variable in vendor(platform).driver.obeys {
+            machine.env.remove(*variable);
+        }
+    }
+    if let Some(version) = report.driver {
+        machine.driver.insert(platform, version);
+    }
+    for message in report.faults.into_iter().take(MAX_FAULTS) {
+        machine.faults.push(Fault::new(platform, message));
+    }
+    for note in report.notes {
+        machine.notes.push(format!("{platform}: {note}"));
+    }
+}

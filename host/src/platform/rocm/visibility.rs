@@ -1,0 +1,85 @@
+//! How ROCr and HIP read their variables, and how to write them.
+//!
+//! ROCr filters the devices first, and HIP then counts within what is left.
+
+use itertools::Itertools;
+
+use crate::machine::{Device, Machine, Platform};
+use crate::platform::mask::{Mask, Selection};
+use crate::platform::visibility::entries::{c_number, has_prefix};
+use crate::platform::visibility::{Filter, Visibility};
+
+const ROCR: &str = "ROCR_VISIBLE_DEVICES";
+const HIP: &str = "HIP_VISIBLE_DEVICES";
+/// HIP reads this one when its own is not set.
+const CUDA: &str = "CUDA_VISIBLE_DEVICES";
+
+pub const VISIBILITY: Visibility = Visibility {
+    variables: &[ROCR, HIP, CUDA, "GPU_ENABLE_WGP_MODE", "HSA_OVERRIDE_GFX_VERSION"],
+    variable_prefixes: &["HSA_OVERRIDE_GFX_VERSION_"],
+    filters,
+    can_reorder: true,
+    masks,
+};
+
+fn filters(machine: &Machine) -> Vec<Filter> {
+    let read_by_hip = if machine.env.contains_key(HIP) { HIP } else { CUDA };
+    vec![
+        Filter { variable: ROCR, select: select_as_rocr },
+        Filter { variable: read_by_hip, select: select_as_hip },
+    ]
+}
+
+/// A bad entry or a repeated one ends the list.
+fn select_as_rocr(value: &str, devices: &[&Device], _: &Machine) -> Vec<usize> {
+    let mut listed = Vec::new();
+    for entry in value.split(',') {
+        match read_rocr_entry(&entry.trim().to_ascii_uppercase(), devices) {
+            Some(position) if !listed.contains(&position) => listed.push(position),
+            _ => break,
+        }
+    }
+    listed
+}
+
+/// `entry` is in upper case, since ROCr ignores case.
+fn read_rocr_entry(entry: &str, devices: &[&Device]) -> Option<usize> {
+    if !entry.starts_with('G') {
+        let (position, rest) = c_number(entry)?;
+        return (rest.is_empty() && position < devices.len()).then_some(position);
+    }
+    // A UUID is `GPU-` and up to 16 digits, and `GPU-XX` is what a device with none reports.
+    if !(5..=20).contains(&entry.len()) || entry == "GPU-XX" {
+        return None;
+    }
+    let is_named = |device: &&Device| {
+        device.uuid.as_ref().is_some_and(|uuid| uuid.to_ascii_uppercase().starts_with(entry))
+    };
+    devices.iter().positions(is_named).exactly_one().ok()
+}
+
+/// A bad entry ends the list, and a repeated one is skipped.
+fn select_as_hip(value: &str, devices: &[&Device], _: &Machine) -> Vec<usize> {
+    let unquoted = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(value);
+    unquoted.split(',').map_while(|entry| read_hip_entry(entry, devices)).unique().collect()
+}
+
+fn read_hip_entry(entry: &str, devices: &[&Device]) -> Option<usize> {
+    if entry.starts_with("GPU-") {
+        return devices.iter().position(|device| has_prefix(device.uuid.as_ref(), entry));
+    }
+    // HIP takes a number only as it would print it, so neither `01` nor `+1`.
+    let position: usize = entry.parse().ok()?;
+    (position.to_string() == entry && position < devices.len()).then_some(position)
+}
+
+/// ROCr chooses the devices, and HIP is told to take all that are left.
+fn masks(selection: &Selection<'_>) -> Vec<Mask> {
+    let all_that_are_left = (0..selection.chosen.len()).join(",");
+    let mut mask = vec![(ROCR, selection.positions()), (HIP, all_that_are_left.clone())];
+    let machine = selection.machine;
+    if machine.env.contains_key(CUDA) && machine.indices_of(Platform::Cuda).is_empty() {
+        mask.push((CUDA, all_that_are_left));
+    }
+    vec![mask]
+}

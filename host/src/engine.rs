@@ -1,45 +1,64 @@
 //! The policies, ready to judge any number of machines.
+//!
+//! This layer owns the order in which policies run, and the checks on what they answer.
 
+pub(crate) mod config;
+pub(crate) mod inspect;
+pub(crate) mod judge;
+mod policy;
+
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::sandbox::{Policy, Role, STANDARD, Sandbox, wit};
-use crate::{Config, Device, Error, Failure, Fields, Judge, LogLine, Machine, Mistake};
+use itertools::Itertools;
+
+use crate::error::{Error, Failure, Mistake};
+use crate::machine::{Device, Machine};
+use crate::sandbox::{LogLine, Role, Sandbox, StandardPolicy};
+use crate::value::Fields;
+use config::Config;
+use judge::Judge;
+use policy::Policy;
 
 /// The standard policies and the configured plugins. Clones share them.
 ///
 /// It starts no thread, installs no signal handler and touches no hardware.
 #[derive(Clone)]
-pub struct Engine(pub(crate) Arc<Shared>);
+pub struct Engine(Arc<Shared>);
 
-pub(crate) struct Shared {
-    pub config: Config,
-    pub sandbox: Sandbox,
+struct Shared {
+    config: Config,
+    sandbox: Sandbox,
     /// In the order that they run.
-    pub policies: Vec<Policy>,
+    policies: Vec<Policy>,
 }
 
 impl Engine {
     /// Compiles the plugins, and has every policy check its settings.
+    ///
+    /// # Errors
+    /// [`Error::Mistake`] for a plugin that cannot be loaded or a setting that a policy refuses, and
+    /// [`Error::Failure`] for a policy that traps while it starts.
     pub fn new(config: Config) -> Result<Self, Error> {
         let sandbox = Sandbox::new()?;
         config.check_policies()?;
-        let load = |plugin| Policy::plugin(&sandbox, &config, plugin);
         let mut policies = Vec::new();
-        for standard in &STANDARD {
-            match config.plugins.iter().find(|plugin| plugin.replaces == Some(standard.name)) {
-                Some(plugin) => policies.push(load(plugin)?),
-                None if config.disabled.contains(&standard.name) => {}
-                None => policies.push(Policy::standard(standard, &config)),
+        for &standard in StandardPolicy::ALL {
+            if let Some(plugin) = config.replacement(standard)? {
+                policies.push(Policy::plugin(policies.len(), plugin, &config, &sandbox)?);
+            } else if !config.disabled.contains(&standard) {
+                policies.push(Policy::standard(policies.len(), standard, &config));
             }
         }
         for plugin in config.plugins.iter().filter(|plugin| plugin.replaces.is_none()) {
-            policies.push(load(plugin)?);
+            policies.push(Policy::plugin(policies.len(), plugin, &config, &sandbox)?);
         }
-        for policy in
-            policies.iter().filter(|policy| policy.is_plugin() || !policy.settings.pairs.is_empty())
-        {
-            policy.without_machine(&sandbox, |_| Ok(()))?;
+        // A standard policy with no settings has nothing to refuse, so it can wait until it is needed.
+        for policy in &policies {
+            if policy.program.is_plugin() || !policy.settings.pairs.is_empty() {
+                policy.without_machine(&sandbox, |_| Ok(()))?;
+            }
         }
         Ok(Self(Arc::new(Shared { config, sandbox, policies })))
     }
@@ -47,10 +66,15 @@ impl Engine {
     /// Reads a snapshot file if `text` holds `/` or ends in `.json`, and else a short form such as
     /// `8xH100` or `cpu`.
     pub fn machine(&self, text: &str) -> Result<Machine, Error> {
+        self.machine_in(Path::new(""), text)
+    }
+
+    /// The same, with a snapshot's path taken from `folder`.
+    pub(crate) fn machine_in(&self, folder: &Path, text: &str) -> Result<Machine, Error> {
         if text.contains(['/', std::path::MAIN_SEPARATOR])
             || text.to_ascii_lowercase().ends_with(".json")
         {
-            return Ok(Machine::load(Path::new(text))?);
+            return Ok(Machine::load(&folder.join(text))?);
         }
         Machine::from_short_form(text, |names| self.resolve(names))
     }
@@ -70,7 +94,7 @@ impl Engine {
     pub fn reads_context(&self) -> bool {
         self.with_role(Role::Admit)
             .chain(self.with_role(Role::Decide))
-            .any(|(_, policy)| policy.is_plugin())
+            .any(|policy| policy.program.is_plugin())
     }
 
     /// What policies have logged since the last call. At most 1,024 lines are kept.
@@ -78,41 +102,56 @@ impl Engine {
         self.0.sandbox.take_logs()
     }
 
-    pub(crate) fn with_role(
-        &self,
-        role: Role,
-    ) -> impl DoubleEndedIterator<Item = (usize, &Policy)> {
-        self.0.policies.iter().enumerate().filter(move |(_, policy)| policy.roles.contains(&role))
+    pub(crate) fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    /// Another engine, whose configuration also has these supplied facts.
+    pub(crate) fn with_facts(&self, facts: &BTreeMap<String, String>) -> Result<Self, Error> {
+        if facts.is_empty() {
+            return Ok(self.clone());
+        }
+        let mut config = self.config().clone();
+        for (key, value) in facts {
+            config = config.set(key, value)?;
+        }
+        Self::new(config)
+    }
+
+    fn sandbox(&self) -> &Sandbox {
+        &self.0.sandbox
+    }
+
+    fn policies(&self) -> &[Policy] {
+        &self.0.policies
+    }
+
+    fn with_role(&self, role: Role) -> impl DoubleEndedIterator<Item = &Policy> {
+        self.policies().iter().filter(move |policy| policy.has_role(role))
     }
 
     /// Every name of one kind that some policy knows.
-    pub(crate) fn catalogue(&self, kind: &str) -> Result<Vec<String>, Error> {
+    fn catalogue(&self, kind: &str) -> Result<Vec<String>, Error> {
         let mut names = Vec::new();
-        for (_, policy) in self.with_role(Role::Describe) {
-            names.extend(policy.without_machine(&self.0.sandbox, |instance| {
-                instance
-                    .call(None, 0, |exports, store| exports.describe()?.call_catalogue(store, kind))
-            })?);
+        for policy in self.with_role(Role::Describe) {
+            names.extend(
+                policy.without_machine(self.sandbox(), |instance| instance.catalogue(kind))?,
+            );
         }
-        let mut seen = std::collections::HashSet::new();
-        names.retain(|name| seen.insert(name.clone()));
-        Ok(names)
+        Ok(names.into_iter().unique().collect())
     }
 
     /// The device that each name of a short form stands for. The last policy that answers wins.
-    pub(crate) fn resolve(&self, names: &[String]) -> Result<Vec<Result<Device, Mistake>>, Error> {
+    fn resolve(&self, names: &[String]) -> Result<Vec<Result<Device, Mistake>>, Error> {
         let unknown = |name| Err(Mistake::new(format!("no policy knows the name `{name}`")));
         let mut devices: Vec<_> = names.iter().map(unknown).collect();
-        for (_, policy) in self.with_role(Role::Describe) {
-            let answers = policy.without_machine(&self.0.sandbox, |instance| {
-                instance.call_each(None, names.len(), |exports, store| {
-                    exports.describe()?.call_resolve(store, names)
-                })
-            })?;
-            for (slot, answer) in devices.iter_mut().zip(answers) {
-                match answer {
+        for policy in self.with_role(Role::Describe) {
+            let replies =
+                policy.without_machine(self.sandbox(), |instance| instance.resolve(names))?;
+            for (slot, reply) in devices.iter_mut().zip(replies) {
+                match reply {
                     Some(Ok(keys)) => *slot = Ok(device(policy, keys)?),
-                    Some(Err(problem)) => *slot = Err(policy.mistake(problem, "")),
+                    Some(Err(problem)) => *slot = Err(policy.mistake(&problem, "")),
                     None => {}
                 }
             }
@@ -121,8 +160,9 @@ impl Engine {
     }
 }
 
-fn device(policy: &Policy, keys: wit::Pairs) -> Result<Device, Failure> {
-    let device = serde_json::to_value(Fields::from_wit(keys, &[])).and_then(serde_json::from_value);
-    device
+/// The device that has these snapshot keys.
+fn device(policy: &Policy, keys: Fields) -> Result<Device, Failure> {
+    serde_json::to_value(keys)
+        .and_then(serde_json::from_value)
         .map_err(|error| policy.failure(format!("it resolved a name to no valid device: {error}")))
 }

@@ -12,32 +12,32 @@
 //! # Ok::<(), hwpolicy::Error>(())
 //! ```
 
-mod config;
 mod engine;
 mod error;
 mod input;
-mod inspect;
-mod judge;
 mod machine;
 mod platform;
 mod sandbox;
 mod session;
+mod sync;
 mod sys;
 mod text;
 mod value;
 
-pub use config::{Config, Plugin};
 pub use engine::Engine;
+pub use engine::config::{Config, Plugin};
+pub use engine::inspect::Inspection;
+pub use engine::judge::{
+    ArchVerdict, DeviceSummary, Diagnosis, Finding, Group, Health, Judge, Mark, Marking, Plan,
+    Verdict,
+};
 pub use error::{Error, Failure, Mistake, Refusal};
 pub use input::{parse_toml, read_text};
-pub use inspect::Inspection;
-pub use judge::{
-    ArchVerdict, DeviceSummary, Diagnosis, Finding, Group, Health, Judge, Mark, MarkRequest,
-    Marking, Outcome, Plan, PlanRequest, Test, Verdict,
-};
 pub use machine::{Device, Fault, Machine, Platform};
 pub use platform::probe::Probe;
-pub use sandbox::LogLine;
+pub use sandbox::answers::Outcome;
+pub use sandbox::requests::{MarkRequest, PlanRequest, Test};
+pub use sandbox::{LogLine, StandardPolicy};
 pub use session::{MachineSource, Session};
 pub use text::{device_list, printable};
 pub use value::{Fields, Value};

@@ -1,28 +1,40 @@
-//! Runs policies under limits. No wasmtime type leaves this module, and no guest's failure the call.
+//! Runs policies under limits. A guest that traps fails its own call and nothing else.
+//!
+//! A [`Program`] is a policy's code, and an [`Instance`] is that code running, with one method for
+//! each function of the WIT. Those methods take and give the plain types in [`requests`] and
+//! [`answers`], so wasmtime and the generated bindings stay inside this module.
 
+pub(crate) mod answers;
+mod calls;
 mod compile;
+mod convert;
 mod embedded;
 mod imports;
 mod instance;
-mod policy;
+mod program;
+pub(crate) mod requests;
+mod role;
 mod screen;
 mod settings;
 mod standard;
-pub(crate) mod wit;
+mod wit;
 mod world;
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use wasmtime::component::{HasSelf, Linker};
 
+pub(crate) use compile::Wasm;
 pub use imports::LogLine;
 pub(crate) use instance::{Instance, Limits};
-pub(crate) use policy::{Policy, Role};
+pub(crate) use program::Program;
+pub(crate) use role::Role;
 pub(crate) use screen::VERSION as INTERFACE_VERSION;
-pub(crate) use standard::STANDARD;
+pub use standard::StandardPolicy;
 pub(crate) use world::World;
 
-use crate::Failure;
+use crate::error::Failure;
+use crate::sync::lock;
 
 /// Wasmtime allows one owner for each address of code, and the embedded policies have one address.
 /// So a process has one runtime, which holds nothing of any caller's.
@@ -61,9 +73,4 @@ impl Sandbox {
     pub fn take_logs(&self) -> Vec<LogLine> {
         std::mem::take(&mut lock(&self.logs))
     }
-}
-
-/// Every lock here guards state that is whole between statements, so a panic elsewhere cannot spoil it.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

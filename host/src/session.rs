@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use crate::sandbox::lock;
+use crate::sync::lock;
 use crate::{Config, Engine, Error, Judge, Machine, Mistake, Outcome, Probe, Verdict, text};
 use request::Request;
 
@@ -63,7 +63,7 @@ impl Session {
             false => engine.archs(needs)?,
         };
         let doubtful = archs.iter().find(|arch| arch.verdict.outcome == Outcome::Undecided);
-        if let Some(arch) = doubtful.filter(|_| local || engine.0.config.has_targets()) {
+        if let Some(arch) = doubtful.filter(|_| local || engine.config().has_targets()) {
             return Err(Error::Undecided(format!("{}: {}", arch.arch, arch.verdict.reason)));
         }
         archs.retain(|arch| arch.verdict.outcome == Outcome::Run);
@@ -132,10 +132,7 @@ impl Session {
     /// Adds facts, and keeps the machine that was probed.
     fn supply(&self, facts: impl IntoIterator<Item = (String, String)>) -> Result<(), Error> {
         let state = &mut *lock(&self.state);
-        let config = state.engine.0.config.clone();
-        let engine = Engine::new(
-            facts.into_iter().try_fold(config, |all, (key, value)| all.set(&key, &value))?,
-        )?;
+        let engine = state.engine.with_facts(&facts.into_iter().collect())?;
         let judge =
             state.judge.as_ref().map(|judge| engine.judge(judge.machine().clone())).transpose()?;
         *state = State { engine, judge: judge.map(Arc::new) };

@@ -1,10 +1,8 @@
-//! The open-ended parts of policies' answers.
+//! Settings, and the open-ended parts of policies' answers.
 
 use serde::Serialize;
 
-use crate::sandbox::wit;
-
-/// One value in an answer. It serialises as plain JSON.
+/// One setting, or one value in an answer. It serialises as plain JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
@@ -40,32 +38,6 @@ impl Value {
             _ => None,
         }
     }
-
-    pub(crate) fn into_wit(self) -> wit::Value {
-        match self {
-            Self::Null => wit::Value::Unknown,
-            Self::Flag(flag) => wit::Value::Flag(flag),
-            Self::Integer(integer) => wit::Value::Integer(integer),
-            Self::Text(text) => wit::Value::Text(text),
-            Self::Texts(texts) => wit::Value::Texts(texts),
-            Self::Integers(integers) => wit::Value::Indices(integers),
-        }
-    }
-
-    pub(crate) fn from_wit(value: wit::Value) -> Self {
-        match value {
-            wit::Value::Unknown | wit::Value::Inapplicable => Self::Null,
-            wit::Value::Flag(flag) => Self::Flag(flag),
-            wit::Value::Integer(integer) => Self::Integer(integer),
-            wit::Value::Size(bytes) => Self::Integer(bytes.try_into().unwrap_or(i64::MAX)),
-            wit::Value::Version(parts) => {
-                Self::Text(parts.iter().map(u32::to_string).collect::<Vec<_>>().join("."))
-            }
-            wit::Value::Text(text) => Self::Text(text),
-            wit::Value::Texts(texts) => Self::Texts(texts),
-            wit::Value::Indices(indices) => Self::Integers(indices),
-        }
-    }
 }
 
 /// For people: `-` for null, and commas in a list.
@@ -89,6 +61,10 @@ impl std::fmt::Display for Value {
 pub struct Fields(Vec<(String, Value)>);
 
 impl Fields {
+    pub(crate) fn new(pairs: Vec<(String, Value)>) -> Self {
+        Self(pairs)
+    }
+
     /// A field's value, or null.
     pub fn get(&self, key: &str) -> &Value {
         self.iter().find(|(own, _)| *own == key).map_or(&Value::Null, |(_, value)| value)
@@ -104,10 +80,11 @@ impl Fields {
         self.0.is_empty()
     }
 
-    /// Leaves out the `reserved` keys, which stand beside these fields in JSON and are the host's.
-    pub(crate) fn from_wit(pairs: wit::Pairs, reserved: &[&str]) -> Self {
-        let own = pairs.into_iter().filter(|(key, _)| !reserved.contains(&key.as_str()));
-        Self(own.map(|(key, value)| (key, Value::from_wit(value))).collect())
+    /// Leaves out these keys. The host's own keys stand beside a policy's fields in JSON, so a
+    /// policy must not be able to repeat them.
+    pub(crate) fn without(mut self, reserved: &[&str]) -> Self {
+        self.0.retain(|(key, _)| !reserved.contains(&key.as_str()));
+        self
     }
 }
 

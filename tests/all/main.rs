@@ -10,6 +10,7 @@ mod bad_input;
 mod cache;
 mod docs;
 mod drivers;
+mod embedding;
 mod eval;
 mod fleet;
 mod imports;

@@ -1,4 +1,4 @@
-//! From a plugin's file to code that can be instantiated.
+//! From a plugin's Wasm to code that can be instantiated.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -11,43 +11,40 @@ use super::imports::Host;
 use super::screen::{self, PACKAGE, VERSION};
 use super::{Role, Runtime, settings};
 use crate::sys::cache;
-use crate::{Mistake, Plugin, input};
 
-const MAX_FILE_MIB: u64 = 4;
-
-pub struct Compiled {
-    pub linked: InstancePre<Host>,
-    pub roles: Vec<Role>,
-    pub sha256: String,
+/// A plugin's bytes, with the digest by which it is pinned and cached.
+pub struct Wasm<'a> {
+    bytes: &'a [u8],
+    sha256: String,
 }
 
-pub fn plugin(
+impl<'a> Wasm<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, sha256: format!("{:x}", Sha256::digest(bytes)) }
+    }
+
+    /// In hex.
+    pub fn sha256(&self) -> &str {
+        &self.sha256
+    }
+}
+
+/// The plugin's code, and the roles that it exports.
+pub(super) fn plugin(
     runtime: &Runtime,
-    plugin: &Plugin,
+    wasm: &Wasm<'_>,
     cache: Option<&Path>,
-) -> Result<Compiled, Mistake> {
-    let wasm = input::read_bytes(&plugin.path, MAX_FILE_MIB)?;
-    let sha256 = format!("{:x}", Sha256::digest(&wasm));
-    let compile = || {
-        if let Some(pin) = plugin.sha256.as_ref().filter(|pin| **pin != sha256) {
-            wasmtime::bail!("its sha256 is {sha256}, and the configuration pins {pin:.100}");
-        }
-        let component = component(&runtime.engine, &wasm, &sha256, cache)?;
-        let exports = |name: &str| {
-            component.get_export_index(None, format!("{PACKAGE}{name}@{VERSION}")).is_some()
-        };
-        let roles: Vec<_> = Role::ALL.into_iter().filter(|role| exports(role.name())).collect();
-        ensure!(
-            exports("plugin") && !roles.is_empty(),
-            "it must export {PACKAGE}plugin and at least one role"
-        );
-        Ok((runtime.linker.instantiate_pre(&component)?, roles))
+) -> Result<(InstancePre<Host>, Vec<Role>)> {
+    let component = component(&runtime.engine, wasm.bytes, &wasm.sha256, cache)?;
+    let exports = |name: &str| {
+        component.get_export_index(None, format!("{PACKAGE}{name}@{VERSION}")).is_some()
     };
-    let (linked, roles) = compile().map_err(|error| {
-        Mistake::new(format!("this policy is refused: {:.500}", format!("{error:#}")))
-            .at(plugin.path.display())
-    })?;
-    Ok(Compiled { linked, roles, sha256 })
+    let roles: Vec<_> = Role::ALL.into_iter().filter(|role| exports(role.name())).collect();
+    ensure!(
+        exports("plugin") && !roles.is_empty(),
+        "it must export {PACKAGE}plugin and at least one role"
+    );
+    Ok((runtime.linker.instantiate_pre(&component)?, roles))
 }
 
 #[expect(unsafe_code, reason = "loading machine code")]

@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use wasmtime::{ResourceLimiter, Result, bail, format_err};
 
-use super::{Limits, World, lock, wit};
+use super::{Limits, World, wit};
+use crate::sync::lock;
+use crate::text::printable;
 
 /// Fuel does not cover the host's work, so one call may fetch only this many values.
 const MAX_FETCHED: usize = 1 << 20;
@@ -27,8 +29,8 @@ pub struct LogLine {
 }
 
 /// The state of one instance's store.
-pub(crate) struct Host {
-    pub policy: String,
+pub(super) struct Host {
+    pub policy: Arc<str>,
     pub limits: Limits,
     /// The machine, for the length of a call that has one.
     pub world: Option<Arc<World>>,
@@ -41,17 +43,8 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub fn new(policy: &str, limits: Limits, logs: Arc<Mutex<Vec<LogLine>>>) -> Self {
-        Self {
-            policy: policy.into(),
-            limits,
-            world: None,
-            panic: None,
-            logs,
-            fetched: 0,
-            logged: 0,
-            memory: 0,
-        }
+    pub fn new(policy: Arc<str>, limits: Limits, logs: Arc<Mutex<Vec<LogLine>>>) -> Self {
+        Self { policy, limits, world: None, panic: None, logs, fetched: 0, logged: 0, memory: 0 }
     }
 
     pub fn begin_call(&mut self, world: Option<Arc<World>>) {
@@ -108,13 +101,13 @@ impl wit::facts::Host for Host {
         if self.logged > MAX_LOG_LINES_A_CALL {
             bail!("it logged more than {MAX_LOG_LINES_A_CALL} lines in one call");
         }
-        let message = crate::printable(&format!("{message:.1000}")).into_owned();
+        let message = printable(&format!("{message:.1000}")).into_owned();
         let mut logs = lock(&self.logs);
         if level == "panic" {
             self.panic = Some(message);
         } else if logs.len() < MAX_LOG_LINES_KEPT {
             logs.push(LogLine {
-                policy: self.policy.clone(),
+                policy: self.policy.to_string(),
                 is_warning: level == "warning",
                 message,
             });

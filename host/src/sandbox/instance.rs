@@ -5,9 +5,12 @@ use std::sync::Arc;
 use wasmtime::component::InstancePre;
 use wasmtime::{Store, Trap, format_err};
 
+use super::answers::{About, Reply};
+use super::convert::{self, to_wit};
 use super::imports::Host;
-use super::{Policy, Role, Sandbox, World, wit};
-use crate::Failure;
+use super::requests::Pairs;
+use super::{Program, Role, Sandbox, World, wit};
+use crate::error::Failure;
 
 /// The bounds on one policy. A call that passes one fails whole, since half an answer would look valid.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +33,7 @@ impl Limits {
 
 pub(crate) struct Instance {
     /// What `configure` answered.
-    pub about: wit::plugin::About,
+    pub about: About,
     store: Store<Host>,
     exports: Exports,
 }
@@ -38,7 +41,7 @@ pub(crate) struct Instance {
 macro_rules! exports {
     ($($role:ident: $variant:ident),+) => {
         /// The functions of each role that the policy has.
-        pub(crate) struct Exports {
+        pub(super) struct Exports {
             $($role: Option<wit::$role::Guest>,)+
         }
 
@@ -67,30 +70,40 @@ macro_rules! exports {
 exports!(describe: Describe, admit: Admit, decide: Decide, name: Name, mark: Mark, plan: Plan);
 
 impl Instance {
-    /// Instantiates and configures. The inner error is the policy's refusal of its settings.
-    pub(super) fn start(
+    /// Instantiates a program, and calls its `configure`, which may refuse the settings.
+    pub fn start(
         sandbox: &Sandbox,
-        policy: &Policy,
-        linked: &InstancePre<Host>,
-    ) -> Result<Result<Self, wit::Problem>, Failure> {
-        let mut store = Store::new(
-            &sandbox.runtime.engine,
-            Host::new(&policy.name, policy.limits, sandbox.logs.clone()),
-        );
+        program: &Program,
+        settings: &Pairs,
+    ) -> Result<Reply<Self>, Failure> {
+        let linked = program.linked(sandbox)?;
+        let limits = program.limits;
+        let host = Host::new(program.name.clone(), limits, sandbox.logs.clone());
+        let mut store = Store::new(&sandbox.runtime.engine, host);
         store.limiter(|host| host);
-        store.set_hostcall_fuel((policy.limits.result_mib << 20).try_into().unwrap_or(usize::MAX));
+        store.set_hostcall_fuel((limits.result_mib << 20).try_into().unwrap_or(usize::MAX));
         // Instantiation runs the guest's start code, so it is bounded like any call.
-        let (exports, about) = bounded(&mut store, None, 0, |store| {
+        let (exports, reply) = bounded(&mut store, None, 0, |store| {
             let instance = linked.instantiate(&mut *store)?;
             let plugin = wit::plugin::GuestIndices::new(linked)?.load(&mut *store, &instance)?;
-            let exports = Exports::load(&policy.roles, linked, store, &instance)?;
-            Ok((exports, plugin.call_configure(store, &policy.settings.pairs)?))
+            let exports = Exports::load(&program.roles, linked, store, &instance)?;
+            Ok((exports, plugin.call_configure(store, &to_wit::pairs(settings.clone()))?))
         })?;
-        Ok(about.map(|about| Self { about, store, exports }))
+        match reply {
+            Ok(wit::plugin::About { name, version, handles, .. }) => {
+                Ok(Ok(Self { about: About { name, version, handles }, store, exports }))
+            }
+            Err(problem) => Ok(Err(convert::problem(problem))),
+        }
     }
 
-    /// Calls with a batch of `items`. After a failure the instance must be dropped: a trap spoils it.
-    pub fn call<T>(
+    /// The name of its program.
+    pub(super) fn policy(&self) -> &Arc<str> {
+        &self.store.data().policy
+    }
+
+    /// Calls with a batch of `items`. The guest can read `world` until the call ends.
+    pub(super) fn call<T>(
         &mut self,
         world: Option<&Arc<World>>,
         items: usize,
@@ -100,7 +113,7 @@ impl Instance {
     }
 
     /// The same, for a function that gives one answer an item.
-    pub fn call_each<T>(
+    pub(super) fn call_each<T>(
         &mut self,
         world: Option<&Arc<World>>,
         items: usize,

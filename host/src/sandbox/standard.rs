@@ -1,5 +1,6 @@
 //! The standard policies, as `build.rs` compiled them.
 
+use std::str::FromStr;
 use std::sync::OnceLock;
 
 use wasmtime::component::InstancePre;
@@ -7,44 +8,93 @@ use wasmtime::component::InstancePre;
 use super::embedded::{self, Aligned};
 use super::imports::Host;
 use super::{Role, Runtime};
-use crate::Failure;
+use crate::error::{Failure, Mistake};
+use crate::text;
 
-pub(crate) struct Standard {
-    pub name: &'static str,
+/// A policy that comes with hwpolicy. A configuration can give it settings, switch it off or have a
+/// plugin replace it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum StandardPolicy {
+    /// Knows models, architectures and features, and names devices.
+    Devices,
+    /// Judges requirements.
+    Require,
+    /// Gives tests their marks.
+    Marks,
+    /// Divides devices.
+    Partition,
+}
+
+struct Embedded {
+    name: &'static str,
     /// Listed here so that a policy is loaded only when one of its roles is needed.
-    pub roles: &'static [Role],
+    roles: &'static [Role],
     compiled: &'static Aligned<[u8]>,
     linked: OnceLock<Result<InstancePre<Host>, Failure>>,
 }
 
-impl Standard {
-    pub(super) fn linked(&self, runtime: &Runtime) -> Result<&InstancePre<Host>, Failure> {
-        let link = || {
-            embedded::load(&runtime.engine, self.compiled)
-                .and_then(|component| runtime.linker.instantiate_pre(&component))
-                .map_err(|error| {
-                    Failure::new(self.name, format!("it could not be loaded: {error:#}"))
-                })
-        };
-        self.linked.get_or_init(link).as_ref().map_err(Failure::clone)
-    }
-}
-
-macro_rules! standard {
-    ($name:literal: $($role:ident),+) => {
-        Standard {
+/// A reference to the one `Embedded` of the policy with this name.
+macro_rules! embedded {
+    ($name:literal: $($role:ident),+) => {{
+        static EMBEDDED: Embedded = Embedded {
             name: $name,
             roles: &[$(Role::$role),+],
             compiled: &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm"))),
             linked: OnceLock::new(),
-        }
-    };
+        };
+        &EMBEDDED
+    }};
 }
 
-/// In the order that they run.
-pub(crate) static STANDARD: [Standard; 4] = [
-    standard!("devices": Describe, Name),
-    standard!("require": Decide),
-    standard!("marks": Mark),
-    standard!("partition": Plan),
-];
+impl StandardPolicy {
+    /// Every one, in the order that they run.
+    pub const ALL: &[Self] = &[Self::Devices, Self::Require, Self::Marks, Self::Partition];
+
+    /// Its name in a configuration file and in messages.
+    pub fn name(self) -> &'static str {
+        self.embedded().name
+    }
+
+    /// The name of every one.
+    pub(crate) fn names() -> Vec<&'static str> {
+        Self::ALL.iter().map(|policy| policy.name()).collect()
+    }
+
+    pub(super) fn roles(self) -> &'static [Role] {
+        self.embedded().roles
+    }
+
+    /// Loads its code, once for the process.
+    pub(super) fn linked(self, runtime: &Runtime) -> Result<&'static InstancePre<Host>, Failure> {
+        let Embedded { name, compiled, linked, .. } = self.embedded();
+        let link = || {
+            embedded::load(&runtime.engine, compiled)
+                .and_then(|component| runtime.linker.instantiate_pre(&component))
+                .map_err(|error| Failure::new(name, format!("it could not be loaded: {error:#}")))
+        };
+        linked.get_or_init(link).as_ref().map_err(Failure::clone)
+    }
+
+    fn embedded(self) -> &'static Embedded {
+        match self {
+            Self::Devices => embedded!("devices": Describe, Name),
+            Self::Require => embedded!("require": Decide),
+            Self::Marks => embedded!("marks": Mark),
+            Self::Partition => embedded!("partition": Plan),
+        }
+    }
+}
+
+impl FromStr for StandardPolicy {
+    type Err = Mistake;
+
+    fn from_str(typed: &str) -> Result<Self, Mistake> {
+        for &policy in Self::ALL {
+            if policy.name().eq_ignore_ascii_case(typed) {
+                return Ok(policy);
+            }
+        }
+        Err(Mistake::new(text::unknown("standard policy", typed, &Self::names())))
+    }
+}

@@ -12,11 +12,3 @@ pub use self::hwpolicy::policy::types::{
     Withheld,
 };
 pub use exports::hwpolicy::policy::{admit, decide, describe, mark, name, plan, plugin};
-
-/// The text under `key`.
-pub fn text<'a>(pairs: &'a Pairs, key: &str) -> Option<&'a str> {
-    pairs.iter().find_map(|(own, value)| match value {
-        Value::Text(text) if own == key => Some(text.as_str()),
-        _ => None,
-    })
-}

@@ -2,8 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::answers::{Descriptions, Vocabulary};
+use super::convert::{self, to_wit};
+use super::requests::{Pairs, Subject};
 use super::wit::{self, describe};
 use crate::text::fold;
+use crate::value::{Fields, Value};
 
 const MAX_WORDS: usize = 16_384;
 const MAX_WORD_BYTES: usize = 128;
@@ -12,9 +16,9 @@ const MAX_VALUE_BYTES: usize = 1024;
 
 #[derive(Clone)]
 pub(crate) struct World {
-    pub subjects: Vec<wit::Subject>,
-    pub visible: Vec<u32>,
-    pub machine: wit::Pairs,
+    pub(super) subjects: Vec<wit::Subject>,
+    pub(super) visible: Vec<u32>,
+    pub(super) machine: wit::Pairs,
     /// By folded word.
     columns: HashMap<String, Column>,
     /// With their words taken out, and their policy.
@@ -32,11 +36,12 @@ struct Column {
 }
 
 impl World {
-    pub fn new(subjects: Vec<wit::Subject>, visible: Vec<u32>, machine: wit::Pairs) -> Self {
+    /// `machine` holds the facts that are no single device's.
+    pub fn new(subjects: Vec<Subject>, visible: Vec<u32>, machine: Pairs) -> Self {
         Self {
-            subjects,
+            subjects: subjects.into_iter().map(to_wit::subject).collect(),
             visible,
-            machine,
+            machine: to_wit::pairs(machine),
             columns: HashMap::new(),
             declarations: Vec::new(),
             descriptions: Vec::new(),
@@ -47,7 +52,7 @@ impl World {
     pub fn declare(
         &mut self,
         policy: usize,
-        declarations: Vec<describe::Declaration>,
+        Vocabulary(declarations): Vocabulary,
     ) -> Result<(), String> {
         let needs_prefix = !self.columns.is_empty();
         for mut declaration in declarations {
@@ -97,7 +102,7 @@ impl World {
     pub fn describe(
         &mut self,
         policy: usize,
-        descriptions: Vec<describe::Description>,
+        Descriptions(descriptions): Descriptions,
     ) -> Result<(), String> {
         for mut description in descriptions {
             if let Some(subject) = description
@@ -129,7 +134,7 @@ impl World {
         Ok(())
     }
 
-    pub fn lookup(&self, word: &str) -> Option<wit::Term> {
+    pub(super) fn lookup(&self, word: &str) -> Option<wit::Term> {
         let (column, (declaration, _)) = self.column(word)?;
         Some(wit::Term {
             word: column.spelling.clone(),
@@ -138,12 +143,12 @@ impl World {
         })
     }
 
-    pub fn word_count(&self) -> usize {
+    pub(super) fn word_count(&self) -> usize {
         self.columns.len()
     }
 
     /// Sorted, so that a policy's answers never depend on a hash.
-    pub fn words(&self) -> Vec<String> {
+    pub(super) fn words(&self) -> Vec<String> {
         let mut words: Vec<_> =
             self.columns.values().map(|column| column.spelling.clone()).collect();
         words.sort_unstable();
@@ -151,7 +156,7 @@ impl World {
     }
 
     /// One for each subject.
-    pub fn values(&self, word: &str) -> Vec<wit::Value> {
+    pub(super) fn values(&self, word: &str) -> Vec<wit::Value> {
         let found = self.column(word);
         let otherwise =
             found.map_or(&wit::Value::Unknown, |(_, (declaration, _))| &declaration.otherwise);
@@ -166,12 +171,17 @@ impl World {
         values.into_iter().cloned().collect()
     }
 
+    /// The same, for the host's own use.
+    pub fn plain_values(&self, word: &str) -> Vec<Value> {
+        self.values(word).into_iter().map(convert::value).collect()
+    }
+
     pub fn is_unknown(&self, word: &str, subject: u32) -> bool {
         self.values(word).get(subject as usize) == Some(&wit::Value::Unknown)
     }
 
     /// A subject's known integers, sizes and versions, by word.
-    pub fn numbers(&self, subject: u32) -> wit::Pairs {
+    pub fn numbers(&self, subject: u32) -> Fields {
         let is_numeric = |column: &&Column| {
             let declaration = self.declarations.get(column.declaration);
             declaration.is_some_and(|(own, _)| ["integer", "size", "version"].contains(&&*own.kind))
@@ -183,7 +193,7 @@ impl World {
         });
         let mut numbers: Vec<_> = known.collect();
         numbers.sort_by_key(|(word, _)| fold(word));
-        numbers
+        convert::fields(numbers)
     }
 
     /// The policy that gave a subject its value for a word, and the source that it named.

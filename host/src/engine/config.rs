@@ -5,22 +5,43 @@ mod plugin;
 mod section;
 mod toml_file;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
 
 pub use plugin::Plugin;
 pub(crate) use section::Section;
 
-use crate::sandbox::wit;
-use crate::{Mistake, Platform, text};
+use crate::error::Mistake;
+use crate::machine::Platform;
+use crate::sandbox::StandardPolicy;
+use crate::text;
+use crate::value::Value;
 
 const MAX_TARGETS: usize = 256;
 const MAX_PLUGINS: usize = 16;
 
 /// The settings of an [`Engine`](crate::Engine). The default needs no file.
+///
+/// All that a configuration file can say can also be said in code, or added to what a file says.
+///
+/// ```
+/// use hwpolicy::{Config, Engine, Outcome, StandardPolicy, Value};
+///
+/// let config = Config::default()
+///     .define("flash3", "hopper and sw.cuda >= 12.3")
+///     .set("sw.cuda", "12.8")?
+///     .setting(StandardPolicy::Marks, "strict", Value::Flag(true));
+/// let engine = Engine::new(config)?;
+/// let judge = engine.judge(engine.machine("H100")?)?;
+/// assert_eq!(judge.eval("flash3")?.outcome, Outcome::Run);
+/// # Ok::<(), hwpolicy::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     /// The standard policies' settings, by policy.
-    pub(crate) standard: Vec<(&'static str, Section)>,
+    standard: BTreeMap<StandardPolicy, Section>,
     /// Facts that the operator supplies, as `set.KEY`. All are text.
     pub(crate) supplied: Section,
     /// The same for single devices, each by its index, UUID or PCI address.
@@ -30,7 +51,7 @@ pub struct Config {
     /// The architectures that a project builds for, and where they were listed.
     pub(crate) targets: Option<(Vec<String>, String)>,
     pub(crate) plugins: Vec<Plugin>,
-    pub(crate) disabled: Vec<&'static str>,
+    pub(crate) disabled: Vec<StandardPolicy>,
     /// `None` is the user's own. No file can set it.
     cache: Option<Option<PathBuf>>,
 }
@@ -56,10 +77,33 @@ impl Config {
         Ok(Self::default())
     }
 
+    /// Gives a requirement a name of its own, as an entry of `[define]` does. It replaces the
+    /// file's. If the requirement is mistyped, every [`eval`](crate::Judge::eval) gives that mistake.
+    pub fn define(self, word: &str, requirement: &str) -> Self {
+        let key = format!("define.{}", word.trim());
+        self.setting(StandardPolicy::Require, &key, Value::Text(requirement.into()))
+    }
+
+    /// Gives a standard policy one setting, as an entry of `[devices]` or `[marks]` does. Nested
+    /// tables have dotted keys, as in `models.x1.memory_mib`. It replaces the file's value.
+    /// [`Engine::new`](crate::Engine::new) refuses a key or a value that the policy does not take.
+    pub fn setting(mut self, policy: StandardPolicy, key: &str, value: Value) -> Self {
+        let mut added = Section::default();
+        added.push(key.into(), value, format!("the setting `{key:.200}`"));
+        self.standard.insert(policy, self.settings_of(policy).with(&added));
+        self
+    }
+
+    /// Switches a standard policy off. Its questions then fail, unless a plugin answers them.
+    pub fn disable(mut self, policy: StandardPolicy) -> Self {
+        self.disabled.push(policy);
+        self
+    }
+
     /// Supplies a fact that no probe can know, such as `sw.cuda`. It replaces the file's value.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self, Mistake> {
         let key = supplied_key(key.trim(), false).map_err(Mistake::new)?;
-        self.supplied.replace(key, wit::Value::Text(value.trim().into()));
+        self.supplied.replace(key, Value::Text(value.trim().into()));
         Ok(self)
     }
 
@@ -68,7 +112,7 @@ impl Config {
         let mut facts = Section::default();
         facts.replace(
             supplied_key(key.trim(), true).map_err(Mistake::new)?,
-            wit::Value::Text(value.trim().into()),
+            Value::Text(value.trim().into()),
         );
         self.supplied_on.push((device.trim().into(), facts));
         Ok(self)
@@ -132,30 +176,29 @@ impl Config {
         self.cache.clone().unwrap_or_else(crate::sys::cache::default_folder)
     }
 
-    pub(crate) fn settings_of(&self, standard: &str) -> Section {
-        let found = self.standard.iter().find(|(name, _)| *name == standard);
-        found.map(|(_, section)| section.clone()).unwrap_or_default()
+    pub(crate) fn settings_of(&self, policy: StandardPolicy) -> Section {
+        self.standard.get(&policy).cloned().unwrap_or_default()
     }
 
-    /// Refuses plugins and settings that would silently go unused.
+    /// The plugin that takes a standard policy's place, if one does.
+    pub(crate) fn replacement(&self, policy: StandardPolicy) -> Result<Option<&Plugin>, Mistake> {
+        let replacements = self.plugins.iter().filter(|plugin| plugin.replaces == Some(policy));
+        replacements.at_most_one().map_err(|_| {
+            Mistake::new(format!("two plugins replace the policy `{}`", policy.name()))
+        })
+    }
+
+    /// Refuses too many plugins, and plugins and settings that would silently go unused.
     pub(crate) fn check_policies(&self) -> Result<(), Mistake> {
         if self.plugins.len() > MAX_PLUGINS {
             return Err(Mistake::new(format!("a configuration has at most {MAX_PLUGINS} plugins")));
         }
-        for name in crate::sandbox::STANDARD.iter().map(|standard| standard.name) {
-            let replacements =
-                self.plugins.iter().filter(|plugin| plugin.replaces == Some(name)).count();
-            let settings = self.settings_of(name);
-            let place = settings.pairs.first().and_then(|(key, _)| settings.place(key));
-            if replacements > 1 {
-                return Err(Mistake::new(format!("two plugins replace the policy `{name}`")));
-            } else if let Some(place) =
-                place.filter(|_| replacements == 0 && self.disabled.contains(&name))
-            {
-                return Err(Mistake::new(format!(
-                    "this is a setting of `{name}`, which is switched off"
-                ))
-                .at(place));
+        for &policy in StandardPolicy::ALL {
+            let is_off = self.replacement(policy)?.is_none() && self.disabled.contains(&policy);
+            if is_off && let Some(place) = self.settings_of(policy).first_place() {
+                let name = policy.name();
+                let cause = format!("this is a setting of `{name}`, which is switched off");
+                return Err(Mistake::new(cause).at(place));
             }
         }
         Ok(())

@@ -1,7 +1,9 @@
 //! Which sets of devices would do for a test, if it were shown them alone.
 
-use super::{Judge, Outcome, Test};
-use crate::Error;
+use super::Judge;
+use crate::error::Error;
+use crate::sandbox::answers::Outcome;
+use crate::sandbox::requests::Test;
 
 /// Up to this many sets of one size, all are tried. That covers every size of 13 devices.
 const MAX_COMBINATIONS: usize = 2016;
@@ -9,28 +11,22 @@ const MAX_COMBINATIONS: usize = 2016;
 impl Judge {
     /// The visible devices that no policy withholds from the test.
     pub fn admitted(&self, test: &Test) -> Result<Vec<u32>, Error> {
-        let mut tests = [test.0.clone()];
+        let mut tests = [test.clone()];
         self.admit(&mut self.instances(), self.world()?, &mut tests)?;
         let [test] = tests;
-        let is_offered = |device: &u32| {
-            test.context.as_ref().is_none_or(|context| {
-                context.withheld.iter().all(|refusal| refusal.device != *device)
-                    && context.among.as_ref().is_none_or(|among| among.contains(device))
-            })
-        };
-        Ok(self.view.visible.iter().copied().filter(is_offered).collect())
+        Ok(self.visible().iter().copied().filter(|&device| test.may_use(device)).collect())
     }
 
     /// For each set, whether all of it is admitted, and the test runs when it alone is visible.
     pub fn fits(&self, test: &Test, sets: &[Vec<u32>]) -> Result<Vec<bool>, Error> {
         let admitted = self.admitted(test)?;
         let verdicts = self.eval_all(sets.iter().map(|set| test.clone().among(set.as_slice())));
-        let fits = |(set, verdict): (&Vec<u32>, Result<crate::Verdict, _>)| match verdict? {
-            crate::Verdict { failure: Some(failure), .. } => Err(Error::Failure(*failure)),
-            verdict => Ok(verdict.outcome == Outcome::Run
-                && set.iter().all(|device| admitted.contains(device))),
-        };
-        sets.iter().zip(verdicts).map(fits).collect()
+        let mut fits = Vec::new();
+        for (set, verdict) in sets.iter().zip(verdicts) {
+            let runs = verdict?.unless_failed()?.outcome == Outcome::Run;
+            fits.push(runs && set.iter().all(|device| admitted.contains(device)));
+        }
+        Ok(fits)
     }
 
     /// The smallest sets that [fit](Self::fits), with those of the verdict's own devices first. A set

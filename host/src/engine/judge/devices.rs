@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::Judge;
-use crate::{Error, Platform, Value};
+use crate::error::Error;
+use crate::machine::Platform;
+use crate::value::Value;
 
 /// A visible device, with the catalogue filling in what is certain. `None` is unknown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -34,12 +36,12 @@ impl Judge {
     pub fn devices(&self) -> Result<Vec<DeviceSummary>, Error> {
         let world = self.world()?;
         let columns =
-            ["model", "arch", "memory", "units", "partition"].map(|word| world.values(word));
+            ["model", "arch", "memory", "units", "partition"].map(|word| world.plain_values(word));
         let summary = |&index: &u32| {
             let device = self.machine.devices.get(index as usize)?;
-            let [model, arch, memory, units, partition] = columns.each_ref().map(|column| {
-                column.get(index as usize).cloned().map_or(Value::Null, Value::from_wit)
-            });
+            let [model, arch, memory, units, partition] = columns
+                .each_ref()
+                .map(|column| column.get(index as usize).cloned().unwrap_or(Value::Null));
             let text = |value: Value| value.as_text().map(String::from);
             Some(DeviceSummary {
                 index,

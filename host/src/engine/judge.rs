@@ -1,10 +1,12 @@
 //! One machine, as the policies see it.
 
 mod archs;
+pub(crate) mod batch;
 mod decide;
 mod devices;
 mod diagnosis;
 mod findings;
+mod instances;
 mod layout;
 mod marks;
 mod name;
@@ -20,13 +22,20 @@ pub use archs::ArchVerdict;
 pub use devices::DeviceSummary;
 pub use diagnosis::{Diagnosis, Health};
 pub use layout::{Group, Plan};
-pub use marks::{Mark, MarkRequest, Marking};
-pub use plan::PlanRequest;
-pub use verdict::{Finding, Outcome, Test, Verdict};
+pub use marks::{Mark, Marking};
+pub use verdict::{Finding, Verdict};
 
+use super::Engine;
+use super::policy::Policy;
+use crate::error::{Error, Failure, Mistake};
+use crate::machine::{Machine, Platform};
+use crate::platform::snapshot;
 use crate::platform::visibility::View;
-use crate::sandbox::{Instance, Policy, Role, World, lock, wit};
-use crate::{Engine, Error, Failure, Machine, Mistake, Platform};
+use crate::sandbox::answers::Problem;
+use crate::sandbox::{Role, World};
+use crate::sync::lock;
+use crate::text;
+use instances::Instances;
 
 /// Requests cross into a policy in chunks of this many, which bounds its memory and its answer.
 const CHUNK: usize = 256;
@@ -43,46 +52,18 @@ pub struct Judge {
     instances: Mutex<Instances>,
 }
 
-/// A slot for each policy. An instance starts at first use, and again after a failure.
-struct Instances(Vec<Option<Instance>>);
-
-impl Instances {
-    fn with<T>(
-        &mut self,
-        engine: &Engine,
-        (at, policy): (usize, &Policy),
-        calls: impl FnOnce(&mut Instance) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
-        let slot = self.0.get_mut(at).ok_or_else(|| policy.failure("it is not loaded"))?;
-        let instance = match slot {
-            Some(instance) => instance,
-            None => slot.insert(policy.start(&engine.0.sandbox).map_err(|error| match error {
-                Error::Failure(failure) => failure,
-                other => {
-                    policy.failure(format!("it refused settings that it had accepted: {other}"))
-                }
-            })?),
-        };
-        let answer = calls(instance);
-        if answer.is_err() {
-            *slot = None;
-        }
-        answer
-    }
-}
-
 impl Judge {
-    pub(crate) fn new(
+    pub(super) fn new(
         engine: &Engine,
         machine: Machine,
         only: Option<Platform>,
         expect: Option<&str>,
     ) -> Result<Self, Error> {
-        let mut machine = crate::platform::snapshot::checked(machine)?;
+        let mut machine = snapshot::checked(machine)?;
         machine.faults.retain(|fault| only.is_none_or(|only| only == fault.platform));
         let view = View::of(&machine, only);
-        let mut instances = Instances(engine.0.policies.iter().map(|_| None).collect());
-        let world = subjects::world(&engine.0.config, &machine, &view, expect);
+        let mut instances = Instances::new(engine);
+        let world = subjects::world(engine.config(), &machine, &view, expect);
         let world = match describe(engine, &mut instances, world) {
             Ok(world) => Ok(world),
             Err(Error::Failure(failure)) => Err(failure),
@@ -122,54 +103,57 @@ impl Judge {
         lock(&self.instances)
     }
 
-    /// The policies that have a role and serve `what`, last first, since the last answer wins.
-    fn serving(&self, role: Role, noun: &str, what: &str) -> Result<Vec<(usize, &Policy)>, Error> {
-        let (mut serving, mut known) = (Vec::new(), Vec::new());
+    /// Each policy with a role, and the name schemes and plan kinds that it serves. The last policy
+    /// comes first, since its answer wins.
+    fn handles(&self, role: Role) -> Result<Vec<(&Policy, Vec<String>)>, Failure> {
+        let mut all = Vec::new();
         for policy in self.engine.with_role(role).rev() {
-            let handles = self
-                .instances()
-                .with(&self.engine, policy, |instance| Ok(instance.about.handles.clone()))?;
-            if handles.iter().any(|handle| handle == what) {
+            let handles =
+                self.instances().call(policy, |instance| Ok(instance.about.handles.clone()))?;
+            all.push((policy, handles));
+        }
+        Ok(all)
+    }
+
+    /// Those of them that serve `wanted`. If none does, it is a mistake that calls it a `noun`.
+    fn serving(&self, role: Role, noun: &str, wanted: &str) -> Result<Vec<&Policy>, Error> {
+        let mut serving = Vec::new();
+        let mut known = Vec::new();
+        for (policy, handles) in self.handles(role)? {
+            if handles.iter().any(|handle| handle == wanted) {
                 serving.push(policy);
             }
             known.extend(handles);
         }
         if serving.is_empty() {
             let known: Vec<_> = known.iter().map(String::as_str).collect();
-            return Err(Mistake::new(crate::text::unknown(noun, what, &known)).into());
+            return Err(Mistake::new(text::unknown(noun, wanted, &known)).into());
         }
         Ok(serving)
     }
 
     /// A policy's refusal, placed in the configuration if it blames a supplied fact.
-    fn mistake(&self, policy: &Policy, problem: wit::Problem, request: &str) -> Mistake {
-        let blamed = wit::text(&problem.more, "setting").filter(|key| key.starts_with("set."));
-        let place = blamed.map(|key| self.engine.0.config.supplied.place(key).unwrap_or("--set"));
+    fn mistake(&self, policy: &Policy, problem: &Problem, request: &str) -> Mistake {
         let mistake = policy.mistake(problem, request);
-        place.into_iter().fold(mistake, Mistake::at)
+        match problem.setting() {
+            Some(key) if key.starts_with("set.") => {
+                mistake.at(self.engine.config().supplied.place(key).unwrap_or("--set"))
+            }
+            _ => mistake,
+        }
     }
 }
 
+/// Has each describing policy add its words and their values to the world.
 fn describe(engine: &Engine, instances: &mut Instances, world: World) -> Result<Arc<World>, Error> {
     let mut world = Arc::new(world);
-    let subjects = world.subjects.len();
-    for (at, policy) in engine.with_role(Role::Describe) {
-        let (words, values) = instances.with(engine, (at, policy), |instance| {
-            let words = instance
-                .call(None, 0, |exports, store| exports.describe()?.call_vocabulary(store))?;
-            Ok((
-                words,
-                instance.call(Some(&world), subjects, |exports, store| {
-                    exports.describe()?.call_describe(store)
-                })?,
-            ))
-        })?;
-        let values = values.map_err(|problem| policy.mistake(problem, ""))?;
+    for policy in engine.with_role(Role::Describe) {
+        let vocabulary = instances.call(policy, |instance| instance.vocabulary())?;
+        let reply = instances.call(policy, |instance| instance.describe(&world))?;
+        let descriptions = reply.map_err(|problem| policy.mistake(&problem, ""))?;
         let world = Arc::make_mut(&mut world);
-        world
-            .declare(at, words)
-            .and_then(|()| world.describe(at, values))
-            .map_err(|cause| policy.failure(cause))?;
+        world.declare(policy.position, vocabulary).map_err(|cause| policy.failure(cause))?;
+        world.describe(policy.position, descriptions).map_err(|cause| policy.failure(cause))?;
     }
     Ok(world)
 }

@@ -1,22 +1,23 @@
 //! Settings as a policy gets them: dotted keys, each with the place that it was read from.
 
-use crate::sandbox::wit;
+use crate::sandbox::requests::Pairs;
+use crate::value::Value;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Section {
-    pub pairs: wit::Pairs,
+    pub pairs: Pairs,
     /// Keys, with their file and line.
     places: Vec<(String, String)>,
 }
 
 impl Section {
-    pub fn push(&mut self, key: String, value: wit::Value, place: String) {
+    pub fn push(&mut self, key: String, value: Value, place: String) {
         self.places.push((key.clone(), place));
         self.pairs.push((key, value));
     }
 
     /// Sets a value that comes from no file.
-    pub fn replace(&mut self, key: String, value: wit::Value) {
+    pub fn replace(&mut self, key: String, value: Value) {
         self.places.retain(|(own, _)| *own != key);
         self.pairs.retain(|(own, _)| *own != key);
         self.pairs.push((key, value));
@@ -30,6 +31,12 @@ impl Section {
         self.pairs.extend(later.pairs.iter().cloned());
         self.places.extend(later.places.iter().cloned());
         self
+    }
+
+    /// Where its first setting was made. `None` if it has none.
+    pub fn first_place(&self) -> Option<&str> {
+        let (key, _) = self.pairs.first()?;
+        self.place(key)
     }
 
     /// Where a key was set. A key that is missing is placed at the table that lacks it.

@@ -1,7 +1,13 @@
 //! A requirement against architectures.
 
-use super::{Judge, Test, Verdict};
-use crate::{Engine, Error, Fields, Machine, Mistake};
+use super::Judge;
+use super::verdict::Verdict;
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::machine::{Device, Machine};
+use crate::sandbox::requests::Test;
+use crate::text::printable;
+use crate::value::Fields;
 
 /// How one architecture fares.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +27,7 @@ impl Engine {
     pub fn archs(&self, needs: &str) -> Result<Vec<ArchVerdict>, Error> {
         let (mut archs, mut machine) = (Vec::new(), Machine::default());
         for (name, device) in self.targets()? {
-            if self.0.config.platform.is_none_or(|only| only == device.platform) {
+            if self.config().platform.is_none_or(|only| only == device.platform) {
                 archs.push((machine.devices.len() as u32, name));
                 machine.devices.push(device);
             }
@@ -33,11 +39,11 @@ impl Engine {
     /// targets. A fault, or a device of unknown architecture, is [`Error::Undecided`].
     pub fn archs_of(&self, machine: Machine, needs: &str) -> Result<Vec<ArchVerdict>, Error> {
         let judge = self.judge_other(machine)?;
-        let undecided = |cause: String| Error::Undecided(crate::printable(&cause).into());
+        let undecided = |cause: String| Error::Undecided(printable(&cause).into());
         if let Some(fault) = judge.machine.faults.first() {
             return Err(undecided(fault.to_string()));
         }
-        let targets = self.0.config.targets.as_ref().map(|_| self.targets()).transpose()?;
+        let targets = self.config().targets.as_ref().map(|_| self.targets()).transpose()?;
         let is_target = |arch: &str| {
             let is_it = |own: &String| own.split(':').next() == Some(arch);
             targets.as_ref().is_none_or(|all| {
@@ -63,8 +69,8 @@ impl Engine {
         judge.each_arch(needs, archs)
     }
 
-    fn targets(&self) -> Result<Vec<(String, crate::Device)>, Error> {
-        let (names, place) = match &self.0.config.targets {
+    fn targets(&self) -> Result<Vec<(String, Device)>, Error> {
+        let (names, place) = match &self.config().targets {
             Some((names, place)) => (names.clone(), place.as_str()),
             None => (self.catalogue("arch")?, "the catalogue"),
         };
@@ -83,14 +89,11 @@ impl Judge {
         self.eval(needs)?;
         let verdicts =
             self.eval_all(archs.iter().map(|(index, _)| Test::new(needs).among([*index])));
-        let answer = |((index, arch), verdict): (_, Result<Verdict, Mistake>)| match verdict? {
-            Verdict { failure: Some(failure), .. } => Err(Error::Failure(*failure)),
-            verdict => Ok(ArchVerdict {
-                arch,
-                verdict,
-                numbers: Fields::from_wit(world.numbers(index), &[]),
-            }),
-        };
-        archs.into_iter().zip(verdicts).map(answer).collect()
+        let mut judged = Vec::new();
+        for ((index, arch), verdict) in archs.into_iter().zip(verdicts) {
+            let verdict = verdict?.unless_failed()?;
+            judged.push(ArchVerdict { arch, verdict, numbers: world.numbers(index) });
+        }
+        Ok(judged)
     }
 }

@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
-use crate::sandbox::{INTERFACE_VERSION, Policy, Role, Sandbox};
-use crate::{Config, Error, Plugin};
+use super::config::{Config, Plugin};
+use super::policy::Policy;
+use crate::error::Error;
+use crate::sandbox::{INTERFACE_VERSION, Role, Sandbox};
 
 /// A plugin's identity and what it offers. Its texts are the plugin's own; pass them through
 /// [`printable`](crate::printable) to show them.
@@ -12,7 +14,7 @@ use crate::{Config, Error, Plugin};
 pub struct Inspection {
     /// `None` if it refused its settings.
     pub name: Option<String>,
-    /// Likewise.
+    /// `None` if it refused its settings.
     pub version: Option<String>,
     /// The version of the WIT that it was built for.
     pub interface: String,
@@ -32,29 +34,27 @@ impl Config {
     /// Loads one plugin alone, in the sandbox and with no machine.
     pub fn inspect(&self, plugin: &Plugin) -> Result<Inspection, Error> {
         let sandbox = Sandbox::new()?;
-        let policy = Policy::plugin(&sandbox, self, plugin)?;
+        let policy = Policy::plugin(0, plugin, self, &sandbox)?;
         let mut inspection = Inspection {
             interface: INTERFACE_VERSION.into(),
-            roles: policy.roles.iter().map(|role| role.name().into()).collect(),
+            roles: policy.program.roles.iter().map(|role| role.name().into()).collect(),
             sha256: policy.sha256.clone(),
             ..Inspection::default()
         };
-        let asked = policy.without_machine(&sandbox, |instance| {
-            let about = instance.about.clone();
-            (inspection.name, inspection.version, inspection.handles) =
-                (Some(about.name), Some(about.version), about.handles);
-            if policy.roles.contains(&Role::Describe) {
-                let all = instance
-                    .call(None, 0, |exports, store| exports.describe()?.call_vocabulary(store))?;
-                inspection.words =
-                    all.into_iter().flat_map(|declaration| declaration.words).collect();
+        let mut instance = match policy.start(&sandbox) {
+            Ok(instance) => instance,
+            Err(Error::Mistake(mistake)) => {
+                inspection.problem = Some(mistake.to_string());
+                return Ok(inspection);
             }
-            Ok(())
-        });
-        match asked {
-            Err(Error::Mistake(mistake)) => inspection.problem = Some(mistake.to_string()),
-            other => other?,
+            Err(other) => return Err(other),
+        };
+        if policy.has_role(Role::Describe) {
+            inspection.words = instance.vocabulary()?.into_words();
         }
+        inspection.name = Some(instance.about.name);
+        inspection.version = Some(instance.about.version);
+        inspection.handles = instance.about.handles;
         Ok(inspection)
     }
 }

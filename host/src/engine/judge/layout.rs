@@ -4,17 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::sandbox::wit;
-use crate::{Fields, printable};
+use crate::platform::vendors;
+use crate::sandbox::answers::{Layout, LayoutGroup};
+use crate::text::printable;
+use crate::value::Fields;
 
-/// The variables that a plan may set. Any other could make a child load code or see hidden devices.
-const VARIABLES: &[&str] = &[
-    "HSA_CU_MASK",
-    "ROC_GLOBAL_CU_MASK",
-    "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
-    "CUDA_MPS_PINNED_DEVICE_MEM_LIMIT",
-    "CUDA_MPS_SM_PARTITION",
-];
 /// For a plugin's word to its own tests.
 const OWN_PREFIX: &str = "HWPOLICY_PLAN_";
 
@@ -58,7 +52,7 @@ pub struct Group {
 
 impl Plan {
     /// The error is what the policy did wrong.
-    pub(super) fn checked(device: u32, layout: wit::plan::Layout) -> Result<Self, String> {
+    pub(super) fn checked(device: u32, layout: Layout) -> Result<Self, String> {
         let groups: Vec<_> = layout.groups.into_iter().map(group).collect::<Result<_, _>>()?;
         let total = layout.total;
         let remainder = groups.iter().try_fold(total, |left, group| left.checked_sub(group.units));
@@ -86,19 +80,22 @@ impl Plan {
             unit: safe(&layout.unit),
             total,
             warnings: layout.warnings.iter().take(64).map(safe).collect(),
-            more: Fields::from_wit(layout.more, &reserved),
+            more: layout.more.without(&reserved),
         })
     }
 }
 
-fn group(group: wit::plan::Group) -> Result<Group, String> {
+fn group(group: LayoutGroup) -> Result<Group, String> {
+    // Any other variable could make a child load code, or see hidden devices.
+    let allowed: Vec<&str> =
+        vendors().flat_map(|vendor| vendor.partition_variables).copied().collect();
     for (variable, value) in &group.env {
         let is_own = variable.starts_with(OWN_PREFIX)
             && variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if !is_own && !VARIABLES.contains(&variable.as_str()) {
+        if !is_own && !allowed.contains(&variable.as_str()) {
             return Err(format!(
                 "its plan sets {variable:.100}; a plan may set only {} and {OWN_PREFIX}*",
-                VARIABLES.join(", ")
+                allowed.join(", ")
             ));
         }
         if value.len() > 4096 || value.contains(char::is_control) {
@@ -115,6 +112,6 @@ fn group(group: wit::plan::Group) -> Result<Group, String> {
         units: group.size,
         env: group.env.into_iter().collect(),
         ranges: group.ranges,
-        more: Fields::from_wit(group.more, &["units", "env", "ranges"]),
+        more: group.more.without(&["units", "env", "ranges"]),
     })
 }

@@ -6,18 +6,21 @@ use toml::de::DeTable;
 
 use super::toml_file::{File, Item};
 use super::{Config, Plugin, Section, supplied_key};
-use crate::sandbox::{Limits, STANDARD, wit};
-use crate::{Mistake, text};
+use crate::error::Mistake;
+use crate::sandbox::StandardPolicy;
+use crate::value::Value;
+use crate::{input, text};
 
 const MAX_FILE_MIB: u64 = 1;
 
 const KEYS: &[&str] =
     &["define", "devices", "disable", "marks", "policy", "set", "set_on", "targets"];
 const PLUGIN_KEYS: &[&str] = &["path", "sha256", "settings", "limits", "replaces"];
+const LIMIT_KEYS: &[&str] = &["fuel", "memory_mib", "result_mib"];
 
 /// `None` for a `pyproject.toml` that has nothing for us.
 pub fn read(path: &Path) -> Result<Option<Config>, Mistake> {
-    let text = crate::input::read_text(path, MAX_FILE_MIB)?;
+    let text = input::read_text(path, MAX_FILE_MIB)?;
     let is_pyproject = path.file_name().is_some_and(|name| name == "pyproject.toml");
     if is_pyproject && !text.contains("hwpolicy") {
         return Ok(None);
@@ -34,9 +37,15 @@ fn config(file: &File<'_>, table: &DeTable<'_>) -> Result<Config, Mistake> {
     let mut config = Config::default();
     for (key, item) in table {
         match key.get_ref().as_ref() {
-            "define" => config.standard.push(("require", file.section("define", item)?)),
-            "devices" => config.standard.push(("devices", file.section("", item)?)),
-            "marks" => config.standard.push(("marks", file.section("", item)?)),
+            "define" => {
+                config.standard.insert(StandardPolicy::Require, file.section("define", item)?);
+            }
+            "devices" => {
+                config.standard.insert(StandardPolicy::Devices, file.section("", item)?);
+            }
+            "marks" => {
+                config.standard.insert(StandardPolicy::Marks, file.section("", item)?);
+            }
             "set" => config.supplied = supplied(file, item, false)?,
             "set_on" => {
                 for (device, facts) in file.table(item)? {
@@ -74,61 +83,54 @@ fn supplied(file: &File<'_>, table: &Item<'_>, is_on_device: bool) -> Result<Sec
         if item.get_ref().is_array() {
             return Err(file.mistake(item, "a supplied fact is one value, not a list"));
         }
-        section.push(key, wit::Value::Text(file.typed(item).into()), file.place(item));
+        section.push(key, Value::Text(file.typed(item).into()), file.place(item));
     }
     Ok(section)
 }
 
-fn standard(file: &File<'_>, item: &Item<'_>) -> Result<&'static str, Mistake> {
-    let (typed, names) = (file.text(item)?, STANDARD.each_ref().map(|standard| standard.name));
-    let found = names.into_iter().find(|name| name.eq_ignore_ascii_case(typed));
-    found.ok_or_else(|| file.mistake(item, text::unknown("standard policy", typed, &names)))
+fn standard(file: &File<'_>, item: &Item<'_>) -> Result<StandardPolicy, Mistake> {
+    file.text(item)?.parse().map_err(|mistake: Mistake| file.mistake(item, mistake.message()))
 }
 
 fn plugin(file: &File<'_>, entry: &Item<'_>) -> Result<Plugin, Mistake> {
-    let mut plugin = Plugin::new("");
-    for (key, item) in file.table(entry)? {
-        match key.get_ref().as_ref() {
-            "path" => plugin.path = file.path.with_file_name("").join(file.text(item)?),
-            "sha256" => plugin = plugin.sha256(file.text(item)?),
-            "replaces" => plugin.replaces = Some(standard(file, item)?),
-            "settings" => plugin.settings = file.section("", item)?,
-            "limits" => plugin.limits = limits(file, item)?,
-            other => return Err(file.mistake(key, text::unknown("key", other, PLUGIN_KEYS))),
+    let table = file.table(entry)?;
+    // A misspelt `path` is better reported as that than as a missing one.
+    for key in table.keys() {
+        if !PLUGIN_KEYS.contains(&key.get_ref().as_ref()) {
+            return Err(file.mistake(key, text::unknown("key", key.get_ref(), PLUGIN_KEYS)));
         }
     }
-    match plugin.path.as_os_str().is_empty() {
-        true => Err(file.mistake(entry, "this [[policy]] has no `path`")),
-        false => Ok(plugin),
+    let Some(path) = table.get("path").filter(|path| path.get_ref().as_str() != Some("")) else {
+        return Err(file.mistake(entry, "this [[policy]] has no `path`"));
+    };
+    let mut plugin = Plugin::new(file.path.with_file_name("").join(file.text(path)?));
+    if let Some(digest) = table.get("sha256") {
+        plugin = plugin.sha256(file.text(digest)?);
     }
+    if let Some(name) = table.get("replaces") {
+        plugin = plugin.replaces(standard(file, name)?);
+    }
+    if let Some(settings) = table.get("settings") {
+        plugin.settings = file.section("", settings)?;
+    }
+    if let Some(limits) = table.get("limits") {
+        plugin = with_limits(plugin, file, limits)?;
+    }
+    Ok(plugin)
 }
 
-/// The file may be a stranger's too, so limits have limits.
-fn limits(file: &File<'_>, table: &Item<'_>) -> Result<Limits, Mistake> {
-    let mut limits = Limits::PLUGIN;
+fn with_limits(mut plugin: Plugin, file: &File<'_>, table: &Item<'_>) -> Result<Plugin, Mistake> {
     for (key, item) in file.table(table)? {
-        let (slot, most) = match key.get_ref().as_ref() {
-            "fuel" => (&mut limits.fuel, Limits::MOST.fuel),
-            "memory_mib" => (&mut limits.memory_mib, Limits::MOST.memory_mib),
-            "result_mib" => (&mut limits.result_mib, Limits::MOST.result_mib),
-            other => {
-                return Err(file.mistake(
-                    key,
-                    text::unknown("limit", other, &["fuel", "memory_mib", "result_mib"]),
-                ));
-            }
+        let set_limit = match key.get_ref().as_ref() {
+            "fuel" => Plugin::fuel,
+            "memory_mib" => Plugin::memory_mib,
+            "result_mib" => Plugin::result_mib,
+            other => return Err(file.mistake(key, text::unknown("limit", other, LIMIT_KEYS))),
         };
-        *slot = match file.value(item)? {
-            wit::Value::Integer(limit @ 1..) if limit.cast_unsigned() <= most => {
-                limit.cast_unsigned()
-            }
-            _ => {
-                return Err(file.mistake(
-                    item,
-                    format!("`{}` takes a whole number from 1 to {most}", key.get_ref()),
-                ));
-            }
-        };
+        // What is no positive number is refused as 0 is, with the limit's range.
+        let limit = file.value(item)?.as_integer().unwrap_or(0).try_into().unwrap_or(0);
+        plugin =
+            set_limit(plugin, limit).map_err(|mistake| file.mistake(item, mistake.message()))?;
     }
-    Ok(limits)
+    Ok(plugin)
 }

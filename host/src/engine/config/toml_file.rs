@@ -6,8 +6,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::Section;
-use crate::Mistake;
-use crate::sandbox::wit;
+use crate::error::Mistake;
+use crate::value::Value;
 
 const MAX_SETTINGS: usize = 4096;
 
@@ -84,15 +84,15 @@ impl<'a> File<'a> {
         Ok(leaves)
     }
 
-    pub fn value(&self, item: &Item<'_>) -> Result<wit::Value, Mistake> {
+    pub fn value(&self, item: &Item<'_>) -> Result<Value, Mistake> {
         let integer = |item: &Item<'_>| {
             let integer = item.get_ref().as_integer()?;
             i64::from_str_radix(integer.as_str(), integer.radix()).ok()
         };
         Ok(match item.get_ref() {
-            DeValue::String(text) => wit::Value::Text(text.to_string()),
-            DeValue::Boolean(flag) => wit::Value::Flag(*flag),
-            DeValue::Integer(_) => wit::Value::Integer(
+            DeValue::String(text) => Value::Text(text.to_string()),
+            DeValue::Boolean(flag) => Value::Flag(*flag),
+            DeValue::Integer(_) => Value::Integer(
                 integer(item).ok_or_else(|| self.mistake(item, "the number is too large"))?,
             ),
             DeValue::Array(items) => {
@@ -102,8 +102,8 @@ impl<'a> File<'a> {
                 };
                 let list = texts
                     .collect::<Option<_>>()
-                    .map(wit::Value::Texts)
-                    .or_else(|| numbers().map(wit::Value::Indices));
+                    .map(Value::Texts)
+                    .or_else(|| numbers().map(Value::Integers));
                 list.ok_or_else(|| {
                     self.mistake(
                         item,
@@ -111,7 +111,7 @@ impl<'a> File<'a> {
                     )
                 })?
             }
-            _ => wit::Value::Text(self.typed(item).into()),
+            _ => Value::Text(self.typed(item).into()),
         })
     }
 

@@ -1,0 +1,95 @@
+//! A test's marks.
+
+use serde::Serialize;
+use serde::ser::SerializeMap;
+
+use super::Judge;
+use crate::error::{Error, Failure, Mistake};
+use crate::sandbox::Role;
+use crate::sandbox::answers::{Marks, Outcome};
+use crate::sandbox::requests::MarkRequest;
+use crate::text::printable;
+use crate::value::Fields;
+
+/// One mark, such as `distributed_cuda(num_cards=2)`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Mark {
+    /// Safe to print.
+    pub name: String,
+    /// Its keyword arguments.
+    #[serde(skip_serializing_if = "Fields::is_empty")]
+    pub kwargs: Fields,
+}
+
+/// A test's marks, which are the same on every machine, and its fate on this one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Marking {
+    /// In order. They may repeat.
+    pub marks: Vec<Mark>,
+    /// Run, skip or undecided.
+    pub outcome: Outcome,
+    /// Why it does not run. Safe to print.
+    pub reason: Option<String>,
+    /// The policy's further fields, such as `needs`.
+    pub more: Fields,
+}
+
+impl Serialize for Marking {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("marks", &self.marks)?;
+        map.serialize_entry("skip", &(self.outcome == Outcome::Skip))?;
+        map.serialize_entry("reason", &self.reason)?;
+        map.serialize_entry("verdict", &self.outcome)?;
+        self.more.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        map.end()
+    }
+}
+
+impl Judge {
+    /// The marks that the last policy to answer gives.
+    pub fn marks(&self, request: &MarkRequest) -> Result<Marking, Error> {
+        let world = self.world()?;
+        for policy in self.engine.with_role(Role::Mark).rev() {
+            let reply = self.instances().call(policy, |instance| instance.mark(world, request))?;
+            let Some(reply) = reply else { continue };
+            let answer = reply.map_err(|problem| self.mistake(policy, &problem, ""))?;
+            let mut marking = marking(answer).map_err(|cause| policy.failure(cause))?;
+            if let Some(reason) = self.unexpected()? {
+                (marking.outcome, marking.reason) = (Outcome::Undecided, Some(reason));
+            }
+            return Ok(marking);
+        }
+        Err(Failure::new("marks", "it is switched off, and no other policy gave marks").into())
+    }
+
+    /// Why the deciding policies find that the machine is not as expected.
+    fn unexpected(&self) -> Result<Option<String>, Mistake> {
+        let verdict =
+            self.engine.config().expect.as_deref().map(|needs| self.eval(needs)).transpose()?;
+        Ok(verdict
+            .filter(|verdict| verdict.outcome == Outcome::Undecided)
+            .map(|verdict| verdict.reason))
+    }
+}
+
+/// The error is what the policy did wrong.
+fn marking(answer: Marks) -> Result<Marking, String> {
+    let mut marks = Vec::new();
+    for (name, kwargs) in answer.marks {
+        let is_word = name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        if !is_word {
+            return Err(format!("it gave the mark `{name:.100}`, which is not a word"));
+        }
+        marks.push(Mark { name, kwargs });
+    }
+    let reason = match answer.outcome {
+        Outcome::Run => None,
+        _ => Some(printable(&format!("{:.4096}", answer.reason)).into_owned()),
+    };
+    let more = answer.more.without(&["marks", "skip", "reason", "verdict"]);
+    Ok(Marking { marks, outcome: answer.outcome, reason, more })
+}

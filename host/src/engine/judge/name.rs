@@ -1,0 +1,65 @@
+//! Canonical names.
+
+use super::{CHUNK, Judge};
+use crate::error::{Error, Failure, Mistake};
+use crate::sandbox::Role;
+use crate::sandbox::requests::NameInput;
+use crate::value::{Fields, Value};
+
+const MAX_NAME_BYTES: usize = 1024;
+
+impl Judge {
+    /// The fields that a scheme gives each name. The scheme `model` gives `vendor`, `model` and `arch`.
+    /// Letter case does not matter in the name of a scheme.
+    pub fn name(&self, scheme: &str, names: &[impl AsRef<str>]) -> Result<Vec<Fields>, Error> {
+        if names.iter().any(|name| name.as_ref().len() > MAX_NAME_BYTES) {
+            return Err(
+                Mistake::new(format!("a name is at most {MAX_NAME_BYTES} bytes long")).into()
+            );
+        }
+        let inputs: Vec<_> = names.iter().map(|name| NameInput::Text(name.as_ref())).collect();
+        self.name_inputs(scheme, &inputs)
+    }
+
+    /// The same for each visible device, from all that is known of it.
+    pub fn name_devices(&self, scheme: &str) -> Result<Vec<Fields>, Error> {
+        let inputs: Vec<_> = self.visible().iter().copied().map(NameInput::Device).collect();
+        self.name_inputs(scheme, &inputs)
+    }
+
+    fn name_inputs(&self, scheme: &str, inputs: &[NameInput<'_>]) -> Result<Vec<Fields>, Error> {
+        let world = self.world()?;
+        let scheme = self.declared_spelling(scheme)?;
+        let mut named: Vec<Option<Fields>> = vec![None; inputs.len()];
+        for policy in self.serving(Role::Name, "scheme", &scheme)? {
+            for (inputs, named) in inputs.chunks(CHUNK).zip(named.chunks_mut(CHUNK)) {
+                let replies = self
+                    .instances()
+                    .call(policy, |instance| instance.name(world, &scheme, inputs))?;
+                for (slot, reply) in named.iter_mut().zip(replies) {
+                    if let (None, Some(reply)) = (&slot, reply) {
+                        let fields = reply.map_err(|problem| self.mistake(policy, &problem, ""))?;
+                        *slot = Some(fields.without(&["input", "index"]));
+                    }
+                }
+            }
+        }
+        let unnamed = || Fields::new(vec![("name".into(), Value::Null)]);
+        Ok(named.into_iter().map(|fields| fields.unwrap_or_else(unnamed)).collect())
+    }
+
+    /// A scheme as some policy spells it, or as it was typed if none has it.
+    fn declared_spelling(&self, typed: &str) -> Result<String, Failure> {
+        let mut spelling = typed.to_owned();
+        for (_, schemes) in self.handles(Role::Name)? {
+            for scheme in schemes {
+                if scheme == typed {
+                    return Ok(scheme);
+                } else if scheme.eq_ignore_ascii_case(typed) {
+                    spelling = scheme;
+                }
+            }
+        }
+        Ok(spelling)
+    }
+}

@@ -1,0 +1,81 @@
+//! A machine as policies are shown it.
+
+use serde_json::Value as Json;
+
+use crate::engine::config::{Config, Section};
+use crate::machine::{Device, Machine};
+use crate::platform::visibility::View;
+use crate::sandbox::World;
+use crate::sandbox::requests::{Pairs, Subject};
+use crate::value::Value;
+
+/// The world before any policy has described it.
+pub fn world(config: &Config, machine: &Machine, view: &View, expect: Option<&str>) -> World {
+    let mut subjects = Vec::new();
+    let supplied = supplied_on_devices(config, machine);
+    for (device, hidden_by, supplied) in
+        itertools::izip!(&machine.devices, &view.hidden_by, supplied)
+    {
+        let mut facts = snapshot_keys(device);
+        if let Some(cause) = hidden_by {
+            facts.push(text("hidden_by", cause));
+        }
+        facts.extend(supplied.pairs);
+        subjects.push(Subject::Device { platform: device.platform.name(), facts });
+    }
+    for fault in &machine.faults {
+        let message = fault.message.clone();
+        subjects.push(Subject::Fault { platform: fault.platform.name(), message });
+    }
+    subjects.push(Subject::Cpu);
+    World::new(subjects, view.visible.clone(), machine_facts(config, machine, expect))
+}
+
+/// For each device, the facts that the operator attached to it. A later entry wins.
+fn supplied_on_devices(config: &Config, machine: &Machine) -> Vec<Section> {
+    let mut by_device = vec![Section::default(); machine.devices.len()];
+    for (id, facts) in &config.supplied_on {
+        for index in machine.select(id) {
+            if let Some(so_far) = by_device.get_mut(index as usize) {
+                *so_far = std::mem::take(so_far).with(facts);
+            }
+        }
+    }
+    by_device
+}
+
+fn machine_facts(config: &Config, machine: &Machine, expect: Option<&str>) -> Pairs {
+    let mut facts = Vec::new();
+    for (platform, version) in &machine.driver {
+        facts.push(text(format!("driver.{platform}"), version));
+    }
+    for (variable, value) in &machine.env {
+        facts.push(text(format!("env.{variable}"), value));
+    }
+    if let Some(requirement) = expect {
+        facts.push(text("expect", requirement));
+    }
+    facts.extend(config.supplied.pairs.iter().cloned());
+    facts
+}
+
+/// They are taken from the device's JSON, so that a new key reaches policies with no further code.
+fn snapshot_keys(device: &Device) -> Pairs {
+    let Ok(Json::Object(object)) = serde_json::to_value(device) else { return Vec::new() };
+    object.into_iter().map(|(key, json)| (key, value(json))).collect()
+}
+
+fn value(json: Json) -> Value {
+    match json {
+        Json::Bool(flag) => Value::Flag(flag),
+        Json::String(text) => Value::Text(text),
+        Json::Array(items) => Value::Integers(
+            items.iter().filter_map(|item| item.as_u64()?.try_into().ok()).collect(),
+        ),
+        other => other.as_i64().map_or(Value::Null, Value::Integer),
+    }
+}
+
+fn text(key: impl Into<String>, text: &str) -> (String, Value) {
+    (key.into(), Value::Text(text.into()))
+}

@@ -1,0 +1,114 @@
+//! One method for each function that a policy exports. `wit/roles.wit` says what each is for.
+//!
+//! A method that takes a list gives one answer for each item, and `None` where the policy abstains.
+//! After a [`Failure`] the instance must be dropped, since a trap may have left it half changed.
+
+use std::sync::Arc;
+
+use super::answers::{Decision, Descriptions, Layout, Marks, Reply, Vocabulary};
+use super::convert::{self, to_wit};
+use super::requests::{MarkRequest, NameInput, PlanRequest, PlanTarget, Test, Withheld};
+use super::{Instance, World, wit};
+use crate::error::Failure;
+use crate::value::Fields;
+
+/// The most characters that are kept of the reason for withholding a device.
+const MAX_WITHHELD_REASON: usize = 200;
+
+impl Instance {
+    pub fn vocabulary(&mut self) -> Result<Vocabulary, Failure> {
+        let declarations =
+            self.call(None, 0, |exports, store| exports.describe()?.call_vocabulary(store))?;
+        Ok(Vocabulary(declarations))
+    }
+
+    pub fn describe(&mut self, world: &Arc<World>) -> Result<Reply<Descriptions>, Failure> {
+        let reply = self.call(Some(world), world.subjects.len(), |exports, store| {
+            exports.describe()?.call_describe(store)
+        })?;
+        Ok(reply.map(Descriptions).map_err(convert::problem))
+    }
+
+    /// The snapshot keys of the device that each name stands for.
+    pub fn resolve(&mut self, names: &[String]) -> Result<Vec<Option<Reply<Fields>>>, Failure> {
+        let replies = self.call_each(None, names.len(), |exports, store| {
+            exports.describe()?.call_resolve(store, names)
+        })?;
+        Ok(replies.into_iter().map(|reply| convert::reply(reply, convert::fields)).collect())
+    }
+
+    pub fn catalogue(&mut self, kind: &str) -> Result<Vec<String>, Failure> {
+        self.call(None, 0, |exports, store| exports.describe()?.call_catalogue(store, kind))
+    }
+
+    pub fn admit(
+        &mut self,
+        world: &Arc<World>,
+        tests: &[Test],
+    ) -> Result<Vec<Vec<Withheld>>, Failure> {
+        let tests: Vec<_> = tests.iter().map(to_wit::test).collect();
+        let lists = self.call_each(Some(world), tests.len(), |exports, store| {
+            exports.admit()?.call_admit(store, &tests)
+        })?;
+        let signed = |refusal: wit::Withheld| Withheld {
+            device: refusal.device,
+            policy: self.policy().clone(),
+            reason: format!("{:.MAX_WITHHELD_REASON$}", refusal.reason),
+        };
+        Ok(lists.into_iter().map(|list| list.into_iter().map(signed).collect()).collect())
+    }
+
+    /// `so_far` is empty for the first deciding policy, and otherwise has an item for each test.
+    pub fn decide(
+        &mut self,
+        world: &Arc<World>,
+        tests: &[Test],
+        so_far: &[Option<&Reply<Decision>>],
+        explain: bool,
+    ) -> Result<Vec<Option<Reply<Decision>>>, Failure> {
+        let tests: Vec<_> = tests.iter().map(to_wit::test).collect();
+        let so_far: Vec<_> = so_far.iter().map(|answer| answer.map(to_wit::answer)).collect();
+        let options = to_wit::flags(&[("explain", explain)]);
+        let replies = self.call_each(Some(world), tests.len(), |exports, store| {
+            exports.decide()?.call_decide(store, &tests, &so_far, &options)
+        })?;
+        Ok(replies.into_iter().map(|reply| convert::reply(reply, convert::decision)).collect())
+    }
+
+    pub fn name(
+        &mut self,
+        world: &Arc<World>,
+        scheme: &str,
+        inputs: &[NameInput<'_>],
+    ) -> Result<Vec<Option<Reply<Fields>>>, Failure> {
+        let inputs: Vec<_> = inputs.iter().map(to_wit::name_input).collect();
+        let replies = self.call_each(Some(world), inputs.len(), |exports, store| {
+            exports.name()?.call_name(store, scheme, &inputs, &Vec::new())
+        })?;
+        Ok(replies.into_iter().map(|reply| convert::reply(reply, convert::fields)).collect())
+    }
+
+    pub fn mark(
+        &mut self,
+        world: &Arc<World>,
+        request: &MarkRequest,
+    ) -> Result<Option<Reply<Marks>>, Failure> {
+        let requests = [to_wit::mark_request(request)];
+        let mut replies = self.call_each(Some(world), requests.len(), |exports, store| {
+            exports.mark()?.call_mark(store, &requests)
+        })?;
+        Ok(convert::reply(replies.pop().flatten(), convert::marks))
+    }
+
+    pub fn plan(
+        &mut self,
+        world: &Arc<World>,
+        request: &PlanRequest,
+        target: PlanTarget,
+    ) -> Result<Option<Reply<Layout>>, Failure> {
+        let request = to_wit::plan_request(request, target);
+        let reply =
+            self.call(Some(world), 1, |exports, store| exports.plan()?.call_plan(store, &request))?;
+        Ok(convert::reply(reply, convert::layout))
+    }
+}

@@ -1,0 +1,203 @@
+//! What policies are asked, as plain types. `convert.rs` puts them in the shapes of the WIT.
+
+use std::sync::Arc;
+
+use crate::value::Value;
+
+/// A policy's settings or a subject's facts, in order. Nested tables have dotted keys.
+pub type Pairs = Vec<(String, Value)>;
+
+/// Something that a requirement can be judged against.
+pub enum Subject {
+    Device {
+        platform: &'static str,
+        facts: Pairs,
+    },
+    /// It stands for the devices that a broken driver may hide.
+    Fault {
+        platform: &'static str,
+        message: String,
+    },
+    Cpu,
+}
+
+/// A requirement, and what plugins may want to know of the test that has it.
+#[derive(Clone, Debug)]
+pub struct Test {
+    pub(crate) needs: String,
+    /// `None` until something is set, so that a bare requirement stays small.
+    pub(crate) context: Option<Box<Context>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    pub id: String,
+    pub labels: Vec<String>,
+    pub among: Option<Vec<u32>>,
+    pub is_leading: bool,
+    pub is_measured: bool,
+    /// The engine fills this in from the admitting policies' answers.
+    pub withheld: Vec<Withheld>,
+}
+
+/// A device that a policy keeps from a test.
+#[derive(Clone, Debug)]
+pub struct Withheld {
+    pub device: u32,
+    pub policy: Arc<str>,
+    pub reason: String,
+}
+
+impl Test {
+    /// A test with no id or labels.
+    pub fn new(needs: impl Into<String>) -> Self {
+        Self { needs: needs.into(), context: None }
+    }
+
+    /// Sets the test runner's id for it.
+    pub fn id(mut self, id: impl Into<String>) -> Self {
+        self.context_mut().id = id.into();
+        self
+    }
+
+    /// Adds a label, such as a pytest mark.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.context_mut().labels.push(label.into());
+        self
+    }
+
+    /// Judges it as if, of the visible devices, only these were.
+    pub fn among(mut self, devices: impl Into<Vec<u32>>) -> Self {
+        self.context_mut().among = Some(devices.into());
+        self
+    }
+
+    /// Counts only each platform's devices from the first visible one on, with no gap. Those are
+    /// what a test uses unless it is told otherwise.
+    pub fn leading(mut self) -> Self {
+        self.context_mut().is_leading = true;
+        self
+    }
+
+    /// Asks for a skip's `distance` from a run and any `near_miss`, in
+    /// [`Verdict::more`](crate::Verdict::more).
+    pub fn measured(mut self) -> Self {
+        self.context_mut().is_measured = true;
+        self
+    }
+
+    pub(crate) fn withheld(&self) -> &[Withheld] {
+        match &self.context {
+            Some(context) => &context.withheld,
+            None => &[],
+        }
+    }
+
+    /// Records a refusal, unless an earlier policy has withheld that device already.
+    pub(crate) fn withhold(&mut self, refusal: Withheld) {
+        if !self.is_withheld(refusal.device) {
+            self.context_mut().withheld.push(refusal);
+        }
+    }
+
+    /// Whether neither a policy nor [`among`](Self::among) keeps the device from it.
+    pub(crate) fn may_use(&self, device: u32) -> bool {
+        let among = self.context.as_ref().and_then(|context| context.among.as_ref());
+        !self.is_withheld(device) && among.is_none_or(|among| among.contains(&device))
+    }
+
+    fn is_withheld(&self, device: u32) -> bool {
+        self.withheld().iter().any(|refusal| refusal.device == device)
+    }
+
+    fn context_mut(&mut self) -> &mut Context {
+        self.context.get_or_insert_default()
+    }
+}
+
+impl From<&str> for Test {
+    fn from(needs: &str) -> Self {
+        Self::new(needs)
+    }
+}
+
+impl From<String> for Test {
+    fn from(needs: String) -> Self {
+        Self::new(needs)
+    }
+}
+
+/// What is to be named.
+#[derive(Clone, Copy)]
+pub enum NameInput<'a> {
+    Text(&'a str),
+    Device(u32),
+}
+
+/// The hardware that a test is written for.
+#[derive(Clone, Debug)]
+pub struct MarkRequest {
+    pub(super) resources: Vec<(String, String)>,
+    pub(super) cards: Vec<(String, i64)>,
+}
+
+impl MarkRequest {
+    /// Each platform with its resource, as `("cuda", "H100")`. Their order is that of the marks.
+    pub fn new(
+        resources: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        let resources =
+            resources.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        Self { resources, cards: Vec::new() }
+    }
+
+    /// Sets every platform's card count. Default: 1.
+    pub fn cards(mut self, count: i64) -> Self {
+        self.cards = self.resources.iter().map(|(platform, _)| (platform.clone(), count)).collect();
+        self
+    }
+
+    /// Sets one platform's card count.
+    pub fn cards_on(mut self, platform: impl Into<String>, count: i64) -> Self {
+        self.cards.push((platform.into(), count));
+        self
+    }
+}
+
+/// How a device is to be divided.
+#[derive(Clone, Debug)]
+pub struct PlanRequest {
+    pub(crate) kind: String,
+    pub(crate) items: Vec<String>,
+    pub(crate) device: Option<u32>,
+    pub(super) options: Vec<(String, String)>,
+}
+
+impl PlanRequest {
+    /// The standard kinds are `groups`, `min-count`, `equal`, `mig` and `modes`. Items are as on
+    /// the command line: `PlanRequest::new("groups", ["25%", "rest"])`.
+    pub fn new(kind: &str, items: impl IntoIterator<Item = impl ToString>) -> Self {
+        let items = items.into_iter().map(|item| item.to_string()).collect();
+        Self { kind: kind.into(), items, options: Vec::new(), device: None }
+    }
+
+    /// Chooses the device by its index. Default: the first visible one.
+    pub fn device(mut self, index: u32) -> Self {
+        self.device = Some(index);
+        self
+    }
+
+    /// Adds an option, such as `max-groups`.
+    pub fn option(mut self, key: &str, value: impl ToString) -> Self {
+        self.options.push((key.into(), value.to_string()));
+        self
+    }
+}
+
+/// The device that a plan is for, once the engine has chosen it.
+#[derive(Clone, Copy)]
+pub struct PlanTarget {
+    pub index: u32,
+    /// The number by which its runtime's variables name it. `None` if the runtime cannot see it.
+    pub ordinal: Option<u32>,
+}

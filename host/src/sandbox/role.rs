@@ -1,0 +1,29 @@
+//! The jobs that a policy can take on.
+
+/// One of the WIT's exported interfaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Describe,
+    Admit,
+    Decide,
+    Name,
+    Mark,
+    Plan,
+}
+
+impl Role {
+    pub(super) const ALL: [Self; 6] =
+        [Self::Describe, Self::Admit, Self::Decide, Self::Name, Self::Mark, Self::Plan];
+
+    /// The name of its WIT interface.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Describe => "describe",
+            Self::Admit => "admit",
+            Self::Decide => "decide",
+            Self::Name => "name",
+            Self::Mark => "mark",
+            Self::Plan => "plan",
+        }
+    }
+}

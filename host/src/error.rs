@@ -25,6 +25,16 @@ pub enum Error {
     Refusal(Refusal),
 }
 
+impl Error {
+    /// Places a mistake, as [`Mistake::at`] does. Other errors have no place.
+    pub(crate) fn at(self, place: impl fmt::Display) -> Self {
+        match self {
+            Self::Mistake(mistake) => mistake.at(place).into(),
+            other => other,
+        }
+    }
+}
+
 /// As `kind` and `reason`, and for a refusal its `class` and `nearest` too.
 impl serde::Serialize for Error {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

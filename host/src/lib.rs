@@ -14,7 +14,10 @@
 
 mod engine;
 mod error;
+pub mod fleet;
 mod input;
+#[cfg(target_os = "linux")]
+pub mod lease;
 mod machine;
 mod platform;
 mod sandbox;
@@ -38,6 +41,8 @@ pub use platform::probe::Probe;
 pub use sandbox::answers::Outcome;
 pub use sandbox::requests::{MarkRequest, PlanRequest, Test};
 pub use sandbox::{LogLine, StandardPolicy};
-pub use session::{MachineSource, Session};
+pub use session::{
+    About, Answer, ArchList, DeviceList, MachineSource, Named, Session, SessionOptions,
+};
 pub use text::{device_list, printable};
 pub use value::{Fields, Value};

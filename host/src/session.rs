@@ -1,15 +1,36 @@
-//! Every operation as JSON, for `hwpolicy serve` and the C library. docs/embedding.md has the protocol.
+//! The one door. The commands, `hwpolicy serve` and the C library all ask a [`Session`].
+//!
+//! Each operation is one typed method. `protocol.rs` reads a JSON request and calls the same method,
+//! so no surface has a rule of its own.
 
+mod answers;
+mod options;
+mod protocol;
 mod request;
+mod response;
 
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 
-use serde::Serialize;
-use serde_json::{Value as Json, json};
+pub use answers::{About, Answer, ArchList, DeviceList, Named};
+pub use options::SessionOptions;
 
+use crate::engine::Engine;
+use crate::engine::config::Config;
+use crate::engine::judge::batch::Batch;
+use crate::engine::judge::{ArchVerdict, Diagnosis, Judge, Marking, Plan};
+use crate::error::Error;
+use crate::fleet::{Coverage, Fleet, Node};
+use crate::machine::Machine;
+use crate::platform::probe::Probe;
+use crate::sandbox::LogLine;
+use crate::sandbox::requests::{MarkRequest, PlanRequest, Test};
 use crate::sync::lock;
-use crate::{Config, Engine, Error, Judge, Machine, Mistake, Outcome, Probe, Verdict, text};
-use request::Request;
+use options::Given;
+
+/// The requirement that every architecture meets.
+const ANY_ARCH: &str = "count >= 1";
 
 /// The machine of a [`Session`].
 #[derive(Clone, Debug)]
@@ -21,21 +42,54 @@ pub enum MachineSource {
     Named(String),
 }
 
-/// An engine and one machine, which is probed once, when it is first needed.
+/// An engine and one machine, which is probed once, when it is first needed. Threads may share it.
+///
+/// ```
+/// use hwpolicy::{Outcome, Session, SessionOptions};
+///
+/// let mut options = SessionOptions::default();
+/// options.machine = Some("L4,2xH100".into());
+/// options.facts.push(("sw.cuda".into(), "12.8".into()));
+/// let session = Session::open(&options)?;
+///
+/// let verdict = session.eval("hopper and sw.cuda >= 12.3")??;
+/// assert_eq!((verdict.outcome, verdict.devices), (Outcome::Run, vec![1, 2]));
+/// assert_eq!(session.devices()?.visible.len(), 3);
+/// # Ok::<(), hwpolicy::Error>(())
+/// ```
+///
+/// # Errors
+/// Any method that needs the machine gives [`Error::Mistake`] if its short form or snapshot is
+/// mistyped. One that gives no verdict gives [`Error::Failure`] if a policy fails.
 pub struct Session {
     source: MachineSource,
+    given: Given,
     state: Mutex<State>,
 }
 
 struct State {
     engine: Engine,
+    machine: Option<Arc<Machine>>,
     judge: Option<Arc<Judge>>,
 }
 
 impl Session {
     /// Loads the policies. It probes nothing yet.
+    ///
+    /// # Errors
+    /// As [`Engine::new`].
     pub fn new(config: Config, source: MachineSource) -> Result<Self, Error> {
-        Ok(Self { source, state: Mutex::new(State { engine: Engine::new(config)?, judge: None }) })
+        let state = State { engine: Engine::new(config)?, machine: None, judge: None };
+        Ok(Self { source, given: Given::default(), state: Mutex::new(state) })
+    }
+
+    /// The same, with the configuration and the machine that the command line would find.
+    ///
+    /// # Errors
+    /// As [`Engine::new`], and if an option, a variable or the configuration file is mistyped.
+    pub fn open(options: &SessionOptions) -> Result<Self, Error> {
+        let session = Self::new(options.load_config()?, options.machine_source()?)?;
+        Ok(Self { given: options.given(), ..session })
     }
 
     /// For questions about other machines.
@@ -45,109 +99,189 @@ impl Session {
 
     /// For questions about this one.
     pub fn judge(&self) -> Result<Arc<Judge>, Error> {
-        let state = &mut *lock(&self.state);
-        let machine = match (&state.judge, &self.source) {
-            (Some(judge), _) => return Ok(judge.clone()),
-            (None, MachineSource::Live(probe)) => probe.run(),
-            (None, MachineSource::Named(name)) => state.engine.machine(name)?,
+        let machine = self.snapshot()?;
+        let mut state = lock(&self.state);
+        if let Some(judge) = &state.judge {
+            return Ok(judge.clone());
+        }
+        let judge = self.new_judge(&state.engine, &machine)?;
+        state.judge = Some(judge.clone());
+        Ok(judge)
+    }
+
+    /// The machine as it was probed or recorded, whatever the policies make of it.
+    pub fn snapshot(&self) -> Result<Arc<Machine>, Error> {
+        let mut state = lock(&self.state);
+        if let Some(machine) = &state.machine {
+            return Ok(machine.clone());
+        }
+        let machine = match &self.source {
+            MachineSource::Live(probe) => probe.run(),
+            MachineSource::Named(text) => {
+                state.engine.machine(text).map_err(|error| self.given.place(error))?
+            }
         };
-        Ok(state.judge.insert(Arc::new(state.engine.judge(machine)?)).clone())
+        Ok(state.machine.insert(Arc::new(machine)).clone())
+    }
+
+    /// The release, and what a caller may assume of the policies.
+    pub fn about(&self) -> About {
+        About { version: env!("CARGO_PKG_VERSION"), reads_context: self.engine().reads_context() }
+    }
+
+    /// Supplies facts such as `sw.cuda` for every later question. The machine is not probed again.
+    ///
+    /// # Errors
+    /// If a key is no fact's name. The session then stays as it was.
+    pub fn set(&self, facts: &BTreeMap<String, String>) -> Result<(), Error> {
+        let mut state = lock(&self.state);
+        let engine = state.engine.with_facts(facts)?;
+        if let (Some(machine), Some(_)) = (&state.machine, &state.judge) {
+            state.judge = Some(self.new_judge(&engine, machine)?);
+        }
+        state.engine = engine;
+        Ok(())
+    }
+
+    /// Whether a test runs here.
+    pub fn eval(&self, test: impl Into<Test>) -> Result<Answer, Error> {
+        Ok(self.judge()?.eval(test))
+    }
+
+    /// The same, with each condition's [`Finding`](crate::Finding).
+    pub fn explain(&self, test: impl Into<Test>) -> Result<Answer, Error> {
+        Ok(self.judge()?.explain(test))
+    }
+
+    /// One answer for each test, with findings if `explain` is set. Tests are judged a few hundred
+    /// at a time as the answers are taken, so a batch of any length needs little memory.
+    pub fn batch(
+        &self,
+        tests: impl IntoIterator<Item = Test>,
+        explain: bool,
+    ) -> Result<impl Iterator<Item = Answer>, Error> {
+        Ok(Batch::new(self.judge()?, tests.into_iter(), explain))
+    }
+
+    /// Whether a test runs on another machine, which is a short form or a snapshot's path. The
+    /// expectation does not apply there.
+    pub fn eval_on(&self, machine: &str, test: impl Into<Test>) -> Result<Answer, Error> {
+        let engine = self.engine();
+        Ok(engine.judge_other(engine.machine(machine)?)?.eval(test))
+    }
+
+    /// For each set of devices, whether the test may run on it alone. See [`Judge::fits`].
+    pub fn fits(&self, test: &Test, sets: &[Vec<u32>]) -> Result<Vec<bool>, Error> {
+        self.judge()?.fits(test, sets)
+    }
+
+    /// The variables that show a process only these devices. See [`Machine::mask`].
+    pub fn mask(&self, devices: &[u32]) -> Result<BTreeMap<String, String>, Error> {
+        Ok(self.judge()?.machine().mask(devices)?)
+    }
+
+    /// The visible devices, and why there may be more.
+    pub fn devices(&self) -> Result<DeviceList, Error> {
+        let judge = self.judge()?;
+        Ok(DeviceList {
+            visible: judge.devices()?,
+            hidden: judge.hidden(),
+            faults: judge.machine().faults.clone(),
+            notes: judge.machine().notes.clone(),
+        })
+    }
+
+    /// A diagnosis of each platform, or of the one that the configuration keeps to.
+    pub fn doctor(&self) -> Result<Vec<Diagnosis>, Error> {
+        let probe = match &self.source {
+            MachineSource::Live(probe) => Some(probe),
+            MachineSource::Named(_) => None,
+        };
+        let mut diagnoses = self.judge()?.diagnose(probe);
+        if let Some(only) = self.engine().config().platform {
+            diagnoses.retain(|diagnosis| diagnosis.platform == only);
+        }
+        Ok(diagnoses)
+    }
+
+    /// What a scheme calls each of these names. It needs no machine. See [`Judge::name`].
+    pub fn name(&self, scheme: &str, names: &[String]) -> Result<Vec<Named>, Error> {
+        let all_fields = self.engine().judge(Machine::default())?.name(scheme, names)?;
+        let mut named = Vec::new();
+        for (name, fields) in names.iter().zip(all_fields) {
+            named.push(Named { input: Some(name.clone()), index: None, fields });
+        }
+        Ok(named)
+    }
+
+    /// What a scheme calls each visible device.
+    pub fn name_devices(&self, scheme: &str) -> Result<Vec<Named>, Error> {
+        let judge = self.judge()?;
+        let mut named = Vec::new();
+        for (device, fields) in judge.devices()?.into_iter().zip(judge.name_devices(scheme)?) {
+            named.push(Named { input: device.name, index: Some(device.index), fields });
+        }
+        Ok(named)
+    }
+
+    /// Sorts architectures by whether they meet a requirement, which with `None` they all do. They
+    /// are the configuration's targets or else all that are known, and with `local` only those of
+    /// the visible devices.
+    pub fn arch_list(&self, needs: Option<&str>, local: bool) -> Result<ArchList, Error> {
+        let engine = self.engine();
+        let needs = needs.unwrap_or(ANY_ARCH);
+        let judged = if local {
+            engine.archs_of(Machine::clone(&*self.snapshot()?), needs)?
+        } else {
+            engine.archs(needs)?
+        };
+        Ok(ArchList::new(judged, local || engine.config().has_targets()))
     }
 
     /// The architectures that meet a requirement. One that was asked for, as a target or as `local`,
     /// and is undecided is an error.
-    pub fn archs(&self, needs: &str, local: bool) -> Result<Vec<crate::ArchVerdict>, Error> {
-        let engine = self.engine();
-        let mut archs = match local {
-            true => engine.archs_of(self.judge()?.machine().clone(), needs)?,
-            false => engine.archs(needs)?,
-        };
-        let doubtful = archs.iter().find(|arch| arch.verdict.outcome == Outcome::Undecided);
-        if let Some(arch) = doubtful.filter(|_| local || engine.config().has_targets()) {
-            return Err(Error::Undecided(format!("{}: {}", arch.arch, arch.verdict.reason)));
-        }
-        archs.retain(|arch| arch.verdict.outcome == Outcome::Run);
-        Ok(archs)
+    pub fn archs(&self, needs: &str, local: bool) -> Result<Vec<ArchVerdict>, Error> {
+        self.arch_list(Some(needs), local)?.into_met()
     }
 
-    /// Answers one request with one line of JSON, which has a `result` or an `error`.
-    pub fn answer(&self, request: &[u8]) -> String {
-        let mistake = |error: serde_json::Error| Mistake::new(text::reworded(&error.to_string()));
-        let mut request = serde_json::from_slice::<Json>(
-            request.strip_prefix(b"\xef\xbb\xbf").unwrap_or(request),
-        );
-        let id = request.as_mut().ok().and_then(|request| request.as_object_mut()?.remove("id"));
-        let request = request.and_then(serde_json::from_value).map_err(mistake);
-        let mut response = serde_json::Map::from_iter(id.map(|id| ("id".into(), id)));
-        match request.map_err(Error::from).and_then(|request| self.perform(request)) {
-            Ok(result) => response.insert("result".into(), result),
-            Err(error) => response.insert("error".into(), json(&error)),
-        };
-        let logs = self.engine().take_logs();
-        response.extend((!logs.is_empty()).then(|| ("logs".into(), json(&logs))));
-        Json::Object(response).to_string()
+    /// A test's marks, and its fate here. See [`Judge::marks`].
+    pub fn marks(&self, request: &MarkRequest) -> Result<Marking, Error> {
+        self.judge()?.marks(request)
     }
 
-    fn perform(&self, request: Request) -> Result<Json, Error> {
-        Ok(match request {
-            Request::About {} => {
-                json!({"version": env!("CARGO_PKG_VERSION"), "reads_context": self.engine().reads_context()})
-            }
-            Request::Set { facts } => self.supply(facts).map(|()| json!({}))?,
-            Request::Eval(test) => {
-                let judge = self.judge()?;
-                verdict(if test.explain { judge.explain(test) } else { judge.eval(test) })
-            }
-            Request::Batch { tests } => {
-                self.judge()?.eval_all(tests).into_iter().map(verdict).collect()
-            }
-            Request::Fits { test, sets } => json(&self.judge()?.fits(&test.into(), &sets)?),
-            Request::Mask { devices } => json(&self.judge()?.machine().mask(&devices)?),
-            Request::Devices {} => json(&self.judge()?.devices()?),
-            Request::Snapshot {} => json(self.judge()?.machine()),
-            Request::Doctor {} => {
-                let probe =
-                    if let MachineSource::Live(probe) = &self.source { Some(probe) } else { None };
-                json(&self.judge()?.diagnose(probe))
-            }
-            Request::Name { scheme, names } => {
-                let scheme = scheme.as_deref().unwrap_or("model");
-                json(&match names {
-                    Some(names) => self.engine().judge(Machine::default())?.name(scheme, &names)?,
-                    None => self.judge()?.name_devices(scheme)?,
-                })
-            }
-            Request::Archs { needs, local } => {
-                let archs = self.archs(needs.as_deref().unwrap_or("count >= 1"), local)?;
-                archs
-                    .iter()
-                    .map(|arch| json!({"arch": arch.arch, "numbers": arch.numbers}))
-                    .collect()
-            }
-            Request::Marks(request) => json(&self.judge()?.marks(&request.try_into()?)?),
-            Request::Plan(request) => json(&self.judge()?.plan(&request.into())?),
-        })
+    /// Divides a device. See [`Judge::plan`].
+    pub fn plan(&self, request: &PlanRequest) -> Result<Plan, Error> {
+        self.judge()?.plan(request)
     }
 
-    /// Adds facts, and keeps the machine that was probed.
-    fn supply(&self, facts: impl IntoIterator<Item = (String, String)>) -> Result<(), Error> {
-        let state = &mut *lock(&self.state);
-        let engine = state.engine.with_facts(&facts.into_iter().collect())?;
-        let judge =
-            state.judge.as_ref().map(|judge| engine.judge(judge.machine().clone())).transpose()?;
-        *state = State { engine, judge: judge.map(Arc::new) };
-        Ok(())
+    /// The machine's devices, to be leased.
+    #[cfg(target_os = "linux")]
+    pub fn pool(&self) -> Result<crate::lease::Pool, Error> {
+        Ok(crate::lease::Pool::new(self.judge()?))
     }
-}
 
-fn verdict(answer: Result<Verdict, Mistake>) -> Json {
-    match answer {
-        Ok(verdict) => json(&verdict),
-        Err(mistake) => json!({"verdict": "invalid", "reason": mistake.to_string(), "devices": []}),
+    /// The machine as a scheduler should know it. See [`Node::of`].
+    pub fn node(&self, features: &[String]) -> Result<Node, Error> {
+        Node::of(&*self.judge()?, features)
     }
-}
 
-/// Every key of our answers is text, so this cannot fail.
-fn json(answer: &impl Serialize) -> Json {
-    serde_json::to_value(answer).unwrap_or_default()
+    /// Every test's verdict on every runner of a fleet. See [`Coverage::judge`].
+    pub fn coverage<'f>(
+        &self,
+        fleet: &'f Fleet,
+        threads: NonZeroUsize,
+    ) -> Result<Coverage<'f>, Error> {
+        Coverage::judge(fleet, &self.engine(), threads)
+    }
+
+    /// What policies have logged since the last call.
+    pub fn take_logs(&self) -> Vec<LogLine> {
+        self.engine().take_logs()
+    }
+
+    fn new_judge(&self, engine: &Engine, machine: &Machine) -> Result<Arc<Judge>, Error> {
+        self.given.check_devices(machine)?;
+        let judge = engine.judge(machine.clone()).map_err(|error| self.given.place(error))?;
+        Ok(Arc::new(judge))
+    }
 }

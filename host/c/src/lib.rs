@@ -10,9 +10,9 @@ mod answer;
 
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::PathBuf;
 
-use hwpolicy::{Config, Error, MachineSource, Mistake, Probe, Test};
+use hwpolicy::{Error, Mistake, SessionOptions, Test};
 
 use answer::Content;
 pub use answer::{Answer, HWPOLICY_INVALID, HWPOLICY_RUN, HWPOLICY_SKIP, HWPOLICY_UNDECIDED};
@@ -57,7 +57,7 @@ pub unsafe extern "C" fn hwpolicy_eval(
     let (session, needs) = unsafe { (opened(session), required(needs)) };
     answer::of(|| {
         let test = Test::new(needs?);
-        Ok(session?.judge()?.eval(if leading { test.leading() } else { test })?.into())
+        Ok(session?.eval(if leading { test.leading() } else { test })??.into())
     })
 }
 
@@ -71,10 +71,7 @@ pub unsafe extern "C" fn hwpolicy_eval_on(
     // SAFETY: the caller passes an open session and C strings, or NULL.
     let (session, machine, needs) =
         unsafe { (opened(session), required(machine), required(needs)) };
-    answer::of(|| {
-        let engine = session?.engine();
-        Ok(engine.judge_other(engine.machine(&machine?)?)?.eval(needs?)?.into())
-    })
+    answer::of(|| Ok(session?.eval_on(&machine?, needs?)??.into()))
 }
 
 /// Lists in `names` the architectures that meet a requirement: the configuration's `targets` or all
@@ -115,19 +112,10 @@ pub unsafe extern "C" fn hwpolicy_answer_free(answer: *mut Answer) {
 }
 
 fn open(machine: Option<String>, config: Option<String>) -> Result<hwpolicy::Session, Error> {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let config = match config {
-        Some(path) => Config::load(Path::new(&path))?,
-        None => Config::discover(&std::env::current_dir().unwrap_or_default())?,
-    };
-    let source = match machine.or_else(|| variable("HWPOLICY_MACHINE")) {
-        Some(name) => MachineSource::Named(name),
-        None => MachineSource::Live(Probe::from_env()?),
-    };
-    hwpolicy::Session::new(
-        variable("HWPOLICY_EXPECT").as_deref().into_iter().fold(config, Config::expect),
-        source,
-    )
+    let mut options = SessionOptions::default();
+    options.machine = machine;
+    options.config = config.map(PathBuf::from);
+    hwpolicy::Session::open(&options)
 }
 
 unsafe fn opened<'a>(session: *const Session) -> Result<&'a hwpolicy::Session, Error> {

@@ -95,6 +95,10 @@ impl Judge {
         hidden
     }
 
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
     fn world(&self) -> Result<&Arc<World>, Failure> {
         self.world.as_ref().map_err(Failure::clone)
     }

@@ -1,12 +1,14 @@
-//! The JSON of a request.
+//! The JSON of a request. These comments are also the descriptions in its schema.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use crate::{MarkRequest, Mistake, PlanRequest, Test};
+use crate::error::Mistake;
+use crate::sandbox::requests::{MarkRequest, PlanRequest, Test};
 
+/// One line of input to `hwpolicy serve`.
 #[derive(Deserialize)]
 #[serde(
     tag = "op",
@@ -15,66 +17,92 @@ use crate::{MarkRequest, Mistake, PlanRequest, Test};
     expecting = "an object with `op`"
 )]
 pub enum Request {
+    /// The release, and what a caller may assume of the policies.
     About {},
-    Set {
-        facts: BTreeMap<String, String>,
-    },
+    /// Supplies facts such as `sw.cuda` for every later request.
+    Set { facts: BTreeMap<String, String> },
+    /// Whether a test runs.
     Eval(Eval),
-    Batch {
-        tests: Vec<Eval>,
-    },
-    Fits {
-        test: Eval,
-        sets: Vec<Vec<u32>>,
-    },
-    Mask {
-        devices: Vec<u32>,
-    },
+    /// The same for many tests, without findings.
+    Batch { tests: Vec<Eval> },
+    /// For each set of device indices, whether the test may run on it alone.
+    Fits { test: Eval, sets: Vec<Vec<u32>> },
+    /// The visibility variables that show only the devices with these indices.
+    Mask { devices: Vec<u32> },
+    /// The visible devices.
     Devices {},
+    /// The machine's facts.
     Snapshot {},
+    /// A diagnosis of each platform.
     Doctor {},
+    /// What a scheme calls some names, or the visible devices.
     Name {
+        /// Default: `model`.
         scheme: Option<String>,
+        /// Default: the visible devices.
         names: Option<Vec<String>>,
     },
+    /// The architectures that meet a requirement.
     Archs {
+        /// Default: they all do.
         needs: Option<String>,
+        /// Lists only those of the visible devices.
         #[serde(default)]
         local: bool,
     },
+    /// A test's marks.
     Marks(Marks),
+    /// Divides a device.
     Plan(Plan),
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Eval {
+    /// The requirement.
     needs: String,
+    /// The test's id, for plugins.
     test: Option<String>,
+    /// The test's labels, for plugins.
     #[serde(default)]
     labels: Vec<String>,
+    /// Judges as if only the devices with these indices were visible.
     among: Option<Vec<u32>>,
+    /// Counts only devices from the first visible one on.
     #[serde(default)]
     leading: bool,
+    /// Adds `findings`.
     #[serde(default)]
     pub explain: bool,
 }
 
 impl From<Eval> for Test {
     fn from(eval: Eval) -> Self {
-        let test = eval.test.into_iter().fold(Self::new(eval.needs), Self::id);
-        let test = eval.labels.into_iter().fold(test, Self::label);
-        let test = eval.among.into_iter().fold(test, Self::among);
-        if eval.leading { test.leading() } else { test }
+        let mut test = Self::new(eval.needs);
+        if let Some(id) = eval.test {
+            test = test.id(id);
+        }
+        for label in eval.labels {
+            test = test.label(label);
+        }
+        if let Some(devices) = eval.among {
+            test = test.among(devices);
+        }
+        if eval.leading {
+            test = test.leading();
+        }
+        test
     }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Marks {
-    /// Pairs, since their order matters and many languages sort an object's keys.
+    /// Each platform with its resource. They are pairs because their order is that of the marks, and
+    /// many languages sort an object's keys.
     #[serde(default)]
     res: Vec<(String, String)>,
+    /// The card count of every platform, or an object with one for each. Default: 1.
     #[serde(default)]
     cards: Json,
 }
@@ -83,39 +111,57 @@ impl TryFrom<Marks> for MarkRequest {
     type Error = Mistake;
 
     fn try_from(marks: Marks) -> Result<Self, Mistake> {
-        let count = |json: &Json| {
-            json.as_i64()
-                .ok_or_else(|| Mistake::new(format!("the card count {json} is not a whole number")))
-        };
-        let request = Self::new(marks.res);
+        let mut request = Self::new(marks.res);
         match marks.cards {
-            Json::Null => Ok(request),
-            Json::Object(each) => each.into_iter().try_fold(request, |all, (platform, cards)| {
-                Ok(all.cards_on(platform, count(&cards)?))
-            }),
-            all => Ok(request.cards(count(&all)?)),
+            Json::Null => {}
+            Json::Object(by_platform) => {
+                for (platform, cards) in by_platform {
+                    request = request.cards_on(platform, card_count(&cards)?);
+                }
+            }
+            cards => request = request.cards(card_count(&cards)?),
         }
+        Ok(request)
     }
+}
+
+fn card_count(json: &Json) -> Result<i64, Mistake> {
+    json.as_i64()
+        .ok_or_else(|| Mistake::new(format!("the card count {json} is not a whole number")))
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
+    /// `groups`, `min-count`, `equal`, `mig`, `modes` or a plugin's own.
     kind: String,
+    /// As on the command line, as numbers or texts.
     #[serde(default)]
     items: Vec<Json>,
+    /// The device's index. Default: the first visible one.
     device: Option<u32>,
+    /// Such as `max-groups`.
     #[serde(default)]
     options: Map<String, Json>,
 }
 
 impl From<Plan> for PlanRequest {
     fn from(plan: Plan) -> Self {
-        let text = |json: &Json| json.as_str().map_or_else(|| json.to_string(), String::from);
-        let request = plan
-            .device
-            .into_iter()
-            .fold(Self::new(&plan.kind, plan.items.iter().map(text)), Self::device);
-        plan.options.iter().fold(request, |request, (key, value)| request.option(key, text(value)))
+        let mut request = Self::new(&plan.kind, plan.items.iter().map(as_typed));
+        if let Some(index) = plan.device {
+            request = request.device(index);
+        }
+        for (key, value) in &plan.options {
+            request = request.option(key, as_typed(value));
+        }
+        request
+    }
+}
+
+/// A value as it would be typed on the command line, where a text has no quotes.
+fn as_typed(json: &Json) -> String {
+    match json {
+        Json::String(text) => text.clone(),
+        other => other.to_string(),
     }
 }

@@ -1,12 +1,9 @@
 //! The arguments, and their help.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
 use clap::{Parser, Subcommand};
-use hwpolicy::Platform;
 
 use crate::commands::{archs, eval, export, fleet, generate, marks, name, plan, policy, snapshot};
+use crate::common::Common;
 
 /// Decides whether a test runs on this machine's accelerators, and says why.
 #[derive(Parser)]
@@ -50,7 +47,7 @@ pub enum Command {
     Plan(plan::Args),
     #[cfg(target_os = "linux")]
     #[command(flatten)]
-    Lease(crate::lease::Command),
+    Lease(crate::commands::lease::Command),
     /// Judge many tests against many runners
     #[command(subcommand)]
     Fleet(fleet::Command),
@@ -66,38 +63,4 @@ pub enum Command {
     /// Work on a plugin
     #[command(subcommand)]
     Policy(policy::Command),
-}
-
-#[derive(clap::Args)]
-pub struct Common {
-    /// Judge this machine instead of probing: a snapshot file, `cpu`, or a list such as 2xH100,L4
-    #[arg(long, global = true, env = "HWPOLICY_MACHINE", value_name = "M")]
-    pub machine: Option<String>,
-    /// Leave out other platforms' devices and faults: cuda, rocm, xpu, npu or musa
-    #[arg(long, global = true, value_name = "P")]
-    pub platform: Option<Platform>,
-    /// The configuration [default: the nearest hwpolicy.toml or pyproject.toml]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-    /// Add a plugin, after the configured ones
-    #[arg(long, global = true, value_name = "FILE.wasm")]
-    pub policy: Vec<PathBuf>,
-    /// Supply a fact, such as sw.cuda=12.8, or 3:acme.rack=r12 for one device
-    #[arg(long, global = true, value_name = "[DEVICE:]KEY=VALUE", value_parser = key_and_value)]
-    pub set: Vec<(String, String)>,
-    /// What this machine must be; if it is not, every verdict is undecided
-    #[arg(long, global = true, env = "HWPOLICY_EXPECT", value_name = "REQUIREMENT")]
-    pub expect: Option<String>,
-    /// Write one JSON object a line
-    #[arg(long, global = true)]
-    pub json: bool,
-}
-
-pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it has no `=`")
-}
-
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.ok_or("it is not a number of seconds")
 }

@@ -1,49 +1,61 @@
-//! The command line: a thin shell over the library.
+//! The command line. It parses arguments, asks a [`hwpolicy::Session`] and prints the answer.
 
 mod args;
 mod commands;
-mod fleet;
-mod labels;
-#[cfg(target_os = "linux")]
-mod lease;
+mod common;
+mod exit;
 mod output;
 mod setup;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
 
-use args::Args;
+use args::{Args, Command};
+use commands::{
+    archs, devices, doctor, eval, export, fleet, generate, marks, name, plan, policy, serve,
+    snapshot,
+};
+use exit::Exit;
 use output::Output;
-
-/// The exit codes. 77 and 99 are Automake's for a skip and a hard error.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Success = 0,
-    No = 1,
-    BadInput = 2,
-    Skip = 77,
-    Undecided = 99,
-    #[cfg(target_os = "linux")]
-    NotExecutable = 126,
-    #[cfg(target_os = "linux")]
-    NotFound = 127,
-}
+use setup::Setup;
 
 fn main() -> ExitCode {
     hwpolicy::Probe::serve_if_child();
     let args = Args::parse();
     let mut out = Output::new(args.common.json);
-    let result = commands::run(&args, &mut out);
-    let flushed =
-        out.finish().map_err(|error| anyhow::Error::new(error).context("cannot write the answer"));
-    let exit = flushed.and(result).unwrap_or_else(|error| {
-        output::error(&error);
-        match error.downcast_ref() {
-            Some(hwpolicy::Error::Failure(_) | hwpolicy::Error::Undecided(_)) => Exit::Undecided,
-            Some(hwpolicy::Error::Refusal(_)) => Exit::No,
-            _ => Exit::BadInput,
+    let mut setup = Setup::new(&args.common);
+    let result = run(&args.command, &mut setup, &mut out);
+    out.flush();
+    setup.show_logs();
+    let written = out.finish().context("cannot write the answer");
+    let exit = match written.and(result) {
+        Ok(exit) => exit,
+        Err(error) => {
+            output::error(&error);
+            Exit::from(&error)
         }
-    });
+    };
     ExitCode::from(exit as u8)
+}
+
+fn run(command: &Command, setup: &mut Setup, out: &mut Output) -> Result<Exit> {
+    match command {
+        Command::Eval(args) => eval::run(args, setup, out),
+        Command::Devices => devices::run(setup, out),
+        Command::Doctor => doctor::run(setup, out),
+        Command::Snapshot(args) => snapshot::run(args, setup, out),
+        Command::Name(args) => name::run(args, setup, out),
+        Command::Archs(args) => archs::run(args, setup, out),
+        Command::Marks(args) => marks::run(args, setup, out),
+        Command::Plan(args) => plan::run(args, setup, out),
+        #[cfg(target_os = "linux")]
+        Command::Lease(command) => commands::lease::run(command, setup, out),
+        Command::Fleet(command) => fleet::run(command, setup, out),
+        Command::Export(args) => export::run(args, setup, out),
+        Command::Generate(command) => generate::run(command, Args::command(), out),
+        Command::Serve => serve::run(setup, out),
+        Command::Policy(command) => policy::run(command, setup, out),
+    }
 }

@@ -9,7 +9,7 @@ use std::io::{self, BufWriter, Write};
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
-use hwpolicy::{LogLine, Mistake, Outcome, printable};
+use hwpolicy::{Fault, LogLine, Mistake, Outcome, printable};
 use serde::Serialize;
 
 pub use table::Table;
@@ -116,6 +116,13 @@ pub fn warning(message: &str) {
 
 pub fn note(message: &str) {
     remark(FAINT, "note", message);
+}
+
+/// A list of devices that a broken driver cut short must not look whole.
+pub fn faults(faults: &[Fault]) {
+    for fault in faults {
+        warning(&fault.to_string());
+    }
 }
 
 pub fn log(line: &LogLine) {

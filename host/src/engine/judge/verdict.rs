@@ -20,7 +20,6 @@ pub struct Verdict {
     /// The devices that meet the requirement, in visible order. Empty unless the outcome is run.
     pub devices: Vec<u32>,
     /// The policy that had the last word.
-    #[serde(serialize_with = "as_text")]
     pub policy: Arc<str>,
     /// Set when the verdict is undecided because that policy broke.
     #[serde(skip)]
@@ -31,10 +30,6 @@ pub struct Verdict {
     /// The policy's further fields.
     #[serde(skip)]
     pub more: Fields,
-}
-
-fn as_text<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(text)
 }
 
 impl Verdict {

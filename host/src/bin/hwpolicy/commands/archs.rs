@@ -1,10 +1,11 @@
 //! `hwpolicy archs`.
 
 use anyhow::Result;
-use hwpolicy::{Outcome, printable};
+use hwpolicy::printable;
+use itertools::Itertools;
 use serde_json::json;
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::{self, Output, Table};
 use crate::setup::Setup;
 
@@ -23,26 +24,22 @@ pub struct Args {
     numbers: bool,
 }
 
-pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
-    let mut config = setup.config()?;
+pub fn run(args: &Args, setup: &mut Setup, out: &mut Output) -> Result<Exit> {
     if let Some(list) = &args.targets {
         // CMake joins its lists with semicolons.
-        config = config.targets(list.split([',', ';', ' ']).filter(|target| !target.is_empty()))?;
+        let targets = list.split([',', ';', ' ']).filter(|target| !target.is_empty());
+        setup.options.targets = Some(targets.map(String::from).collect());
     }
-    let is_chosen = args.local || config.has_targets();
-    let engine = setup.engine_with(config)?;
-    let needs = args.requirement.as_deref().unwrap_or("count >= 1");
-    let judged =
-        if args.local { engine.archs_of(setup.machine()?, needs)? } else { engine.archs(needs)? };
-    let with = |outcome| judged.iter().filter(move |judged| judged.verdict.outcome == outcome);
+    let session = if args.local { setup.session_on_machine()? } else { setup.session()? };
+    let list = session.arch_list(args.requirement.as_deref(), args.local)?;
     let mut table = Table::new(["ARCH", "FACT", "VALUE"]);
-    for met in with(Outcome::Run) {
+    for met in &list.met {
         if out.is_json {
             out.json(&json!({"arch": met.arch, "numbers": met.numbers}));
         } else if args.numbers {
-            met.numbers
-                .iter()
-                .for_each(|(fact, value)| table.row([&met.arch, fact, &value.to_string()]));
+            for (fact, value) in met.numbers.iter() {
+                table.row([&met.arch, fact, &value.to_string()]);
+            }
         } else {
             out.line(printable(&met.arch));
         }
@@ -51,13 +48,9 @@ pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
         table.show(out);
     }
     out.flush();
-    let Some(first) = with(Outcome::Undecided).next() else { return Ok(Exit::Success) };
-    let archs: Vec<_> = with(Outcome::Undecided).map(|judged| judged.arch.as_str()).collect();
-    output::warning(&format!(
-        "undecided, and not listed: {} ({})",
-        archs.join(", "),
-        first.verdict.reason
-    ));
-    // The whole catalogue always has gaps, but an architecture that was asked for must not vanish.
-    Ok(if is_chosen { Exit::Undecided } else { Exit::Success })
+    if let Some(first) = list.undecided.first() {
+        let archs = list.undecided.iter().map(|judged| &judged.arch).join(", ");
+        output::warning(&format!("undecided, and not listed: {archs} ({})", first.verdict.reason));
+    }
+    Ok(if list.is_settled() { Exit::Success } else { Exit::Undecided })
 }

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use hwpolicy::device_list;
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::{self, Output, Table};
 use crate::setup::Setup;
 
-pub fn run(setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
-    let judge = setup.judge()?;
-    let devices = judge.devices()?;
+pub fn run(setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let list = setup.session_on_machine()?.devices()?;
+    let devices = list.visible;
     if out.is_json {
         devices.iter().for_each(|device| out.json(device));
     } else if devices.is_empty() {
@@ -43,18 +43,11 @@ pub fn run(setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
     }
     out.flush();
     if !out.is_json {
-        for (cause, devices) in judge.hidden() {
+        for (cause, devices) in list.hidden {
             output::note(&format!("{cause} hides {}", device_list(&devices)));
         }
-        judge.machine().notes.iter().for_each(|note| output::note(note));
+        list.notes.iter().for_each(|note| output::note(note));
     }
-    warn_of_faults(judge.machine());
+    output::faults(&list.faults);
     Ok(Exit::Success)
-}
-
-/// A list that a broken driver cut short must not look whole.
-pub fn warn_of_faults(machine: &hwpolicy::Machine) {
-    for fault in &machine.faults {
-        output::warning(&fault.to_string());
-    }
 }

@@ -3,14 +3,12 @@
 use anyhow::Result;
 use hwpolicy::{Diagnosis, Health, device_list, printable};
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::{BAD, FAINT, GOOD, Output, WARN};
 use crate::setup::Setup;
 
-pub fn run(setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
-    let probe = setup.stand_in().is_none().then(|| setup.probe()).transpose()?;
-    let mut all = setup.judge()?.diagnose(probe.as_ref());
-    all.retain(|diagnosis| setup.common.platform.is_none_or(|only| only == diagnosis.platform));
+pub fn run(setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let all = setup.session_on_machine()?.doctor()?;
     for diagnosis in &all {
         if out.is_json { out.json(diagnosis) } else { show(diagnosis, out) }
     }

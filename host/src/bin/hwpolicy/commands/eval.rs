@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use anstyle::Style;
-use anyhow::Result;
-use hwpolicy::{Error, Finding, Judge, Mistake, Outcome, Test, Verdict, device_list, printable};
+use anyhow::{Context, Result};
+use hwpolicy::{Answer, Error, Finding, Test, Verdict, device_list, printable};
+use itertools::{Either, Itertools};
 use serde::Serialize;
 
-use crate::Exit;
+use crate::common::TestContext;
+use crate::exit::Exit;
 use crate::output::{self, BAD, GOOD, Output, Table, WARN};
 use crate::setup::Setup;
 
 const MAX_BATCH_MIB: u64 = 64;
-/// Lines judged and written at a time, so that answers stay in the same few pages of memory.
-const BATCH_STEP: usize = 512;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,12 +26,8 @@ pub struct Args {
     /// Show each condition beside the value found and its source
     #[arg(long)]
     explain: bool,
-    /// The test's id, for plugins
-    #[arg(long)]
-    id: Option<String>,
-    /// A label of the test, for plugins
-    #[arg(long)]
-    label: Vec<String>,
+    #[command(flatten)]
+    context: TestContext,
 }
 
 #[derive(Serialize)]
@@ -47,91 +43,73 @@ struct Row<'a> {
     findings: Option<&'a [Finding]>,
 }
 
-/// A broken policy does not end the command: it leaves each test undecided.
-struct Evaluator<'a> {
-    args: &'a Args,
-    judge: Result<Judge, Verdict>,
+pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let printer = Printer {
+        explain: args.explain,
+        origin: if setup.options.is_live() { "probe" } else { "--machine" },
+    };
+    if let Some(path) = &args.batch {
+        return batch(path, args, setup, &printer, out);
+    }
+    let test = args.context.test(args.requirement.as_deref().unwrap_or_default());
+    let answer = answers(std::iter::once(test), args, setup)?.next();
+    Ok(printer.show(&answer.context("the test got no answer")?, None, out))
+}
+
+fn batch(
+    path: &Path,
+    args: &Args,
+    setup: &Setup,
+    printer: &Printer,
+    out: &mut Output,
+) -> Result<Exit> {
+    let text = hwpolicy::read_text(path, MAX_BATCH_MIB)?;
+    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| is_requirement(line)).peekable();
+    if lines.peek().is_none() {
+        output::warning(&format!("{} holds no requirement", path.display()));
+    }
+    let (to_judge, to_show) = lines.tee();
+    let tests = to_judge.map(|(_, needs)| args.context.test(needs));
+    let mut exit = Exit::Success;
+    for (answer, (number, needs)) in answers(tests, args, setup)?.zip(to_show) {
+        let answer = answer.map_err(|mistake| mistake.at(format!("{}:{number}", path.display())));
+        exit = match (exit, printer.show(&answer, Some((number, needs)), out)) {
+            (Exit::BadInput, _) | (_, Exit::BadInput) => Exit::BadInput,
+            (_, Exit::Undecided) => Exit::Undecided,
+            _ => exit,
+        };
+    }
+    Ok(exit)
+}
+
+fn is_requirement(line: &str) -> bool {
+    !line.trim().is_empty() && !line.trim_start().starts_with('#')
+}
+
+/// Every test gets a line of output, even if a policy fails before the session can be asked.
+fn answers(
+    tests: impl Iterator<Item = Test>,
+    args: &Args,
+    setup: &Setup,
+) -> Result<impl Iterator<Item = Answer>, Error> {
+    match setup.session_on_machine() {
+        Ok(session) => Ok(Either::Left(session.batch(tests, args.explain)?)),
+        Err(Error::Failure(failure)) => {
+            Ok(Either::Right(tests.map(move |_| Ok(failure.clone().into()))))
+        }
+        Err(other) => Err(other),
+    }
+}
+
+struct Printer {
+    explain: bool,
     /// What `machine` means as a finding's source.
-    origin: &'a str,
+    origin: &'static str,
 }
 
-pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
-    let judge = match setup.judge() {
-        Ok(judge) => Ok(judge),
-        Err(error) => match error.downcast_ref() {
-            Some(Error::Failure(failure)) => Err(failure.clone().into()),
-            _ => return Err(error),
-        },
-    };
-    let mut evaluator = Evaluator {
-        args,
-        judge,
-        origin: if setup.stand_in().is_some() { "--machine" } else { "probe" },
-    };
-    match &args.batch {
-        Some(path) => evaluator.batch(path, out),
-        None => {
-            let needs = args.requirement.as_deref().unwrap_or_default();
-            Ok(evaluator
-                .answers(&[needs])
-                .iter()
-                .map(|answer| evaluator.show(answer, None, out))
-                .fold(Exit::Success, Exit::max))
-        }
-    }
-}
-
-impl Evaluator<'_> {
-    fn batch(&mut self, path: &Path, out: &mut Output) -> Result<Exit> {
-        let text = hwpolicy::read_text(path, MAX_BATCH_MIB)?;
-        let is_requirement =
-            |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| is_requirement(line)).peekable();
-        if lines.peek().is_none() {
-            output::warning(&format!("{} holds no requirement", path.display()));
-        }
-        let mut exit = Exit::Success;
-        while lines.peek().is_some() {
-            let (numbers, needs): (Vec<usize>, Vec<_>) = lines.by_ref().take(BATCH_STEP).unzip();
-            let answers = self.answers(&needs);
-            // A policy that loops would cost its whole fuel again at each step.
-            let last = answers.last().and_then(|answer| answer.as_ref().ok());
-            if let Some(stuck) = last.filter(|verdict| {
-                verdict.failure.as_ref().is_some_and(|failure| failure.is_out_of_fuel())
-            }) {
-                self.judge = Err(stuck.clone());
-            }
-            for ((number, needs), answer) in numbers.into_iter().zip(&needs).zip(answers) {
-                let answer =
-                    answer.map_err(|mistake| mistake.at(format!("{}:{number}", path.display())));
-                exit = match (exit, self.show(&answer, Some((number, needs)), out)) {
-                    (Exit::BadInput, _) | (_, Exit::BadInput) => Exit::BadInput,
-                    (_, Exit::Undecided) => Exit::Undecided,
-                    _ => exit,
-                };
-            }
-        }
-        Ok(exit)
-    }
-
-    fn answers(&self, needs: &[&str]) -> Vec<Result<Verdict, Mistake>> {
-        let tests = needs.iter().map(|&needs| {
-            let test = self.args.id.iter().fold(Test::new(needs), Test::id);
-            self.args.label.iter().fold(test, Test::label)
-        });
-        match &self.judge {
-            Ok(judge) if self.args.explain => judge.explain_all(tests),
-            Ok(judge) => judge.eval_all(tests),
-            Err(undecided) => tests.map(|_| Ok(undecided.clone())).collect(),
-        }
-    }
-
-    fn show(
-        &self,
-        answer: &Result<Verdict, Mistake>,
-        batch_line: Option<(usize, &str)>,
-        out: &mut Output,
-    ) -> Exit {
+impl Printer {
+    /// `batch_line` is the number and text of the line that was judged, if it is one of a batch.
+    fn show(&self, answer: &Answer, batch_line: Option<(usize, &str)>, out: &mut Output) -> Exit {
         let line = batch_line.map(|(number, _)| number);
         let verdict = match answer {
             Ok(verdict) => verdict,
@@ -152,16 +130,12 @@ impl Evaluator<'_> {
                 return Exit::BadInput;
             }
         };
-        let exit = match verdict.outcome {
-            Outcome::Run => Exit::Success,
-            Outcome::Skip => Exit::Skip,
-            Outcome::Undecided => Exit::Undecided,
-        };
+        let exit = Exit::from(verdict.outcome);
         let Verdict { reason, devices, .. } = verdict;
         let name = verdict.outcome.name();
         if out.is_json {
             let (policy, findings) =
-                self.args.explain.then_some((&*verdict.policy, &*verdict.findings)).unzip();
+                self.explain.then_some((&*verdict.policy, &*verdict.findings)).unzip();
             out.json(&Row { verdict: name, reason, devices, line, policy, findings });
             return exit;
         }
@@ -182,13 +156,13 @@ impl Evaluator<'_> {
             }
             None => out.line(format_args!("{name}: {reason}{on}")),
         }
-        if self.args.explain {
-            self.explain(verdict, out);
+        if self.explain {
+            self.show_findings(verdict, out);
         }
         exit
     }
 
-    fn explain(&self, verdict: &Verdict, out: &mut Output) {
+    fn show_findings(&self, verdict: &Verdict, out: &mut Output) {
         let mut table = Table::new(["ON", "CONDITION", "HOLDS", "FOUND", "SOURCE"]);
         for finding in &verdict.findings {
             let holds = match finding.holds {

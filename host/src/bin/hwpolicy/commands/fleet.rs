@@ -1,21 +1,20 @@
 //! `hwpolicy fleet`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::Serialize;
-use serde_json::json;
+use hwpolicy::fleet::{Coverage, Fleet, FleetPlan, PlanOptions, Report, Scheduler};
+use hwpolicy::printable;
 
-use crate::Exit;
-use crate::fleet::file::Fleet;
-use crate::fleet::gaps::{self, Baseline, Gap, Lists};
-use crate::fleet::grid::Grid;
-use crate::fleet::report::Report;
-use crate::fleet::schedulers::{self, Scheduler};
-use crate::fleet::shards::{self, Plan};
-use crate::output::{self, Output, Table, write_file};
+use crate::common::seconds;
+use crate::exit::Exit;
+use crate::output::{self, BAD, Output, Table, write_file};
 use crate::setup::Setup;
+
+const MOST_NEAR_MISSES: usize = 20;
+const DEFAULT_FOLDER: &str = "hwpolicy-plan";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -57,101 +56,133 @@ pub struct PlanArgs {
     per_platform: bool,
     /// Jobs for each runner
     #[arg(long, value_name = "N", default_value = "1")]
-    shards: std::num::NonZeroUsize,
+    shards: NonZeroUsize,
     /// Make enough jobs that they average at most this long
-    #[arg(long, value_name = "SECONDS", value_parser = crate::args::seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     max_seconds: Option<Duration>,
     /// Write the plan for a scheduler
     #[arg(long, ignore_case = true)]
-    format: Option<Scheduler>,
+    format: Option<Format>,
     /// Write each job's test list to this folder [default with --format: hwpolicy-plan]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
 
-pub fn run(command: &Command, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A matrix for GitHub Actions
+    Github,
+    /// A pipeline for `buildkite-agent pipeline upload`
+    Buildkite,
+    /// A batch script for each job, in the --out folder
+    Slurm,
+    /// Jobs and their ConfigMaps, for `kubectl create -f -`
+    Kubernetes,
+}
+
+impl From<Format> for Scheduler {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Github => Self::Github,
+            Format::Buildkite => Self::Buildkite,
+            Format::Slurm => Self::Slurm,
+            Format::Kubernetes => Self::Kubernetes,
+        }
+    }
+}
+
+pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let (Command::Check(CheckArgs { fleet, .. }) | Command::Plan(PlanArgs { fleet, .. })) = command;
     let fleet = Fleet::read(fleet)?;
-    let grid = Grid::judge(&fleet, &setup.config()?, setup.engine()?)?;
-    grid.warn_of_near_misses();
+    for warning in fleet.warnings() {
+        output::warning(warning);
+    }
+    let threads = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let coverage = setup.session()?.coverage(&fleet, threads)?;
+    for near_miss in coverage.near_misses().into_iter().take(MOST_NEAR_MISSES) {
+        output::warning(near_miss);
+    }
     match command {
-        Command::Check(args) => check(args, &grid, out),
-        Command::Plan(args) => plan(args, &grid, out),
+        Command::Check(args) => check(args, &coverage, out),
+        Command::Plan(args) => plan(args, &coverage, out),
     }
 }
 
-fn check(args: &CheckArgs, grid: &Grid<'_>, out: &mut Output) -> Result<Exit> {
-    #[derive(Serialize)]
-    struct Answer<'a> {
-        #[serde(flatten)]
-        lists: Lists<&'a str>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        baseline: Option<Baseline>,
-        gaps: &'a [Gap<'a>],
+fn check(args: &CheckArgs, coverage: &Coverage<'_>, out: &mut Output) -> Result<Exit> {
+    let mut report = coverage.check();
+    if let Some(path) = &args.baseline {
+        if args.update_baseline {
+            write_file(path, &report.to_baseline())?;
+        }
+        report.subtract_baseline(path)?;
     }
-    let mut gaps = gaps::find(grid);
-    if let Some(path) = args.baseline.as_ref().filter(|_| args.update_baseline) {
-        write_file(path, &(serde_json::to_string_pretty(&gaps::lists(&gaps))? + "\n"))?;
+    if let Some(path) = &args.markdown {
+        write_file(path, &report.markdown())?;
     }
-    let baseline =
-        args.baseline.as_ref().map(|path| gaps::subtract(&mut gaps, path)).transpose()?;
-    let report = Report { grid, gaps: &gaps, baseline };
-    args.markdown.iter().try_for_each(|path| write_file(path, &report.markdown()))?;
-    args.html.iter().try_for_each(|path| write_file(path, &report.html()?))?;
+    if let Some(path) = &args.html {
+        write_file(path, &report.html())?;
+    }
     if out.is_json {
-        out.json(&Answer { lists: gaps::lists(&gaps), baseline, gaps: &gaps })
+        out.json(&report);
     } else {
-        report.terminal(out)
+        show_report(&report, out);
     }
-    Ok(if gaps.is_empty() { Exit::Success } else { Exit::No })
+    Ok(if report.gaps().is_empty() { Exit::Success } else { Exit::No })
 }
 
-fn plan(args: &PlanArgs, grid: &Grid<'_>, out: &mut Output) -> Result<Exit> {
-    let without = args
-        .without
-        .iter()
-        .map(|name| grid.fleet.runner(name).map_err(|mistake| mistake.at("--without")));
-    let options = shards::Options {
-        without: without.collect::<Result<_, _>>()?,
-        per_platform: args.per_platform,
-        shards: args.shards.get(),
-        max_seconds: args.max_seconds.map(|most| most.as_secs_f64()),
-    };
-    let plan = shards::plan(grid, &options);
+fn show_report(report: &Report<'_>, out: &mut Output) {
+    for section in report.sections() {
+        out.line(out.paint(BAD, &section.title));
+        let mut table = Table::new(section.headings.iter().map(|heading| heading.to_uppercase()));
+        for row in section.rows {
+            table.row(row);
+        }
+        table.show(out);
+        out.line("");
+    }
+    out.line(report.summary());
+}
+
+fn plan(args: &PlanArgs, coverage: &Coverage<'_>, out: &mut Output) -> Result<Exit> {
+    let mut options = PlanOptions::default();
+    options.without = args.without.clone();
+    options.per_platform = args.per_platform;
+    options.shards = args.shards;
+    options.max_duration = args.max_seconds;
+    let plan = coverage.plan(&options).map_err(|mistake| mistake.at("--without"))?;
     if !plan.unplaced.is_empty() {
         output::warning(&format!("tests that no runner here can run: {}", plan.unplaced.len()));
     }
-    let folder = args.out.clone().or(args.format.map(|_| "hwpolicy-plan".into()));
-    folder.iter().try_for_each(|folder| schedulers::write_lists(&plan, folder))?;
-    match args.format.zip(folder) {
-        Some((scheduler, folder)) => {
-            out.json(&schedulers::render(scheduler, grid, &plan, &folder)?)
+
+    let folder = args.out.clone().unwrap_or(DEFAULT_FOLDER.into());
+    if args.out.is_some() || args.format.is_some() {
+        for list in plan.lists(&folder) {
+            write_file(&list.path, &list.text)?;
         }
-        None => show(grid.fleet, &plan, out),
+    }
+    if let Some(format) = args.format {
+        let submission = plan.submission(format.into(), &folder)?;
+        for file in &submission.files {
+            write_file(&file.path, &file.text)?;
+        }
+        out.json(&submission.document);
+    } else if out.is_json {
+        out.json(&plan);
+    } else {
+        show_plan(&plan, out);
     }
     Ok(Exit::Success)
 }
 
-fn show(fleet: &Fleet, plan: &Plan<'_>, out: &mut Output) {
-    let (mut rows, mut table) =
-        (Vec::new(), Table::new(["JOB", "RUNNER", "TESTS", "SECONDS", "COST"]));
-    for (job, runner) in
-        plan.jobs.iter().filter_map(|job| Some((job, fleet.runners.get(job.runner)?)))
-    {
-        let cost = runner.cost.map(|hourly| hourly * job.seconds / 3600.0);
-        let ids: Vec<_> = job.tests.iter().map(|test| test.id.as_str()).collect();
-        rows.push(json!({"runner": runner.name, "name": job.name, "seconds": job.seconds, "cost": cost, "tests": ids}));
-        table.row([
-            &job.name,
-            &runner.name,
-            &ids.len().to_string(),
-            &format!("{:.0}", job.seconds),
-            &cost.map_or("-".into(), |cost| format!("{cost:.2}")),
-        ]);
-    }
-    if out.is_json {
-        return out.json(&json!({"jobs": rows, "unplaced": plan.unplaced, "lost": plan.lost}));
+fn show_plan(plan: &FleetPlan<'_>, out: &mut Output) {
+    let mut table = Table::new(["JOB", "RUNNER", "TESTS", "SECONDS", "COST"]);
+    for job in &plan.jobs {
+        let (tests, seconds) = (job.tests.len().to_string(), format!("{:.0}", job.seconds));
+        let cost = job.cost.map_or("-".into(), |cost| format!("{cost:.2}"));
+        table.row([&job.name, job.runner, &tests, &seconds, &cost]);
     }
     table.show(out);
-    plan.lost.iter().for_each(|id| out.line(format_args!("lost: {}", hwpolicy::printable(id))));
+    for id in &plan.lost {
+        out.line(format_args!("lost: {}", printable(id)));
+    }
 }

@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::Exit;
-use crate::args::Args;
+use crate::exit::Exit;
 use crate::output::Output;
 
 #[derive(clap::Subcommand)]
@@ -29,15 +27,16 @@ pub enum Command {
     ConfigSchema,
 }
 
-pub fn run(command: &Command, out: &mut Output) -> Result<Exit> {
+/// `program` describes the whole command line.
+pub fn run(command: &Command, mut program: clap::Command, out: &mut Output) -> Result<Exit> {
     match command {
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Args::command(), "hwpolicy", &mut script);
+            clap_complete::generate(*shell, &mut program, "hwpolicy", &mut script);
             out.line(String::from_utf8(script)?.trim_end());
         }
         Command::Man { folder } => std::fs::create_dir_all(folder)
-            .and_then(|()| clap_mangen::generate_to(Args::command(), folder))
+            .and_then(|()| clap_mangen::generate_to(program, folder))
             .with_context(|| format!("cannot write to {}", folder.display()))?,
         Command::SnapshotSchema => {
             out.line(include_str!("../../../../schemas/snapshot.json").trim_end())

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use hwpolicy::{Mark, MarkRequest, Outcome, printable};
 
-use crate::Exit;
-use crate::args::key_and_value;
+use crate::common::key_and_value;
+use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
 
@@ -18,7 +18,7 @@ pub struct Args {
     cards: Vec<String>,
 }
 
-pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
+pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let mut request = MarkRequest::new(args.res.iter().cloned());
     for text in &args.cards {
         let (platform, count) = text.split_once('=').map_or((None, &**text), |(a, b)| (Some(a), b));
@@ -36,7 +36,7 @@ pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
             None => request.cards(count),
         };
     }
-    let marking = setup.judge()?.marks(&request)?;
+    let marking = setup.session_on_machine()?.marks(&request)?;
     if out.is_json {
         out.json(&marking);
     } else {

@@ -1,11 +1,9 @@
 //! `hwpolicy name`.
 
 use anyhow::Result;
-use hwpolicy::{Fields, Machine};
-use serde::Serialize;
 
-use crate::Exit;
-use crate::output::{Output, Table};
+use crate::exit::Exit;
+use crate::output::{self, Output, Table};
 use crate::setup::Setup;
 
 #[derive(clap::Args)]
@@ -17,30 +15,13 @@ pub struct Args {
     scheme: String,
 }
 
-#[derive(Serialize)]
-struct Row {
-    input: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    index: Option<u32>,
-    #[serde(flatten)]
-    fields: Fields,
-}
-
-pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
-    let scheme = args.scheme.to_ascii_lowercase();
-    let rows: Vec<_> = if args.names.is_empty() {
-        let judge = setup.judge()?;
-        super::devices::warn_of_faults(judge.machine());
-        let named = judge.devices()?.into_iter().zip(judge.name_devices(&scheme)?);
-        named
-            .map(|(device, fields)| Row { input: device.name, index: Some(device.index), fields })
-            .collect()
+pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let rows = if args.names.is_empty() {
+        let session = setup.session_on_machine()?;
+        output::faults(&session.devices()?.faults);
+        session.name_devices(&args.scheme)?
     } else {
-        let named = args
-            .names
-            .iter()
-            .zip(setup.engine()?.judge(Machine::default())?.name(&scheme, &args.names)?);
-        named.map(|(name, fields)| Row { input: Some(name.clone()), index: None, fields }).collect()
+        setup.session()?.name(&args.scheme, &args.names)?
     };
     if out.is_json {
         rows.iter().for_each(|row| out.json(row));

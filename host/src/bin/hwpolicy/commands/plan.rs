@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hwpolicy::{Error, PlanRequest};
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
 
@@ -62,11 +62,11 @@ impl How {
     }
 }
 
-pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
+pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let request = args.device.into_iter().fold(args.how.request(), PlanRequest::device);
     let request =
         args.max_groups.iter().fold(request, |request, most| request.option("max-groups", most));
-    match setup.judge()?.plan(&request) {
+    match setup.session_on_machine()?.plan(&request) {
         Ok(plan) if out.is_json => out.json(&plan),
         Ok(plan) => output::plan::show(&plan, out),
         Err(Error::Refusal(refusal)) => {

@@ -8,7 +8,7 @@ mod wrap;
 
 use anyhow::Result;
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::Output;
 use crate::setup::Setup;
 
@@ -28,7 +28,7 @@ pub enum Command {
     Inspect(inspect::Args),
 }
 
-pub fn run(command: &Command, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
+pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {
     match command {
         Command::New(args) => new::run(args, out),
         Command::Build(args) => build::run(args, out),

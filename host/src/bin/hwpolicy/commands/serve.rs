@@ -3,21 +3,17 @@
 use std::io::{self, BufRead, Read};
 
 use anyhow::{Context, Result};
-use hwpolicy::{MachineSource, Session};
+use hwpolicy::{Error, Mistake};
 use serde_json::json;
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::Output;
 use crate::setup::Setup;
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
-pub fn run(setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
-    let source = match setup.stand_in() {
-        Some(name) => MachineSource::Named(name.into()),
-        None => MachineSource::Live(setup.probe()?),
-    };
-    let session = Session::new(setup.config()?, source)?;
+pub fn run(setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let session = setup.session()?;
     let mut input = io::stdin().lock();
     while out.is_open() {
         let mut line = Vec::new();
@@ -30,7 +26,8 @@ pub fn run(setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
             break;
         } else if length as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n').context("cannot read a request")?;
-            out.json(&json!({"error": {"kind": "invalid", "reason": "the line is longer than the limit of 64 MiB"}}));
+            let mistake = Mistake::new("the line is longer than the limit of 64 MiB");
+            out.json(&json!({"error": Error::from(mistake)}));
         } else if !line.trim_ascii().is_empty() {
             out.line(session.answer(&line));
         }

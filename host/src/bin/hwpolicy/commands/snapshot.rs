@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use hwpolicy::Machine;
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
 
@@ -14,12 +14,16 @@ pub struct Args {
     /// Read sysfs under DIR and load no library; device nodes are checked only if DIR/dev exists
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// Convert a tool's output: nvidia-smi-xml, nvidia-smi-csv or rocminfo; FILE may be `-`
     #[arg(long, num_args = 2, value_names = ["FORMAT", "FILE"], conflicts_with = "root", action = clap::ArgAction::Set)]
+    #[arg(help = from_help())]
     from: Vec<PathBuf>,
 }
 
-pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
+fn from_help() -> String {
+    format!("Convert a tool's output: {}; FILE may be `-`", Machine::import_formats().join(", "))
+}
+
+pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let machine = match (&args.root, args.from.as_slice()) {
         (_, [format, file]) => Machine::import(&format.to_string_lossy(), file)?,
         (Some(root), _) => {
@@ -28,9 +32,11 @@ pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
                 "--root: {} has no `sys` folder; give the folder above it",
                 root.display()
             );
-            setup.probe()?.root(root).without_libraries().run()
+            setup.options.probe()?.root(root).without_libraries().run()
         }
-        _ => setup.machine()?,
+        // Recording the real machine takes no policy, so a broken configuration cannot prevent it.
+        _ if setup.options.is_live() => setup.options.probe()?.run(),
+        _ => Machine::clone(&*setup.session_on_machine()?.snapshot()?),
     };
     if out.is_json {
         out.json(&machine);
@@ -39,6 +45,6 @@ pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
     }
     out.flush();
     machine.notes.iter().for_each(|note| output::note(note));
-    super::devices::warn_of_faults(&machine);
+    output::faults(&machine.faults);
     Ok(Exit::Success)
 }

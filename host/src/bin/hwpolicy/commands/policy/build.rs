@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::Output;
 
 const TARGET: &str = "wasm32-unknown-unknown";

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use hwpolicy::{Plugin, printable};
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
 
@@ -15,8 +15,8 @@ pub struct Args {
     file: Option<PathBuf>,
 }
 
-pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
-    let config = setup.config()?;
+pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let config = setup.options.load_config()?;
     let mut plugins = config.plugins().to_vec();
     if let Some(file) = &args.file {
         let listed = plugins

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::{Output, write_file};
 
 /// The SDK's sources and the WIT, by path, as `build.rs` listed them.

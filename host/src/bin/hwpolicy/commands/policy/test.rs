@@ -8,7 +8,7 @@ use hwpolicy::{Config, printable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::output::{BAD, GOOD, Output};
 use crate::setup::Setup;
 
@@ -39,7 +39,7 @@ struct Case {
     exit: Option<i32>,
 }
 
-pub fn run(args: &Args, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
+pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let (mut passed, mut failed) = (0, 0);
     for path in &args.cases {
         let path = if path.is_dir() { path.join("cases.toml") } else { path.clone() };
@@ -74,13 +74,13 @@ struct Runner {
 }
 
 impl Runner {
-    fn new(cases: &Path, setup: &Setup<'_>) -> Result<Self> {
+    fn new(cases: &Path, setup: &Setup) -> Result<Self> {
         let folder = std::path::absolute(cases)?.with_file_name("");
-        let common = setup.common;
+        let common = &setup.options;
         let config =
             common.config.as_deref().map_or_else(|| Config::discover(&folder), Config::load)?;
         ensure!(
-            !config.plugins().is_empty() || !common.policy.is_empty(),
+            !config.plugins().is_empty() || !common.plugins.is_empty(),
             "{} would test no plugin; list one under [[policy]] in hwpolicy.toml, or give --policy",
             cases.display()
         );
@@ -95,7 +95,7 @@ impl Runner {
             .config
             .iter()
             .map(|path| ("--config", path))
-            .chain(common.policy.iter().map(|path| ("--policy", path)))
+            .chain(common.plugins.iter().map(|path| ("--policy", path)))
         {
             options.extend([option.into(), std::path::absolute(path)?]);
         }

@@ -10,16 +10,12 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::time::Duration;
 
+use hwpolicy::lease::Lease;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, FdFlags};
 use rustix::process::{self, Pid, PidfdFlags, WaitOptions};
-use tempfile::TempPath;
 
-use super::Lease;
-
-/// `file` is removed when the lease ends.
-pub fn keep(lease: Lease, file: Option<TempPath>) -> io::Result<()> {
-    let locks = || lease.locks.iter().chain(lease.notice.iter().map(|notice| &notice.file));
+pub fn keep(lease: Lease) -> io::Result<()> {
     let command = process::getpid();
     let exit = process::pidfd_open(command, PidfdFlags::empty()).ok();
     // Forking twice keeps it out of the command's children, and `setsid` out of its signals.
@@ -28,14 +24,19 @@ pub fn keep(lease: Lease, file: Option<TempPath>) -> io::Result<()> {
         if matches!(status, Ok(Some((_, status))) if status.exit_status() != Some(0)) {
             return Err(io::Error::other("its keeper could not be started"));
         }
-        locks().try_for_each(|lock| rustix::io::fcntl_setfd(lock, FdFlags::empty()))?;
-        std::mem::forget((lease, file));
+        lease
+            .locked_files()
+            .try_for_each(|lock| rustix::io::fcntl_setfd(lock, FdFlags::empty()))?;
+        std::mem::forget(lease);
         return Ok(());
     }
     let forked = process::setsid().map_err(io::Error::from).and_then(|_| fork());
     if let Ok(None) = forked {
-        let kept: Vec<_> =
-            locks().map(AsRawFd::as_raw_fd).chain(exit.as_ref().map(AsRawFd::as_raw_fd)).collect();
+        let kept: Vec<_> = lease
+            .locked_files()
+            .map(AsRawFd::as_raw_fd)
+            .chain(exit.as_ref().map(AsRawFd::as_raw_fd))
+            .collect();
         close_all_but(&kept);
         match &exit {
             Some(exit) => while poll(&mut [PollFd::new(exit, PollFlags::IN)], None).is_err() {},
@@ -46,8 +47,8 @@ pub fn keep(lease: Lease, file: Option<TempPath>) -> io::Result<()> {
                 }
             }
         }
-        locks().for_each(|lock| drop(lock.unlock()));
-        drop((lease, file));
+        lease.locked_files().for_each(|lock| drop(lock.unlock()));
+        drop(lease);
     }
     // SAFETY: it ends the process, without flushing what the command's process will write.
     unsafe { libc::_exit(forked.is_err().into()) }

@@ -6,10 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result};
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
+
+use crate::error::Mistake;
 
 /// Not `TMPDIR`, which differs between users.
 const DEFAULT_FOLDER: &str = "/tmp/hwpolicy-locks";
@@ -20,7 +21,7 @@ pub struct Board(PathBuf);
 /// It counts only while its file is locked, so a killed run leaves nothing that matters.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Notice {
-    /// When it began, in nanoseconds, and a tie-breaker.
+    /// When it began, in nanoseconds, and its process id, which breaks ties.
     pub ticket: (u64, u32),
     /// False while it waits.
     pub holds: bool,
@@ -30,6 +31,8 @@ pub struct Notice {
     pub command: String,
 }
 
+/// A notice on the board. Dropping it takes it down.
+#[derive(Debug)]
 pub struct Posted {
     pub file: File,
     path: PathBuf,
@@ -60,32 +63,17 @@ impl Drop for Posted {
 }
 
 impl Board {
-    pub fn open() -> Result<Self> {
-        let chosen = std::env::var_os("HWPOLICY_LOCK_DIR").filter(|folder| !folder.is_empty());
-        let board = Self(std::path::absolute(chosen.unwrap_or(DEFAULT_FOLDER.into()))?);
+    /// Makes the folder if it is not there.
+    pub fn open(folder: &Path) -> Result<Self, Mistake> {
+        let board = Self(std::path::absolute(folder).map_err(|error| trouble(folder, &error))?);
         if !board.0.is_dir() {
-            // Another user must never find it with our umask.
-            let make = || {
-                let parent = board.0.parent().unwrap_or(Path::new("/"));
-                fs::create_dir_all(parent)?;
-                let made = tempfile::tempdir_in(parent)?;
-                fs::set_permissions(&made, Permissions::from_mode(0o1777))?;
-                let moved = rustix::fs::renameat_with(
-                    rustix::fs::CWD,
-                    made.path(),
-                    rustix::fs::CWD,
-                    &board.0,
-                    rustix::fs::RenameFlags::NOREPLACE,
-                );
-                if board.0.is_dir() { Ok(()) } else { moved.map_err(io::Error::from) }
-            };
-            make().with_context(|| board.trouble())?;
+            make_shared_folder(&board.0).map_err(|error| trouble(&board.0, &error))?;
         }
         Ok(board)
     }
 
     /// Locks a file, which is made once and never deleted. `None` if another run has it.
-    pub fn lock(&self, name: &str, is_exclusive: bool) -> Result<Option<File>> {
+    pub fn lock(&self, name: &str, is_exclusive: bool) -> Result<Option<File>, Mistake> {
         let path = self.0.join(name);
         let lock = || {
             // `O_CREAT` is refused on another user's file in a sticky folder.
@@ -98,10 +86,10 @@ impl Board {
                 locked => locked.map(|()| Some(file)).map_err(io::Error::from),
             }
         };
-        lock().with_context(|| self.trouble())
+        lock().map_err(|error| trouble(&self.0, &error))
     }
 
-    pub fn post(&self, notice: &Notice) -> Result<Posted> {
+    pub fn post(&self, notice: &Notice) -> Result<Posted, Mistake> {
         let (time, process) = notice.ticket;
         let path = self.0.join(format!("{NOTICE}{time}-{process}-{}", u8::from(notice.holds)));
         let post = || {
@@ -110,11 +98,11 @@ impl Board {
             serde_json::to_writer(io::BufWriter::new(draft.as_file()), notice)?;
             io::Result::Ok(draft.persist(&path)?)
         };
-        Ok(Posted { file: post().with_context(|| self.trouble())?, path })
+        Ok(Posted { file: post().map_err(|error| trouble(&self.0, &error))?, path })
     }
 
     /// The live ones, oldest first.
-    pub fn notices(&self) -> Result<Vec<Notice>> {
+    pub fn notices(&self) -> Result<Vec<Notice>, Mistake> {
         let live = |name: &String| {
             let path = self.0.join(name);
             let file = open(&path).ok()?;
@@ -131,8 +119,8 @@ impl Board {
         Ok(notices)
     }
 
-    pub fn names(&self) -> Result<Vec<String>> {
-        let entries = fs::read_dir(&self.0).with_context(|| self.trouble())?;
+    pub fn names(&self) -> Result<Vec<String>, Mistake> {
+        let entries = fs::read_dir(&self.0).map_err(|error| trouble(&self.0, &error))?;
         Ok(entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect())
     }
 
@@ -141,13 +129,32 @@ impl Board {
         file.as_file().set_permissions(Permissions::from_mode(0o444))?;
         Ok(file)
     }
+}
 
-    fn trouble(&self) -> String {
-        format!(
-            "cannot keep leases in {}; HWPOLICY_LOCK_DIR can name another folder",
-            self.0.display()
-        )
+/// `HWPOLICY_LOCK_DIR`, or else the folder that every user has by default.
+pub fn default_folder() -> PathBuf {
+    match std::env::var_os("HWPOLICY_LOCK_DIR") {
+        Some(folder) if !folder.is_empty() => folder.into(),
+        _ => DEFAULT_FOLDER.into(),
     }
+}
+
+/// It is made under another name and then moved, so that no other user finds it with our umask.
+fn make_shared_folder(folder: &Path) -> io::Result<()> {
+    let parent = folder.parent().unwrap_or(Path::new("/"));
+    fs::create_dir_all(parent)?;
+    let draft = tempfile::tempdir_in(parent)?;
+    fs::set_permissions(&draft, Permissions::from_mode(0o1777))?;
+    let moved = rustix::fs::renameat_with(CWD, draft.path(), CWD, folder, RenameFlags::NOREPLACE);
+    // Another run may have been quicker.
+    if folder.is_dir() { Ok(()) } else { moved.map_err(io::Error::from) }
+}
+
+fn trouble(folder: &Path, error: &io::Error) -> Mistake {
+    Mistake::new(format!(
+        "cannot keep leases in {}; HWPOLICY_LOCK_DIR can name another folder: {error}",
+        folder.display()
+    ))
 }
 
 /// Anyone may have put a link or a pipe under this name.

@@ -1,18 +1,17 @@
-//! Leases, and the commands that start others on some devices. This is all of the binary that needs Linux.
+//! The commands that show leases, and those that start others on some devices. They need Linux.
 
-mod board;
+mod child;
 mod ctest;
 mod keeper;
 mod leases;
-mod pool;
 mod run;
 
 use anyhow::Result;
+use hwpolicy::lease::Waiting;
 
-use crate::Exit;
-use crate::output::Output;
+use crate::exit::Exit;
+use crate::output::{self, Output};
 use crate::setup::Setup;
-use pool::{Lease, Pool, VARIABLE, Wish};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,10 +30,14 @@ pub enum Command {
     Ctest(ctest::Args),
 }
 
-pub fn run(command: &Command, setup: &Setup<'_>, out: &mut Output) -> Result<Exit> {
+pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {
     match command {
         Command::Run(args) => run::run(args, setup, out),
         Command::Leases(args) => leases::run(args, setup, out),
         Command::Ctest(args) => ctest::run(args, setup),
     }
+}
+
+fn show_waiting(waiting: &Waiting) {
+    output::note(&format!("{waiting}; `hwpolicy leases` shows them"));
 }

@@ -1,0 +1,57 @@
+//! `hwpolicy run`.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use hwpolicy::lease::{LeaseRequest, Leased};
+use itertools::Itertools;
+
+use super::{child, keeper, show_waiting};
+use crate::common::{TestContext, seconds};
+use crate::exit::Exit;
+use crate::output::{self, Output};
+use crate::setup::Setup;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What the command needs, such as 'H100 and linked >= 2'
+    requirement: String,
+    /// Lease one of N equal groups of a device, and confine the command to it
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    share: Option<u32>,
+    /// Give up with exit 99 after waiting this long
+    #[arg(long, value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
+    timeout: Duration,
+    #[command(flatten)]
+    context: TestContext,
+    /// The command and its arguments
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let mut request = LeaseRequest::new(args.context.test(&args.requirement))
+        .timeout(args.timeout)
+        .holder(args.command.iter().map(|word| word.display()).join(" "));
+    if let Some(groups) = args.share {
+        request = request.share(groups);
+    }
+    match setup.session_on_machine()?.pool()?.lease(&request, show_waiting)? {
+        Leased::Held(lease) => {
+            let command = child::command(&args.command, &lease)?;
+            setup.show_logs();
+            keeper::keep(lease).context("cannot keep the lease")?;
+            Ok(child::exec(command))
+        }
+        Leased::Denied(verdict) => {
+            if out.is_json {
+                out.json(&verdict);
+            } else {
+                let outcome = out.paint(output::style(verdict.outcome), verdict.outcome.name());
+                out.line(format_args!("{outcome}: {}", verdict.reason));
+            }
+            Ok(verdict.outcome.into())
+        }
+    }
+}

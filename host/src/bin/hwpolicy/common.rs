@@ -1,0 +1,82 @@
+//! The options that every command takes, and the parsers that several share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hwpolicy::{Platform, SessionOptions, Test};
+use itertools::Itertools;
+
+#[derive(clap::Args)]
+pub struct Common {
+    /// Judge this machine instead of probing: a snapshot file, `cpu`, or a list such as 2xH100,L4 [env: HWPOLICY_MACHINE]
+    #[arg(long, global = true, value_name = "M")]
+    machine: Option<String>,
+    #[arg(long, global = true, value_name = "P", help = platform_help())]
+    platform: Option<Platform>,
+    /// The configuration [default: the nearest hwpolicy.toml or pyproject.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Add a plugin, after the configured ones
+    #[arg(long, global = true, value_name = "FILE.wasm")]
+    policy: Vec<PathBuf>,
+    /// Supply a fact, such as sw.cuda=12.8, or 3:acme.rack=r12 for one device
+    #[arg(long, global = true, value_name = "[DEVICE:]KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+    /// What this machine must be; if it is not, every verdict is undecided [env: HWPOLICY_EXPECT]
+    #[arg(long, global = true, value_name = "REQUIREMENT")]
+    expect: Option<String>,
+    /// Write one JSON object a line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Common {
+    pub fn session_options(&self) -> SessionOptions {
+        let mut options = SessionOptions::default();
+        options.machine = self.machine.clone();
+        options.platform = self.platform;
+        options.config = self.config.clone();
+        options.plugins = self.policy.clone();
+        options.facts = self.set.clone();
+        options.expect = self.expect.clone();
+        options.helper = std::env::current_exe().ok();
+        options
+    }
+}
+
+/// What plugins are told of a test.
+#[derive(clap::Args)]
+pub struct TestContext {
+    /// The test's id, for plugins
+    #[arg(long)]
+    id: Option<String>,
+    /// A label of the test, for plugins
+    #[arg(long)]
+    label: Vec<String>,
+}
+
+impl TestContext {
+    pub fn test(&self, requirement: &str) -> Test {
+        let mut test = Test::new(requirement);
+        if let Some(id) = &self.id {
+            test = test.id(id);
+        }
+        for label in &self.label {
+            test = test.label(label);
+        }
+        test
+    }
+}
+
+fn platform_help() -> String {
+    format!("Leave out other platforms' devices and faults: {}", Platform::ALL.iter().join(", "))
+}
+
+pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it has no `=`")
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("it is not a number of seconds")
+}

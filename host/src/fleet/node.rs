@@ -1,0 +1,123 @@
+//! One machine, described to a scheduler.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::labels::{BUILDKITE_PREFIX, KUBERNETES_PREFIX, Labels, word};
+use crate::engine::judge::Judge;
+use crate::error::{Error, Mistake};
+use crate::sandbox::answers::Outcome;
+
+const MAX_FEATURE_CHARS: usize = 60;
+/// Into how many parts CTest may divide a device.
+const CTEST_SLOTS: u32 = 100;
+
+/// A machine as a scheduler should know it, with the labels that a
+/// [`FleetPlan`](super::FleetPlan)'s jobs ask for. docs/schedulers.md says where each text goes.
+#[derive(Debug)]
+pub struct Node {
+    labels: Labels,
+    /// Those that the machine meets, in lower case.
+    features: Vec<String>,
+    visible: Vec<u32>,
+}
+
+impl Node {
+    /// Describes the judge's machine. Each of `features` is a word, such as `fp8` or a define, and
+    /// becomes a label if the machine meets it.
+    ///
+    /// # Errors
+    /// [`Error::Undecided`] if a driver is broken or a feature is unknown here, and
+    /// [`Error::Mistake`] if a feature is not one known word.
+    pub fn of(judge: &Judge, features: &[String]) -> Result<Self, Error> {
+        let labels = Labels::of(judge)?;
+        let mut met = Vec::new();
+        for feature in features {
+            if word(feature, MAX_FEATURE_CHARS) != *feature {
+                let cause = format!("`{feature}` is not one word; give it a name in [define]");
+                return Err(Mistake::new(cause).at("--feature").into());
+            }
+            let verdict = judge.eval(feature.as_str())?;
+            match verdict.outcome {
+                Outcome::Run => met.push(feature.to_ascii_lowercase()),
+                Outcome::Skip => {}
+                Outcome::Undecided => return Err(Error::Undecided(verdict.reason)),
+            }
+        }
+        Ok(Self { labels, features: met, visible: judge.visible().to_vec() })
+    }
+
+    /// Whether its devices differ. The labels then describe only the most numerous kind.
+    pub fn is_mixed(&self) -> bool {
+        self.labels.is_mixed
+    }
+
+    /// The value for `buildkite-agent start --tags`.
+    pub fn buildkite_tags(&self) -> String {
+        self.assignments(BUILDKITE_PREFIX).join(",")
+    }
+
+    /// A feature file for Kubernetes' Node Feature Discovery.
+    pub fn nfd_features(&self) -> String {
+        self.assignments(KUBERNETES_PREFIX).join("\n")
+    }
+
+    /// A file for `ctest --resource-spec-file`, with every visible device.
+    pub fn ctest_resources(&self) -> Value {
+        let mut gpus = Vec::new();
+        for index in &self.visible {
+            gpus.push(json!({"id": index.to_string(), "slots": CTEST_SLOTS}));
+        }
+        json!({"version": {"major": 1, "minor": 0}, "local": [{"gpus": gpus}]})
+    }
+
+    /// Lines for `slurm.conf` and `gres.conf`. `files` is a pattern of device files, such as
+    /// `/dev/dri/renderD[128-135]`.
+    ///
+    /// # Errors
+    /// If Slurm cannot detect the devices and there are no `files`, or if a text cannot stand in
+    /// Slurm's files.
+    pub fn slurm_lines(&self, name: &str, files: Option<&str>) -> Result<String, Mistake> {
+        for text in files.into_iter().chain([name]) {
+            let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/[]-_.,".contains(c));
+            if text.is_empty() || !is_plain {
+                return Err(Mistake::new(format!("`{text}` cannot stand in a Slurm file")));
+            }
+        }
+        let kind = self.labels.kind.iter().map(|(_, value)| value);
+        let features = kind.chain(&self.features).join(",");
+        let Some(names) = self.labels.scheduler_names() else {
+            return Ok(format!("# slurm.conf\nNodeName={name} Features={features}"));
+        };
+        let count = self.labels.count;
+        // A device file's number is not the device's index, so it is never guessed.
+        let gres = match (files, names.slurm_autodetect) {
+            (Some(files), _) => format!("Name=gpu File={files} Flags={}", names.slurm_flags),
+            (None, Some(library)) if !self.is_mixed() => format!("AutoDetect={library}"),
+            (None, _) => {
+                return Err(Mistake::new(format!(
+                    "Slurm cannot detect just these {count} devices; name their files with --files"
+                )));
+            }
+        };
+        Ok(format!(
+            "# slurm.conf, with GresTypes=gpu\n\
+             NodeName={name} Gres=gpu:{count} Features={features}\n\
+             # gres.conf\n\
+             NodeName={name} {gres}"
+        ))
+    }
+
+    /// Every label, as `KEY=VALUE` with a prefix on the key.
+    fn assignments(&self, prefix: &str) -> Vec<String> {
+        let mut assignments = Vec::new();
+        for (key, value) in &self.labels.kind {
+            assignments.push(format!("{prefix}{key}={value}"));
+        }
+        assignments.push(format!("{prefix}count={}", self.labels.count));
+        for feature in &self.features {
+            assignments.push(format!("{prefix}{feature}=true"));
+        }
+        assignments
+    }
+}

@@ -1,0 +1,40 @@
+//! Leases, by which jobs that share a machine keep off each other's devices. They need Linux.
+//!
+//! A lease is a file lock in a folder that all users share, so there is no daemon and nothing to
+//! clean up. These are the leases of `hwpolicy run`, and the two exclude each other. docs/leases.md
+//! has the rules.
+//!
+//! ```
+//! use std::process::Command;
+//!
+//! use hwpolicy::lease::{LeaseRequest, Leased, Pool};
+//! use hwpolicy::{Config, Engine};
+//!
+//! let engine = Engine::new(Config::default())?;
+//! let pool = Pool::new(engine.judge(engine.machine("L4,2xH100")?)?);
+//! # let folder = tempfile::tempdir()?;
+//! # let pool = pool.folder(folder.path());
+//! let request = LeaseRequest::new("count >= 2").holder("my agent");
+//! match pool.lease(&request, |waiting| eprintln!("{waiting}"))? {
+//!     Leased::Held(lease) => {
+//!         assert_eq!(lease.devices(), [1, 2]);
+//!         lease.confine(&mut Command::new("true")).status()?;
+//!         // The devices are free again once `lease` is dropped.
+//!     }
+//!     Leased::Denied(verdict) => println!("{}: {}", verdict.outcome.name(), verdict.reason),
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod board;
+mod ctest;
+mod held;
+mod names;
+mod occupancy;
+mod pool;
+mod queue;
+
+pub use held::{HeldDevice, Hold, Lease};
+pub use occupancy::{Occupancy, Occupant};
+pub use pool::{LeaseRequest, Leased, Pool};
+pub use queue::Waiting;

@@ -1,0 +1,46 @@
+//! The devices that CTest allocated to a test.
+
+use super::held::Lease;
+use super::pool::Pool;
+use super::queue::Locks;
+use crate::error::Mistake;
+
+impl Pool {
+    /// The devices that CTest's variables give this process. CTest keeps its own tests apart, so
+    /// the lease locks nothing.
+    ///
+    /// # Errors
+    /// If CTest names a device that is not visible.
+    pub fn allocated_by_ctest(&self) -> Result<Lease, Mistake> {
+        let visible = self.judge.visible();
+        let count = std::env::var("CTEST_RESOURCE_GROUP_COUNT").unwrap_or_default();
+        let devices = match count.parse().unwrap_or(0) {
+            // Without a resource file, CTest allocates nothing and the test sees all.
+            0 => visible.to_vec(),
+            groups => allocated(groups, visible)?,
+        };
+        Lease::new(self.judge.machine(), Locks::none_on(devices))
+    }
+}
+
+/// Each group's variable is a list such as `id:0,slots:100;id:2,slots:100`.
+fn allocated(groups: u16, visible: &[u32]) -> Result<Vec<u32>, Mistake> {
+    let mut devices = Vec::new();
+    for group in 0..groups {
+        let variable = format!("CTEST_RESOURCE_GROUP_{group}_GPUS");
+        for allocation in std::env::var(&variable).unwrap_or_default().split_terminator(';') {
+            let id = allocation.split(',').find_map(|item| item.strip_prefix("id:")?.parse().ok());
+            match id {
+                Some(id) if devices.contains(&id) => {}
+                Some(id) if visible.contains(&id) => devices.push(id),
+                _ => {
+                    return Err(Mistake::new(format!(
+                        "{variable} is `{allocation}`, which is no visible device; \
+                         run `hwpolicy export ctest` again"
+                    )));
+                }
+            }
+        }
+    }
+    Ok(devices)
+}

@@ -1,0 +1,179 @@
+//! From the options that every surface takes, and the environment, to a configuration and a machine.
+
+use std::env;
+use std::path::PathBuf;
+
+use super::MachineSource;
+use crate::engine::config::Config;
+use crate::error::{Error, Mistake};
+use crate::machine::{Machine, Platform};
+use crate::platform::probe::Probe;
+
+const MACHINE_VARIABLE: &str = "HWPOLICY_MACHINE";
+const EXPECT_VARIABLE: &str = "HWPOLICY_EXPECT";
+
+/// The command line's common options, for [`Session::open`](super::Session::open).
+///
+/// The default is what `hwpolicy eval` does with none. Messages call each field by its option.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SessionOptions {
+    /// `--machine`: a short form or a snapshot's path. Default: `HWPOLICY_MACHINE`, or else this
+    /// machine.
+    pub machine: Option<String>,
+    /// `--platform`: leaves out other platforms' devices and faults.
+    pub platform: Option<Platform>,
+    /// `--config`. Default: the nearest file in the working folder or above it, if there is one.
+    pub config: Option<PathBuf>,
+    /// `--policy`: plugins that run after the configured ones.
+    pub plugins: Vec<PathBuf>,
+    /// `--set`: keys and values, which outrank the configuration's. A key such as `3:acme.rack` is
+    /// for one device, which must exist.
+    pub facts: Vec<(String, String)>,
+    /// `--expect`: what the machine must be. Default: `HWPOLICY_EXPECT`.
+    pub expect: Option<String>,
+    /// `--targets`: the architectures to list, in place of the configuration's.
+    pub targets: Option<Vec<String>>,
+    /// The probe's [helper](Probe::helper). Default: as for [`Probe::from_env`].
+    pub helper: Option<PathBuf>,
+}
+
+impl SessionOptions {
+    /// The configuration file, with these options applied to it.
+    ///
+    /// # Errors
+    /// If the file or an option is mistyped.
+    pub fn load_config(&self) -> Result<Config, Mistake> {
+        let mut config = match &self.config {
+            Some(path) => Config::load(path)?,
+            None => Config::discover(&working_folder()?)?,
+        };
+        for (key, value) in &self.facts {
+            let amended = match key.rsplit_once(':') {
+                Some((device, key)) => config.set_on(device, key, value),
+                None => config.set(key, value),
+            };
+            config = amended.map_err(|mistake| mistake.at("--set"))?;
+        }
+        if let Some(expected) = choose(&self.expect, "--expect", EXPECT_VARIABLE) {
+            config = config.expect(&expected.text);
+        }
+        if let Some(platform) = self.platform {
+            config = config.platform(platform);
+        }
+        for path in &self.plugins {
+            config = config.plugin(path);
+        }
+        if let Some(targets) = &self.targets {
+            config = config.targets(targets)?;
+        }
+        Ok(config)
+    }
+
+    /// The probe for this machine, whether or not another stands in for it.
+    ///
+    /// # Errors
+    /// As [`Probe::from_env`].
+    pub fn probe(&self) -> Result<Probe, Mistake> {
+        let mut probe = Probe::from_env()?;
+        if let Some(helper) = &self.helper {
+            probe = probe.helper(helper);
+        }
+        if let Some(platform) = self.platform {
+            probe = probe.platform(platform);
+        }
+        Ok(probe)
+    }
+
+    /// Whether the machine is this one, with no short form or snapshot standing in for it.
+    pub fn is_live(&self) -> bool {
+        self.stand_in().is_none()
+    }
+
+    /// The value of `HWPOLICY_MACHINE`, if that is what stands in for this machine. A user who
+    /// forgot that it is set would take its answers for the real ones, so it is worth a mention.
+    pub fn inherited_machine(&self) -> Option<String> {
+        let stand_in = self.stand_in()?;
+        (stand_in.origin == MACHINE_VARIABLE).then_some(stand_in.text)
+    }
+
+    pub(super) fn machine_source(&self) -> Result<MachineSource, Mistake> {
+        match self.stand_in() {
+            Some(stand_in) => Ok(MachineSource::Named(stand_in.text)),
+            None => Ok(MachineSource::Live(self.probe()?)),
+        }
+    }
+
+    pub(super) fn given(&self) -> Given {
+        let mut devices = Vec::new();
+        for (key, _) in &self.facts {
+            if let Some((device, _)) = key.rsplit_once(':') {
+                devices.push(device.to_owned());
+            }
+        }
+        Given { stand_in: self.stand_in(), devices }
+    }
+
+    fn stand_in(&self) -> Option<Chosen> {
+        choose(&self.machine, "--machine", MACHINE_VARIABLE)
+    }
+}
+
+/// What a session remembers of its options, until it has the machine that they are about.
+#[derive(Default)]
+pub(super) struct Given {
+    stand_in: Option<Chosen>,
+    /// The devices that `--set` names.
+    devices: Vec<String>,
+}
+
+impl Given {
+    /// A file's facts may serve many machines, but an option's are meant for this one.
+    pub fn check_devices(&self, machine: &Machine) -> Result<(), Mistake> {
+        for device in &self.devices {
+            // A broken driver may be what hides it.
+            if machine.select(device.trim()).is_empty() && machine.faults.is_empty() {
+                let cause = format!(
+                    "there is no device `{device}`; give an index, a UUID or a PCI address"
+                );
+                return Err(Mistake::new(cause).at("--set"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Says where a mistake in the machine came from.
+    pub fn place(&self, error: Error) -> Error {
+        let Some(stand_in) = &self.stand_in else { return error };
+        match &error {
+            // An excerpt shows the text already.
+            Error::Mistake(mistake) if mistake.excerpt().is_some() => error.at(stand_in.origin),
+            _ => error.at(format!("{:.200}", stand_in.text)),
+        }
+    }
+}
+
+/// A value from an option, or from the variable that is its default.
+struct Chosen {
+    text: String,
+    /// The name of that option or variable.
+    origin: &'static str,
+}
+
+/// CI templates leave a variable empty to mean unset. An empty option stays, and is a mistake later,
+/// unless it only repeats such a variable.
+fn choose(given: &Option<String>, option: &'static str, variable: &'static str) -> Option<Chosen> {
+    let inherited = env::var_os(variable).map(|value| value.to_string_lossy().into_owned());
+    if let Some(text) = given
+        && *given != inherited
+    {
+        return Some(Chosen { text: text.clone(), origin: option });
+    }
+    let text = inherited.filter(|text| !text.is_empty())?;
+    Some(Chosen { text, origin: variable })
+}
+
+fn working_folder() -> Result<PathBuf, Mistake> {
+    env::current_dir()
+        .map_err(|error| Mistake::new(format!("cannot look for a configuration: {error}")))
+}

@@ -1,0 +1,97 @@
+//! The JSON of a response. These comments are also the descriptions in its schema.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::answers::{About, Answer};
+use crate::engine::judge::{ArchVerdict, DeviceSummary, Diagnosis, Marking, Plan, Verdict};
+use crate::error::Error;
+use crate::machine::Machine;
+use crate::sandbox::LogLine;
+use crate::value::Fields;
+
+/// One line of output from `hwpolicy serve`.
+#[derive(Serialize)]
+pub struct Response {
+    /// The request's, if it had one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Json>,
+    #[serde(flatten)]
+    pub body: Body,
+    /// What policies have logged since the last response.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<LogLine>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Body {
+    Result(Success),
+    Error(Error),
+}
+
+/// The result of the request's operation.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Success {
+    About(About),
+    Set(Empty),
+    Eval(Judged),
+    Batch(Vec<Judged>),
+    Fits(Vec<bool>),
+    Mask(BTreeMap<String, String>),
+    Devices(Vec<DeviceSummary>),
+    Snapshot(Arc<Machine>),
+    Doctor(Vec<Diagnosis>),
+    Name(Vec<Fields>),
+    Archs(Vec<MetArch>),
+    Marks(Marking),
+    Plan(Plan),
+}
+
+#[derive(Serialize)]
+pub struct Empty {}
+
+/// The verdict on one test, which is `invalid` if its requirement is mistyped.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Judged {
+    Valid(Verdict),
+    Invalid { verdict: Invalid, reason: String, devices: [u32; 0] },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Invalid {
+    Invalid,
+}
+
+impl From<Answer> for Judged {
+    fn from(answer: Answer) -> Self {
+        match answer {
+            Ok(verdict) => Self::Valid(verdict),
+            Err(mistake) => Self::Invalid {
+                verdict: Invalid::Invalid,
+                reason: mistake.to_string(),
+                devices: [],
+            },
+        }
+    }
+}
+
+/// An architecture that meets the requirement.
+#[derive(Serialize)]
+pub struct MetArch {
+    arch: String,
+    /// Every numeric fact that is known of it. Sizes are in bytes.
+    numbers: Fields,
+}
+
+impl From<ArchVerdict> for MetArch {
+    fn from(met: ArchVerdict) -> Self {
+        Self { arch: met.arch, numbers: met.numbers }
+    }
+}

@@ -3,12 +3,14 @@
 use std::fmt;
 use std::ops::Range;
 
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::text::{line_of, printable};
 
 /// Why a request got no answer.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, JsonSchema)]
+#[schemars(with = "ErrorJson")]
 #[non_exhaustive]
 pub enum Error {
     /// The caller's input is wrong.
@@ -35,15 +37,29 @@ impl Error {
     }
 }
 
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+#[schemars(inline)]
+enum ErrorJson {
+    /// The request, the machine or the configuration is mistyped.
+    Invalid { reason: String },
+    /// A policy broke.
+    Failed { reason: String },
+    /// A fact is unknown, or a driver is broken.
+    Undecided { reason: String },
+    /// The plan cannot be made.
+    Refused { reason: String, class: String, nearest: Option<String> },
+}
+
 /// As `kind` and `reason`, and for a refusal its `class` and `nearest` too.
-impl serde::Serialize for Error {
+impl Serialize for Error {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let json = match self {
-            Self::Mistake(mistake) => json!({"kind": "invalid", "reason": mistake.to_string()}),
-            Self::Failure(failure) => json!({"kind": "failed", "reason": failure.to_string()}),
-            Self::Undecided(reason) => json!({"kind": "undecided", "reason": reason}),
+        let json = match self.clone() {
+            Self::Mistake(mistake) => ErrorJson::Invalid { reason: mistake.to_string() },
+            Self::Failure(failure) => ErrorJson::Failed { reason: failure.to_string() },
+            Self::Undecided(reason) => ErrorJson::Undecided { reason },
             Self::Refusal(Refusal { class, reason, nearest }) => {
-                json!({"kind": "refused", "reason": reason, "class": class, "nearest": nearest})
+                ErrorJson::Refused { reason, class, nearest }
             }
         };
         json.serialize(serializer)
@@ -51,7 +67,7 @@ impl serde::Serialize for Error {
 }
 
 /// Why a plan cannot be made. Its texts are safe to print.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize)]
 #[error("{class}: {reason}")]
 #[non_exhaustive]
 pub struct Refusal {

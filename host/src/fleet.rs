@@ -41,6 +41,7 @@ mod shards;
 
 pub use coverage::Coverage;
 pub use file::Fleet;
+pub(crate) use file::FleetFile;
 pub use gaps::{Baseline, Gap, GapKind, Report};
 pub use list::ListedTest;
 pub use node::Node;

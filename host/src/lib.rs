@@ -11,6 +11,17 @@
 //! assert_eq!((verdict.outcome, verdict.devices), (Outcome::Run, vec![1, 2]));
 //! # Ok::<(), hwpolicy::Error>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read the real machine | [`Probe`] |
+//! | Add words, facts and plugins | [`Config`] and [`Plugin`] |
+//! | Get just the answers that the command line would give | [`Session`] |
+//! | Keep jobs on one machine apart | `lease`, on Linux |
+//! | Find tests that no runner runs, and plan CI jobs | [`fleet`] |
+
+// The library lives in other people's processes, whose output and lifetime are their own.
+#![warn(clippy::exit, clippy::print_stderr, clippy::print_stdout)]
 
 mod engine;
 mod error;
@@ -42,7 +53,7 @@ pub use sandbox::answers::Outcome;
 pub use sandbox::requests::{MarkRequest, PlanRequest, Test};
 pub use sandbox::{LogLine, StandardPolicy};
 pub use session::{
-    About, Answer, ArchList, DeviceList, MachineSource, Named, Session, SessionOptions,
+    About, Answer, ArchList, DeviceList, MachineSource, Named, Schema, Session, SessionOptions,
 };
 pub use text::{device_list, printable};
 pub use value::{Fields, Value};

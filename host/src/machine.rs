@@ -11,16 +11,20 @@ mod snapshot;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use platform::Platform;
 
 /// Most devices in one machine. The largest real one has about 64.
 pub(crate) const MAX_DEVICES: usize = 1024;
+/// The longest name, architecture, UUID or partition of a device.
+const MAX_TEXT_BYTES: usize = 1024;
 
 /// A machine's accelerators. The default has none. docs/machines.md gives its JSON form.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, JsonSchema)]
 #[non_exhaustive]
+#[schemars(with = "snapshot::Snapshot", description = "A machine's accelerators.")]
 pub struct Machine {
     /// All that the process may open, hidden ones too, in each runtime's own order.
     pub devices: Vec<Device>,
@@ -63,9 +67,10 @@ impl Machine {
 }
 
 /// A driver that is present and does not work. It stands for any number of unknown devices.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[schemars(rename = "fault")]
 pub struct Fault {
     /// Whose driver it is.
     pub platform: Platform,
@@ -88,15 +93,16 @@ impl fmt::Display for Fault {
 }
 
 macro_rules! device {
-    ($($(#[$doc:meta])+ $key:ident: $type:ty,)+) => {
+    ($($(#[$attribute:meta])+ $key:ident: $type:ty,)+) => {
         /// One accelerator, MIG instance, partition or tile. `None` is unknown.
-        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         #[non_exhaustive]
+#[schemars(rename = "device")]
         pub struct Device {
             /// Whose runtime drives it.
             pub platform: Platform,
-            $($(#[$doc])+ #[serde(skip_serializing_if = "Option::is_none")] pub $key: Option<$type>,)+
+            $($(#[$attribute])+ #[serde(skip_serializing_if = "Option::is_none")] pub $key: Option<$type>,)+
         }
 
         impl Device {
@@ -110,16 +116,21 @@ macro_rules! device {
 
 device! {
     /// As the driver gives it.
+    #[schemars(length(max = MAX_TEXT_BYTES))]
     name: String,
     /// The architecture that the runtime runs code for: `sm_90`, `gfx942:xnack-`.
+    #[schemars(length(max = MAX_TEXT_BYTES))]
     arch: String,
     /// The chip's own architecture, where `HSA_OVERRIDE_GFX_VERSION` makes `arch` another.
     hardware_arch: String,
     /// As visibility variables spell it.
+    #[schemars(length(max = MAX_TEXT_BYTES))]
     uuid: String,
     /// Vendor and device, in hex: `10de:2330`.
+    #[schemars(pattern("^[0-9a-fA-F]{4}:[0-9a-fA-F]{4}$"))]
     pci_id: String,
     /// Two hex digits. It tells apart AMD models that share an id.
+    #[schemars(pattern("^[0-9a-fA-F]{2}$"))]
     pci_revision: String,
     /// Of the card: `0000:3b:00.0`. Its partitions and tiles share it.
     pci_address: String,
@@ -130,6 +141,7 @@ device! {
     /// SMs, CUs (never WGPs) or EUs.
     units: u32,
     /// The multiple that a group of units must be.
+    #[schemars(range(min = 1))]
     unit_alignment: u32,
     /// The smallest group of units.
     min_units: u32,
@@ -138,6 +150,7 @@ device! {
     /// Whether it is part of the CPU's package. `None` is no.
     integrated: bool,
     /// A MIG profile (`3g.40gb`, or `MIG` if unnamed) or an AMD mode (`CPX`). `None` and `SPX` are whole.
+    #[schemars(length(max = MAX_TEXT_BYTES))]
     partition: String,
     /// The UUID of a MIG instance's GPU.
     parent: String,

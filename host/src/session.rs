@@ -8,6 +8,7 @@ mod options;
 mod protocol;
 mod request;
 mod response;
+mod schema;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex};
 
 pub use answers::{About, Answer, ArchList, DeviceList, Named};
 pub use options::SessionOptions;
+pub use schema::Schema;
 
 use crate::engine::Engine;
 use crate::engine::config::Config;

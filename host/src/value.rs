@@ -1,9 +1,12 @@
 //! Settings, and the open-ended parts of policies' answers.
 
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// One setting, or one value in an answer. It serialises as plain JSON.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Value {
@@ -15,6 +18,7 @@ pub enum Value {
     Integer(i64),
     /// Text as the policy gave it; pass it through [`printable`](crate::printable) to show it.
     /// Versions are text too.
+    #[schemars(description = "A text or a version, as the policy gave it.")]
     Text(String),
     /// A list of texts.
     Texts(Vec<String>),
@@ -57,7 +61,8 @@ impl std::fmt::Display for Value {
 }
 
 /// Named values, in the policy's order. They serialise as a JSON object.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "BTreeMap<String, Value>", description = "A policy's own fields.")]
 pub struct Fields(Vec<(String, Value)>);
 
 impl Fields {

@@ -2,6 +2,7 @@
 
 mod file;
 mod plugin;
+mod schema;
 mod section;
 mod toml_file;
 
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 pub use plugin::Plugin;
+pub(crate) use schema::ConfigFile;
 pub(crate) use section::Section;
 
 use crate::error::Mistake;

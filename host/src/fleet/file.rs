@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Spanned;
@@ -17,27 +18,31 @@ const MAX_FILE_MIB: u64 = 1;
 const MAX_RUNNERS: usize = 1024;
 
 /// The tests, the runners, and what today's CI selects. Paths are relative to this file.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FleetFile {
     /// The list of every test.
     tests: PathBuf,
     #[serde(default)]
+    #[schemars(!default, with = "Vec<Runner>", length(min = 1, max = MAX_RUNNERS))]
     runner: Vec<Spanned<Runner>>,
     #[serde(default)]
+    #[schemars(with = "Vec<CiJob>")]
     job: Vec<Spanned<CiJob>>,
     #[serde(default)]
     template: Template,
 }
 
 /// One kind of machine that CI has.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "runner")]
 pub(super) struct Runner {
     pub name: String,
     /// A short form such as `4xL4`, or a snapshot's path.
     pub machine: String,
     /// For an hour. A runner with none is chosen last.
+    #[schemars(range(min = 0))]
     pub cost: Option<f64>,
     /// Facts such as `sw.cuda`.
     #[serde(default)]
@@ -50,8 +55,9 @@ pub(super) struct Runner {
 }
 
 /// A job that CI runs today.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "job")]
 struct CiJob {
     name: String,
     /// The name of the runner that it runs on.
@@ -61,8 +67,9 @@ struct CiJob {
 }
 
 /// What each planned job does.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "template")]
 pub(super) struct Template {
     /// The container image.
     pub image: Option<String>,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ use crate::input;
 const MAX_LIST_MIB: u64 = 512;
 
 /// One line of a test list.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ListedTest {
     /// The test runner's id for it.
@@ -22,6 +23,7 @@ pub struct ListedTest {
     pub needs: String,
     /// How long it takes.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
     pub seconds: Option<f64>,
     /// For plugins: its pytest marks or the like.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,8 +1,10 @@
 //! The name of each platform. How each one behaves is in the `platform` layer.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::list::for_all_platforms;
@@ -72,5 +74,15 @@ impl TryFrom<String> for Platform {
 impl From<Platform> for &'static str {
     fn from(platform: Platform) -> Self {
         platform.name()
+    }
+}
+
+impl JsonSchema for Platform {
+    fn schema_name() -> Cow<'static, str> {
+        "platform".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "enum": Self::names()})
     }
 }

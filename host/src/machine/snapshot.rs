@@ -2,24 +2,30 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Fault, MAX_DEVICES, Machine, Platform};
+use super::{Device, Fault, MAX_DEVICES, MAX_TEXT_BYTES, Machine, Platform};
 use crate::error::Mistake;
 use crate::text;
 
 const FORMAT: u32 = 1;
-const MAX_TEXT_BYTES: usize = 1024;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a snapshot: an object with `format` and `devices`")]
-struct Snapshot {
+#[schemars(inline)]
+pub(super) struct Snapshot {
+    #[schemars(extend("const" = FORMAT))]
     format: u32,
+    /// All that the process may open, hidden ones too, in each runtime's own order.
+    #[schemars(length(max = MAX_DEVICES))]
     devices: Vec<Device>,
+    /// The visibility variables.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     env: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     driver: BTreeMap<Platform, String>,
+    /// Drivers that are present and do not work.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     faults: Vec<Fault>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use wasmtime::{ResourceLimiter, Result, bail, format_err};
 
 use super::{Limits, World, wit};
@@ -17,7 +19,7 @@ const MAX_LOG_LINES_KEPT: usize = 1024;
 const MAX_TABLE_ELEMENTS: usize = 100_000;
 
 /// Something that a policy wanted the user to see.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct LogLine {
     /// The policy's name.

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 use std::sync::OnceLock;
 
+use schemars::JsonSchema;
 use wasmtime::component::InstancePre;
 
 use super::embedded::{self, Aligned};
@@ -13,7 +14,8 @@ use crate::text;
 
 /// A policy that comes with hwpolicy. A configuration can give it settings, switch it off or have a
 /// plugin replace it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(rename = "standard", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum StandardPolicy {
     /// Knows models, architectures and features, and names devices.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::engine::judge::{ArchVerdict, DeviceSummary, Verdict};
@@ -15,7 +16,7 @@ use crate::value::Fields;
 pub type Answer = Result<Verdict, Mistake>;
 
 /// The release, and what a caller may assume of the policies.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct About {
     /// Of hwpolicy.

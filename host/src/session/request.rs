@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
@@ -9,7 +10,7 @@ use crate::error::Mistake;
 use crate::sandbox::requests::{MarkRequest, PlanRequest, Test};
 
 /// One line of input to `hwpolicy serve`.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     tag = "op",
     rename_all = "lowercase",
@@ -56,8 +57,9 @@ pub enum Request {
     Plan(Plan),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "test")]
 pub struct Eval {
     /// The requirement.
     needs: String,
@@ -95,7 +97,7 @@ impl From<Eval> for Test {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Marks {
     /// Each platform with its resource. They are pairs because their order is that of the marks, and
@@ -104,6 +106,8 @@ pub struct Marks {
     res: Vec<(String, String)>,
     /// The card count of every platform, or an object with one for each. Default: 1.
     #[serde(default)]
+    #[schemars(extend("type" = ["integer", "object", "null"]))]
+    #[schemars(extend("additionalProperties" = {"type": "integer"}))]
     cards: Json,
 }
 
@@ -130,7 +134,7 @@ fn card_count(json: &Json) -> Result<i64, Mistake> {
         .ok_or_else(|| Mistake::new(format!("the card count {json} is not a whole number")))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     /// `groups`, `min-count`, `equal`, `mig`, `modes` or a plugin's own.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
@@ -14,7 +15,7 @@ use crate::sandbox::LogLine;
 use crate::value::Fields;
 
 /// One line of output from `hwpolicy serve`.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Response {
     /// The request's, if it had one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,7 +27,7 @@ pub struct Response {
     pub logs: Vec<LogLine>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Body {
     Result(Success),
@@ -34,37 +35,52 @@ pub enum Body {
 }
 
 /// The result of the request's operation.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Success {
+    #[schemars(title = "about")]
     About(About),
+    #[schemars(title = "set")]
     Set(Empty),
+    #[schemars(title = "eval")]
     Eval(Judged),
+    #[schemars(title = "batch")]
     Batch(Vec<Judged>),
+    #[schemars(title = "fits")]
     Fits(Vec<bool>),
+    #[schemars(title = "mask")]
     Mask(BTreeMap<String, String>),
+    #[schemars(title = "devices")]
     Devices(Vec<DeviceSummary>),
+    #[schemars(title = "snapshot")]
     Snapshot(Arc<Machine>),
+    #[schemars(title = "doctor")]
     Doctor(Vec<Diagnosis>),
+    #[schemars(title = "name")]
     Name(Vec<Fields>),
+    #[schemars(title = "archs")]
     Archs(Vec<MetArch>),
+    #[schemars(title = "marks")]
     Marks(Marking),
+    #[schemars(title = "plan")]
     Plan(Plan),
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline, deny_unknown_fields)]
 pub struct Empty {}
 
 /// The verdict on one test, which is `invalid` if its requirement is mistyped.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Judged {
     Valid(Verdict),
     Invalid { verdict: Invalid, reason: String, devices: [u32; 0] },
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(inline)]
 pub enum Invalid {
     Invalid,
 }
@@ -83,7 +99,7 @@ impl From<Answer> for Judged {
 }
 
 /// An architecture that meets the requirement.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct MetArch {
     arch: String,
     /// Every numeric fact that is known of it. Sizes are in bytes.

@@ -80,6 +80,7 @@ impl Child {
     }
 }
 
+#[expect(clippy::exit, reason = "a child exists only to answer")]
 pub fn serve_if_asked(probe: impl FnOnce(&str, &Path) -> Option<Vec<u8>>) {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_none_or(|first| first != REQUEST) {

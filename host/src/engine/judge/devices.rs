@@ -1,5 +1,6 @@
 //! The visible devices, as the policies describe them.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Judge;
@@ -8,7 +9,7 @@ use crate::machine::Platform;
 use crate::value::Value;
 
 /// A visible device, with the catalogue filling in what is certain. `None` is unknown.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct DeviceSummary {
     /// Its position in the machine, whatever is hidden.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Judge;
@@ -10,7 +11,7 @@ use crate::platform::probe::Probe;
 use crate::platform::probe::evidence::{Evidence, remedy};
 
 /// A platform in one word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Health {
@@ -25,8 +26,9 @@ pub enum Health {
 }
 
 /// One platform's state. Pass its texts through [`printable`](crate::printable) to show them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
+#[schemars(description = "One platform's state.")]
 pub struct Diagnosis {
     /// Which one.
     pub platform: Platform,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::platform::vendors;
@@ -13,7 +14,7 @@ use crate::value::Fields;
 const OWN_PREFIX: &str = "HWPOLICY_PLAN_";
 
 /// A device, divided.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Plan {
     /// In the request's order. They never overlap.
@@ -36,7 +37,7 @@ pub struct Plan {
 }
 
 /// One part of a device.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Group {
     /// Its size.

@@ -1,7 +1,7 @@
 //! A test's marks.
 
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde::ser::SerializeMap;
 
 use super::Judge;
 use crate::error::{Error, Failure, Mistake};
@@ -12,7 +12,7 @@ use crate::text::printable;
 use crate::value::Fields;
 
 /// One mark, such as `distributed_cuda(num_cards=2)`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Mark {
     /// Safe to print.
@@ -23,8 +23,9 @@ pub struct Mark {
 }
 
 /// A test's marks, which are the same on every machine, and its fate on this one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, JsonSchema)]
 #[non_exhaustive]
+#[schemars(with = "MarkingJson<'static>")]
 pub struct Marking {
     /// In order. They may repeat.
     pub marks: Vec<Mark>,
@@ -36,15 +37,29 @@ pub struct Marking {
     pub more: Fields,
 }
 
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct MarkingJson<'a> {
+    marks: &'a [Mark],
+    /// Whether the verdict is skip.
+    skip: bool,
+    /// Why it does not run.
+    reason: Option<&'a str>,
+    verdict: Outcome,
+    #[serde(flatten)]
+    more: &'a Fields,
+}
+
 impl Serialize for Marking {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("marks", &self.marks)?;
-        map.serialize_entry("skip", &(self.outcome == Outcome::Skip))?;
-        map.serialize_entry("reason", &self.reason)?;
-        map.serialize_entry("verdict", &self.outcome)?;
-        self.more.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
-        map.end()
+        let json = MarkingJson {
+            marks: &self.marks,
+            skip: self.outcome == Outcome::Skip,
+            reason: self.reason.as_deref(),
+            verdict: self.outcome,
+            more: &self.more,
+        };
+        json.serialize(serializer)
     }
 }
 

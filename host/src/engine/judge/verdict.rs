@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::Failure;
@@ -9,7 +10,7 @@ use crate::sandbox::answers::Outcome;
 use crate::value::Fields;
 
 /// Whether a test runs, and why.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Verdict {
     /// Run, skip or undecided.
@@ -25,6 +26,7 @@ pub struct Verdict {
     #[serde(skip)]
     pub failure: Option<Box<Failure>>,
     /// Filled by [`Judge::explain`](crate::Judge::explain).
+    #[schemars(description = "Each condition beside what was found, if `explain` was set.")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
     /// The policy's further fields.
@@ -58,7 +60,7 @@ impl From<Failure> for Verdict {
 }
 
 /// One condition beside what was found. Its texts are safe to print.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Finding {
     /// As typed, with any `not` moved onto it.

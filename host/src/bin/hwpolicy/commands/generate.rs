@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap_complete::Shell;
+use hwpolicy::Schema;
 
 use crate::exit::Exit;
 use crate::output::Output;
@@ -25,6 +26,18 @@ pub enum Command {
     /// Print the JSON Schema of hwpolicy.toml
     #[command(after_help = "Example: hwpolicy generate config-schema > config.schema.json")]
     ConfigSchema,
+    /// Print the JSON Schema of a fleet's TOML file
+    #[command(after_help = "Example: hwpolicy generate fleet-schema > fleet.schema.json")]
+    FleetSchema,
+    /// Print the JSON Schema of one line of a test list
+    #[command(after_help = "Example: hwpolicy generate test-list-schema > test.schema.json")]
+    TestListSchema,
+    /// Print the JSON Schema of a request to `hwpolicy serve`
+    #[command(after_help = "Example: hwpolicy generate request-schema > request.schema.json")]
+    RequestSchema,
+    /// Print the JSON Schema of a response from `hwpolicy serve`
+    #[command(after_help = "Example: hwpolicy generate response-schema > response.schema.json")]
+    ResponseSchema,
 }
 
 /// `program` describes the whole command line.
@@ -38,12 +51,20 @@ pub fn run(command: &Command, mut program: clap::Command, out: &mut Output) -> R
         Command::Man { folder } => std::fs::create_dir_all(folder)
             .and_then(|()| clap_mangen::generate_to(program, folder))
             .with_context(|| format!("cannot write to {}", folder.display()))?,
-        Command::SnapshotSchema => {
-            out.line(include_str!("../../../../schemas/snapshot.json").trim_end())
-        }
-        Command::ConfigSchema => {
-            out.line(include_str!("../../../../schemas/config.json").trim_end())
-        }
+        Command::SnapshotSchema => show(Schema::Snapshot, out),
+        Command::ConfigSchema => show(Schema::Config, out),
+        Command::FleetSchema => show(Schema::Fleet, out),
+        Command::TestListSchema => show(Schema::TestList, out),
+        Command::RequestSchema => show(Schema::Request, out),
+        Command::ResponseSchema => show(Schema::Response, out),
     }
     Ok(Exit::Success)
+}
+
+fn show(schema: Schema, out: &mut Output) {
+    if out.is_json {
+        out.json(&schema.generate());
+    } else {
+        out.line(format_args!("{:#}", schema.generate()));
+    }
 }

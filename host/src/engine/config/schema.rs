@@ -1,0 +1,144 @@
+//! The shape of a configuration file, from which its JSON Schema is generated.
+//!
+//! No value of these types is ever made. `file.rs` reads the TOML itself, to keep each value's line
+//! and its text as it was typed, and the standard policies read their own tables. Tests check that
+//! they take the keys that are listed here.
+
+#![expect(dead_code, reason = "these types only describe a file")]
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde_json::{Map, Value as Json};
+
+use super::{MAX_PLUGINS, MAX_TARGETS};
+use crate::machine::Platform;
+use crate::sandbox::{Limits, StandardPolicy};
+
+/// A project's words, facts, GPUs, marks and plugins.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct ConfigFile {
+    /// Your own words, each a requirement.
+    define: Option<TextsByName>,
+    /// Your own GPUs.
+    devices: Option<Devices>,
+    /// Standard policies to switch off.
+    disable: Option<Vec<StandardPolicy>>,
+    /// Resources and mark names.
+    marks: Option<Marks>,
+    /// Plugins, in the order that they run.
+    #[schemars(length(max = MAX_PLUGINS))]
+    policy: Option<Vec<PluginEntry>>,
+    /// Facts such as `sw.cuda`.
+    set: Option<Map<String, Json>>,
+    /// Facts of single devices, each by its index, UUID or PCI address.
+    set_on: Option<BTreeMap<String, Map<String, Json>>>,
+    /// The architectures that `hwpolicy archs` lists.
+    #[schemars(length(min = 1, max = MAX_TARGETS))]
+    targets: Option<Vec<String>>,
+}
+
+/// In TOML, a name with a dot makes a table inside this one.
+#[derive(JsonSchema)]
+#[schemars(rename = "texts-by-name")]
+struct TextsByName(BTreeMap<String, TextOrTable>);
+
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+enum TextOrTable {
+    Text(String),
+    Table(TextsByName),
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "policy", deny_unknown_fields)]
+struct PluginEntry {
+    /// The component's file, relative to this one.
+    path: String,
+    /// Refuses the component unless it has this digest.
+    #[schemars(pattern("^[0-9a-fA-F]{64}$"))]
+    sha256: Option<String>,
+    /// The plugin's own.
+    settings: Option<Map<String, Json>>,
+    limits: Option<PluginLimits>,
+    /// The standard policy whose place and settings it takes.
+    replaces: Option<StandardPolicy>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "limits", deny_unknown_fields)]
+struct PluginLimits {
+    /// The work of one call, at about one unit an instruction.
+    #[schemars(range(min = 1, max = Limits::MOST.fuel))]
+    fuel: Option<u64>,
+    #[schemars(range(min = 1, max = Limits::MOST.memory_mib))]
+    memory_mib: Option<u64>,
+    /// The size of one call's answer.
+    #[schemars(range(min = 1, max = Limits::MOST.result_mib))]
+    result_mib: Option<u64>,
+}
+
+// A plugin that replaces the policy gets its table, so `Devices` and `Marks` allow other keys.
+#[derive(JsonSchema)]
+#[schemars(rename = "devices")]
+struct Devices {
+    /// Other names for models.
+    aliases: Option<TextsByName>,
+    archs: Option<BTreeMap<String, Arch>>,
+    models: Option<BTreeMap<String, Model>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "arch", deny_unknown_fields)]
+struct Arch {
+    /// A known architecture to start from.
+    like: Option<String>,
+    /// Features and families that it has.
+    has: Option<Vec<String>>,
+    /// Those that it lacks.
+    lacks: Option<Vec<String>>,
+    warp: Option<u32>,
+    shared_memory_kib: Option<u32>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "model", deny_unknown_fields)]
+struct Model {
+    arch: Option<String>,
+    /// Needed for a new model with no `arch`.
+    platform: Option<Platform>,
+    memory_mib: Option<u32>,
+    /// SMs, CUs or EUs.
+    units: Option<u32>,
+    /// Such as `10de:2330`.
+    pci_ids: Option<Vec<String>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "marks")]
+struct Marks {
+    /// Skips a test unless the machine meets one of its entries.
+    strict: Option<bool>,
+    /// The mark for several cards. It may hold `{platform}` and `{count}`.
+    count_mark: Option<String>,
+    /// That mark's keyword argument.
+    count_argument: Option<String>,
+    /// Gives that mark for one card too.
+    mark_one_card: Option<bool>,
+    platforms: Option<BTreeMap<String, MarkPlatform>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "mark-platform", deny_unknown_fields)]
+struct MarkPlatform {
+    resources: Option<Vec<String>>,
+    /// They may hold `{platform}` and `{resource}`.
+    marks: Option<Vec<String>>,
+    /// The platforms whose resources it takes too.
+    borrows: Option<Vec<String>>,
+    /// Takes a resource that is not listed.
+    allow_unknown: Option<bool>,
+    /// Whether too few cards skip a test, outside strict mode.
+    skips: Option<bool>,
+}

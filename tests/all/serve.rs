@@ -91,6 +91,39 @@ fn every_operation_answers_as_the_command_line_does() {
 }
 
 #[test]
+fn the_common_options_mean_to_serve_what_they_mean_to_a_command() {
+    let machine = json!({
+        "devices": [{"platform": "cuda", "name": "NVIDIA L4"}],
+        "faults": [{"platform": "rocm", "message": "hung"}],
+    });
+    let scratch = || Scratch::new().machine(machine.clone());
+    let printed = |command: &str| scratch().run(&format!("{command} --json")).rows();
+    let result = |options: &str, request: Value| {
+        serve(scratch(), options, request.to_string()).remove(0)["result"].take()
+    };
+
+    let diagnoses = result("--platform cuda", json!({"op": "doctor"}));
+    assert_eq!(column(diagnoses.clone(), "platform"), json!(["cuda"]));
+    assert_eq!(diagnoses, json!(printed("doctor --platform cuda")));
+
+    let snapshot = result("--platform cuda", json!({"op": "snapshot"}));
+    assert_eq!(snapshot["faults"], machine["faults"]);
+    assert_eq!(snapshot, printed("snapshot --platform cuda")[0]);
+
+    let names = result("", json!({"op": "name", "scheme": "JAX"}));
+    assert_eq!(names[0]["name"], "L4");
+    assert_eq!(printed("name --scheme JAX")[0]["name"], "L4");
+
+    let options = "--machine L4 --set 9:acme.rack=r1";
+    let refusal = &serve(Scratch::new(), options, r#"{"op": "eval", "needs": "cuda"}"#)[0]["error"];
+    assert_eq!(refusal["kind"], "invalid");
+    Scratch::new()
+        .run(&format!("eval {options} cuda"))
+        .exits(2)
+        .says(refusal["reason"].as_str().unwrap());
+}
+
+#[test]
 fn a_bad_line_gets_an_error_and_the_next_an_answer() {
     let input = [
         &b"\xef\xbb\xbf{\"id\": 1, \"op\": \"evl\"}\r\n\n\xff\n[\n"[..],

@@ -185,4 +185,5 @@ fn a_leading_test_counts_only_an_unbroken_run_from_the_first_device() {
 const _: fn() = || {
     fn is_shareable<T: Send + Sync>() {}
     is_shareable::<(hwpolicy::Engine, hwpolicy::Judge, hwpolicy::Session, hwpolicy::Error)>();
+    is_shareable::<(hwpolicy::lease::Pool, hwpolicy::lease::Lease, hwpolicy::fleet::Coverage)>();
 };

@@ -44,11 +44,12 @@ impl Instance {
     pub fn admit(
         &mut self,
         world: &Arc<World>,
-        tests: &[Test],
+        tests: &mut [Test],
     ) -> Result<Vec<Vec<Withheld>>, Failure> {
-        let tests: Vec<_> = tests.iter().map(to_wit::test).collect();
-        let lists = self.call_each(Some(world), tests.len(), |exports, store| {
-            exports.admit()?.call_admit(store, &tests)
+        let lists = to_wit::with_tests(tests, |tests| {
+            self.call_each(Some(world), tests.len(), |exports, store| {
+                exports.admit()?.call_admit(store, tests)
+            })
         })?;
         let signed = |refusal: wit::Withheld| Withheld {
             device: refusal.device,
@@ -62,15 +63,16 @@ impl Instance {
     pub fn decide(
         &mut self,
         world: &Arc<World>,
-        tests: &[Test],
+        tests: &mut [Test],
         so_far: &[Option<&Reply<Decision>>],
         explain: bool,
     ) -> Result<Vec<Option<Reply<Decision>>>, Failure> {
-        let tests: Vec<_> = tests.iter().map(to_wit::test).collect();
         let so_far: Vec<_> = so_far.iter().map(|answer| answer.map(to_wit::answer)).collect();
         let options = to_wit::flags(&[("explain", explain)]);
-        let replies = self.call_each(Some(world), tests.len(), |exports, store| {
-            exports.decide()?.call_decide(store, &tests, &so_far, &options)
+        let replies = to_wit::with_tests(tests, |tests| {
+            self.call_each(Some(world), tests.len(), |exports, store| {
+                exports.decide()?.call_decide(store, tests, &so_far, &options)
+            })
         })?;
         Ok(replies.into_iter().map(|reply| convert::reply(reply, convert::decision)).collect())
     }

@@ -33,8 +33,19 @@ pub fn subject(subject: Subject) -> wit::Subject {
     wit::Subject { kind: kind.into(), platform: platform.into(), probed: pairs(facts) }
 }
 
-pub fn test(test: &Test) -> wit::Test {
-    wit::Test { needs: test.needs.clone(), context: test.context.as_deref().map(context) }
+/// Lends tests to `call`, and leaves them as they were. Each requirement is moved there and back,
+/// since a copy of each would add about 1% to a batch's work.
+pub fn with_tests<T>(tests: &mut [Test], call: impl FnOnce(&[wit::Test]) -> T) -> T {
+    let mut lent = Vec::with_capacity(tests.len());
+    for test in tests.iter_mut() {
+        let needs = std::mem::take(&mut test.needs);
+        lent.push(wit::Test { needs, context: test.context.as_deref().map(context) });
+    }
+    let answer = call(&lent);
+    for (test, lent) in tests.iter_mut().zip(lent) {
+        test.needs = lent.needs;
+    }
+    answer
 }
 
 /// An earlier policy's answer, as a later one is shown it.

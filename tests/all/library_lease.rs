@@ -38,8 +38,8 @@ fn a_lease_keeps_out_the_command_line_until_it_is_dropped() {
     scratch.run("run --machine L4,2xH100 --timeout 0 H100 -- true").exits(99);
 
     drop(pair);
+    assert_eq!(holders(1), []);
     scratch.run("run --machine L4,2xH100 --timeout 60 H100 -- true").exits(0);
-    assert!(holders(2).is_empty());
 }
 
 #[test]

@@ -95,6 +95,8 @@ impl Judge {
         hidden
     }
 
+    /// For leases, which judge the machine again as a command will see it.
+    #[cfg(target_os = "linux")]
     pub(crate) fn engine(&self) -> &Engine {
         &self.engine
     }

@@ -98,7 +98,7 @@ macro_rules! device {
         #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         #[non_exhaustive]
-#[schemars(rename = "device")]
+        #[schemars(rename = "device")]
         pub struct Device {
             /// Whose runtime drives it.
             pub platform: Platform,

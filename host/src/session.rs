@@ -22,7 +22,7 @@ use crate::engine::Engine;
 use crate::engine::config::Config;
 use crate::engine::judge::batch::Batch;
 use crate::engine::judge::{ArchVerdict, Diagnosis, Judge, Marking, Plan};
-use crate::error::Error;
+use crate::error::{Error, Mistake};
 use crate::fleet::{Coverage, Fleet, Node};
 use crate::machine::Machine;
 use crate::platform::probe::Probe;
@@ -64,7 +64,8 @@ pub enum MachineSource {
 /// Any method that needs the machine gives [`Error::Mistake`] if its short form or snapshot is
 /// mistyped. One that gives no verdict gives [`Error::Failure`] if a policy fails.
 pub struct Session {
-    source: MachineSource,
+    /// A mistake in the probe's variables is kept for the questions that need the machine.
+    source: Result<MachineSource, Mistake>,
     given: Given,
     state: Mutex<State>,
 }
@@ -75,23 +76,28 @@ struct State {
     judge: Option<Arc<Judge>>,
 }
 
+impl State {
+    fn new(config: Config) -> Result<Self, Error> {
+        Ok(Self { engine: Engine::new(config)?, machine: None, judge: None })
+    }
+}
+
 impl Session {
     /// Loads the policies. It probes nothing yet.
     ///
     /// # Errors
     /// As [`Engine::new`].
     pub fn new(config: Config, source: MachineSource) -> Result<Self, Error> {
-        let state = State { engine: Engine::new(config)?, machine: None, judge: None };
-        Ok(Self { source, given: Given::default(), state: Mutex::new(state) })
+        Ok(Self { source: Ok(source), given: Given::default(), state: State::new(config)?.into() })
     }
 
     /// The same, with the configuration and the machine that the command line would find.
     ///
     /// # Errors
-    /// As [`Engine::new`], and if an option, a variable or the configuration file is mistyped.
+    /// As [`Engine::new`], and if an option or the configuration file is mistyped.
     pub fn open(options: &SessionOptions) -> Result<Self, Error> {
-        let session = Self::new(options.load_config()?, options.machine_source()?)?;
-        Ok(Self { given: options.given(), ..session })
+        let state = State::new(options.load_config()?)?;
+        Ok(Self { source: options.machine_source(), given: options.given(), state: state.into() })
     }
 
     /// For questions about other machines.
@@ -117,7 +123,7 @@ impl Session {
         if let Some(machine) = &state.machine {
             return Ok(machine.clone());
         }
-        let machine = match &self.source {
+        let machine = match self.source()? {
             MachineSource::Live(probe) => probe.run(),
             MachineSource::Named(text) => {
                 state.engine.machine(text).map_err(|error| self.given.place(error))?
@@ -195,7 +201,7 @@ impl Session {
 
     /// A diagnosis of each platform, or of the one that the configuration keeps to.
     pub fn doctor(&self) -> Result<Vec<Diagnosis>, Error> {
-        let probe = match &self.source {
+        let probe = match self.source()? {
             MachineSource::Live(probe) => Some(probe),
             MachineSource::Named(_) => None,
         };
@@ -279,6 +285,10 @@ impl Session {
     /// What policies have logged since the last call.
     pub fn take_logs(&self) -> Vec<LogLine> {
         self.engine().take_logs()
+    }
+
+    fn source(&self) -> Result<&MachineSource, Mistake> {
+        self.source.as_ref().map_err(Mistake::clone)
     }
 
     fn new_judge(&self, engine: &Engine, machine: &Machine) -> Result<Arc<Judge>, Error> {

@@ -169,3 +169,12 @@ fn no_text_breaks_a_policy() {
     }
     assert_eq!(judge.name("model", &texts).unwrap().len(), texts.len());
 }
+
+#[test]
+fn a_mistyped_probe_variable_stops_only_the_commands_that_probe() {
+    let scratch = Scratch::new().env("HWPOLICY_PROBE_SECONDS", "soon");
+    scratch.run("eval cuda").exits(2).says("HWPOLICY_PROBE_SECONDS: `soon` is not a number");
+    for command in ["name H100", "archs fp8", "eval --machine L4 cuda"] {
+        scratch.run(command).exits(0);
+    }
+}

@@ -92,7 +92,8 @@ impl Config {
     pub fn setting(mut self, policy: StandardPolicy, key: &str, value: Value) -> Self {
         let mut added = Section::default();
         added.push(key.into(), value, format!("the setting `{key:.200}`"));
-        self.standard.insert(policy, self.settings_of(policy).with(&added));
+        let earlier = self.standard.remove(&policy).unwrap_or_default();
+        self.standard.insert(policy, earlier.with(&added));
         self
     }
 

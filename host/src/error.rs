@@ -6,7 +6,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::text::{line_of, printable};
+use crate::text::{line_of, printable, shortened};
 
 /// Why a request got no answer.
 #[derive(Clone, Debug, thiserror::Error, JsonSchema)]
@@ -172,7 +172,7 @@ pub struct Failure {
 
 impl Failure {
     pub(crate) fn new(policy: &str, cause: impl AsRef<str>) -> Self {
-        let cause = printable(&format!("{:.1000}", cause.as_ref())).into_owned();
+        let cause = shortened(cause.as_ref(), 1000);
         Self { policy: policy.into(), cause, is_out_of_fuel: false }
     }
 

@@ -39,6 +39,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
+/// The first `most` characters of a text, made [`printable`].
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    printable(&format!("{text:.most$}")).into_owned()
+}
+
 /// Device indices as messages give them: `device 3`, or `devices 0-3, 6`.
 pub fn device_list(devices: &[u32]) -> String {
     let runs = devices.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {

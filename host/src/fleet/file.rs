@@ -138,11 +138,6 @@ impl Fleet {
         Ok(fleet)
     }
 
-    /// Every test, once, in the order of its list.
-    pub fn tests(&self) -> &[ListedTest] {
-        &self.tests
-    }
-
     /// What looks wrong in the files but changes no answer, such as a job that selects unlisted
     /// tests. Safe to print.
     pub fn warnings(&self) -> &[String] {

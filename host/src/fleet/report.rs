@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::gaps::{Baseline, GapKind, Report};
-use crate::text::printable;
+use crate::text::shortened;
 
 /// Of each kind. It keeps a step summary well under GitHub's 1 MiB.
 const MOST_SHOWN: usize = 100;
@@ -52,7 +52,9 @@ impl Report<'_> {
             }
             let mut rows = Vec::new();
             for gap in self.gaps_of(kind).take(MOST_SHOWN) {
-                rows.push([gap.id, gap.runner, &gap.reason].map(shortened).into());
+                rows.push(
+                    [gap.id, gap.runner, &gap.reason].map(|text| shortened(text, 400)).into(),
+                );
             }
             sections.push(Section { title, headings: &["Test", "Nearest runner", "Reason"], rows });
         }
@@ -100,10 +102,6 @@ impl Report<'_> {
         let data = serde_json::to_string(&(head, tests, rows, reasons)).unwrap_or_default();
         include_str!("report.html").replace("{data}", &data.replace('<', r"\u003c"))
     }
-}
-
-fn shortened(text: &str) -> String {
-    printable(&format!("{text:.400}")).into_owned()
 }
 
 /// Text that Markdown shows as it is.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 
@@ -108,7 +108,7 @@ pub(super) fn showing(machine: &Machine, devices: &[u32]) -> Result<Machine, Mis
 }
 
 fn write_snapshot(machine: &Machine) -> io::Result<TempPath> {
-    let file = tempfile::Builder::new().prefix("hwpolicy-").suffix(".json").tempfile()?;
-    std::fs::write(&file, serde_json::to_vec(machine)?)?;
+    let mut file = tempfile::Builder::new().prefix("hwpolicy-").suffix(".json").tempfile()?;
+    file.write_all(&serde_json::to_vec(machine)?)?;
     Ok(file.into_temp_path())
 }

@@ -109,11 +109,16 @@ impl Pool {
             self.check_sharing(first, shares)?;
         }
 
-        let LeaseRequest { shares, timeout, ref holder, .. } = *request;
-        let locks = self.acquire(Claim { sets: &sets, shares, timeout, holder }, on_wait)?;
+        let claim = Claim {
+            sets: &sets,
+            shares: request.shares,
+            timeout: request.timeout,
+            holder: &request.holder,
+        };
+        let locks = self.acquire(claim, on_wait)?;
         let mut lease = Lease::new(self.judge.machine(), locks)?;
         lease.set(LEASE_VARIABLE, self.names.variable(lease.devices(), lease.share()));
-        if let (Some(shares), Some(share)) = (shares, lease.share()) {
+        if let (Some(shares), Some(share)) = (request.shares, lease.share()) {
             for (variable, value) in self.group(lease.devices(), shares, share)?.env {
                 lease.set(variable, value);
             }

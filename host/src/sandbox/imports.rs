@@ -8,7 +8,7 @@ use wasmtime::{ResourceLimiter, Result, bail, format_err};
 
 use super::{Limits, World, wit};
 use crate::sync::lock;
-use crate::text::printable;
+use crate::text::shortened;
 
 /// Fuel does not cover the host's work, so one call may fetch only this many values.
 const MAX_FETCHED: usize = 1 << 20;
@@ -103,7 +103,7 @@ impl wit::facts::Host for Host {
         if self.logged > MAX_LOG_LINES_A_CALL {
             bail!("it logged more than {MAX_LOG_LINES_A_CALL} lines in one call");
         }
-        let message = printable(&format!("{message:.1000}")).into_owned();
+        let message = shortened(&message, 1000);
         let mut logs = lock(&self.logs);
         if level == "panic" {
             self.panic = Some(message);

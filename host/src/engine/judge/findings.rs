@@ -8,9 +8,11 @@ use crate::engine::policy::Policy;
 use crate::sandbox::answers::{Decision, Observation};
 use crate::sandbox::requests::Withheld;
 use crate::sandbox::{Role, World};
-use crate::text::{device_list, printable};
+use crate::text::{device_list, printable, shortened};
 
 const MAX_REASON_BYTES: usize = 4096;
+/// Of each text in a finding.
+const MAX_FINDING_CHARS: usize = 200;
 
 impl Judge {
     /// Each of `refusals` becomes a finding, before the policies' own.
@@ -51,13 +53,13 @@ impl Judge {
             None => (self.engine.with_role(Role::Decide).next(), ""),
         };
         Finding {
-            condition: shortened(&observation.condition),
+            condition: shortened(&observation.condition, MAX_FINDING_CHARS),
             subject: self.stand_in_name(first).unwrap_or_else(|| device_list(&devices)),
             devices,
-            found: shortened(&observation.found),
+            found: shortened(&observation.found, MAX_FINDING_CHARS),
             holds: observation.holds,
             policy: policy.map(|policy| policy.name().to_string()).unwrap_or_default(),
-            source: (!source.is_empty()).then(|| shortened(source)),
+            source: (!source.is_empty()).then(|| shortened(source, MAX_FINDING_CHARS)),
         }
     }
 
@@ -82,8 +84,4 @@ fn of_refusal(refusal: &Withheld) -> Finding {
         policy: refusal.policy.to_string(),
         source: None,
     }
-}
-
-fn shortened(text: &str) -> String {
-    printable(&format!("{text:.200}")).into_owned()
 }

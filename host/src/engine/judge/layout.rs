@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::platform::vendors;
 use crate::sandbox::answers::{Layout, LayoutGroup};
-use crate::text::printable;
+use crate::text::shortened;
 use crate::value::Fields;
 
 /// For a plugin's word to its own tests.
@@ -54,7 +54,13 @@ pub struct Group {
 impl Plan {
     /// The error is what the policy did wrong.
     pub(super) fn checked(device: u32, layout: Layout) -> Result<Self, String> {
-        let groups: Vec<_> = layout.groups.into_iter().map(group).collect::<Result<_, _>>()?;
+        // Any other variable could make a child load code, or see hidden devices.
+        let allowed: Vec<&str> =
+            vendors().flat_map(|vendor| vendor.partition_variables).copied().collect();
+        let mut groups = Vec::new();
+        for group in layout.groups {
+            groups.push(checked_group(group, &allowed)?);
+        }
         let total = layout.total;
         let remainder = groups.iter().try_fold(total, |left, group| left.checked_sub(group.units));
         let remainder = remainder
@@ -70,7 +76,7 @@ impl Plan {
                 .filter(|&end| end <= total)
                 .ok_or_else(|| format!("a group reaches past unit {total}"))
         })?;
-        let safe = |text: &String| printable(&format!("{text:.1000}")).into_owned();
+        let safe = |text: &String| shortened(text, 1000);
         let reserved =
             ["groups", "remainder", "exact", "device", "unit", "total", "warnings", "error"];
         Ok(Self {
@@ -86,10 +92,8 @@ impl Plan {
     }
 }
 
-fn group(group: LayoutGroup) -> Result<Group, String> {
-    // Any other variable could make a child load code, or see hidden devices.
-    let allowed: Vec<&str> =
-        vendors().flat_map(|vendor| vendor.partition_variables).copied().collect();
+/// `allowed` are the variables that it may set.
+fn checked_group(group: LayoutGroup, allowed: &[&str]) -> Result<Group, String> {
     for (variable, value) in &group.env {
         let is_own = variable.starts_with(OWN_PREFIX)
             && variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');

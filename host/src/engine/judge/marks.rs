@@ -8,7 +8,7 @@ use crate::error::{Error, Failure, Mistake};
 use crate::sandbox::Role;
 use crate::sandbox::answers::{Marks, Outcome};
 use crate::sandbox::requests::MarkRequest;
-use crate::text::printable;
+use crate::text::shortened;
 use crate::value::Fields;
 
 /// One mark, such as `distributed_cuda(num_cards=2)`.
@@ -103,7 +103,7 @@ fn marking(answer: Marks) -> Result<Marking, String> {
     }
     let reason = match answer.outcome {
         Outcome::Run => None,
-        _ => Some(printable(&format!("{:.4096}", answer.reason)).into_owned()),
+        _ => Some(shortened(&answer.reason, 4096)),
     };
     let more = answer.more.without(&["marks", "skip", "reason", "verdict"]);
     Ok(Marking { marks, outcome: answer.outcome, reason, more })

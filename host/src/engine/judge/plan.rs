@@ -7,7 +7,7 @@ use crate::error::{Error, Mistake, Refusal};
 use crate::sandbox::Role;
 use crate::sandbox::answers::Problem;
 use crate::sandbox::requests::{PlanRequest, PlanTarget};
-use crate::text::printable;
+use crate::text::{printable, shortened};
 
 const MAX_ITEMS: usize = 4096;
 
@@ -40,7 +40,7 @@ impl Judge {
 
     /// A problem's code says which kind of error it is.
     fn plan_error(&self, policy: &Policy, problem: &Problem) -> Error {
-        let safe = |text: &str| printable(&format!("{text:.40000}")).into_owned();
+        let safe = |text: &str| shortened(text, 40_000);
         match problem.code.as_str() {
             "invalid" => self.mistake(policy, problem, "").into(),
             "undecided" => Error::Undecided(safe(&problem.message)),

@@ -1,8 +1,8 @@
 //! Leases, by which jobs that share a machine keep off each other's devices. They need Linux.
 //!
 //! A lease is a file lock in a folder that all users share, so there is no daemon and nothing to
-//! clean up. These are the leases of `hwpolicy run`, and the two exclude each other. docs/leases.md
-//! has the rules.
+//! clean up. `hwpolicy run` takes the same locks, so it never gets a device that is leased here.
+//! docs/leases.md has the rules.
 //!
 //! ```
 //! use std::process::Command;

@@ -62,7 +62,8 @@ pub enum MachineSource {
 ///
 /// # Errors
 /// Any method that needs the machine gives [`Error::Mistake`] if its short form or snapshot is
-/// mistyped. One that gives no verdict gives [`Error::Failure`] if a policy fails.
+/// mistyped. A policy that fails while judging a test leaves that test undecided. Any other
+/// failure of a policy is [`Error::Failure`].
 pub struct Session {
     /// A mistake in the probe's variables is kept for the questions that need the machine.
     source: Result<MachineSource, Mistake>,
@@ -232,9 +233,10 @@ impl Session {
         Ok(named)
     }
 
-    /// Sorts architectures by whether they meet a requirement, which with `None` they all do. They
-    /// are the configuration's targets or else all that are known, and with `local` only those of
-    /// the visible devices.
+    /// Judges a requirement on the configuration's targets, or else on every known architecture.
+    ///
+    /// With `local`, only the visible devices' architectures are judged. With no requirement, every
+    /// one is listed as met.
     pub fn arch_list(&self, needs: Option<&str>, local: bool) -> Result<ArchList, Error> {
         let engine = self.engine();
         let needs = needs.unwrap_or(ANY_ARCH);

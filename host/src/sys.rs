@@ -1,4 +1,4 @@
-//! All of the library's code that needs Linux. Elsewhere there is no live probe and no cache.
+//! What the probe and the sandbox need of Linux. Elsewhere there is no live probe and no cache.
 
 #[cfg(target_os = "linux")]
 pub mod cache;

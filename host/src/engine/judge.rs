@@ -121,7 +121,8 @@ impl Judge {
         Ok(all)
     }
 
-    /// Those of them that serve `wanted`. If none does, it is a mistake that calls it a `noun`.
+    /// The policies with a role that serve the scheme or plan kind `wanted`, last first. If none
+    /// does, that is a mistake, such as "unknown scheme" for the `noun` "scheme".
     fn serving(&self, role: Role, noun: &str, wanted: &str) -> Result<Vec<&Policy>, Error> {
         let mut serving = Vec::new();
         let mut known = Vec::new();

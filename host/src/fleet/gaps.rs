@@ -49,7 +49,7 @@ impl GapKind {
 pub struct Gap<'a> {
     /// Why not.
     pub kind: GapKind,
-    /// The test's.
+    /// The test's id.
     pub id: &'a str,
     /// The cheapest runner that can run it, or else the one that comes nearest.
     pub runner: &'a str,
@@ -84,6 +84,7 @@ impl<'a> Coverage<'a> {
         let mut reasons: HashMap<(usize, Option<usize>), Arc<str>> = HashMap::new();
         let mut gaps = Vec::new();
         for (position, (test, &row)) in self.fleet.tests.iter().zip(&self.row_of).enumerate() {
+            // A fleet has at least one runner, so every row has a best one.
             let Some(&Some(best)) = best_by_row.get(row) else { continue };
             let selected_on = self.fleet.selected_on(position);
             let Some(kind) = self.gap_kind(row, best, selected_on) else { continue };

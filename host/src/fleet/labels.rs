@@ -13,7 +13,7 @@ pub const KUBERNETES_PREFIX: &str = "hwpolicy.feature.node.kubernetes.io/";
 /// The longest value that Kubernetes takes for a label.
 const MAX_VALUE_CHARS: usize = 63;
 
-/// They describe the machine's largest set of alike visible devices.
+/// The labels of the machine's largest set of alike visible devices.
 #[derive(Debug)]
 pub struct Labels {
     /// `platform`, and whichever of `arch`, `model` and `part` are known, from general to particular.
@@ -66,7 +66,7 @@ impl Labels {
     }
 }
 
-/// `key` is what the naming scheme of that name gives the device.
+/// One device's labels. `key` is its answer from the naming scheme `key`.
 fn kind_of(device: DeviceSummary, key: &Fields) -> Vec<(&'static str, String)> {
     // Without its memory, a model's part is open, and a real one would have a longer key.
     let is_known_part =

@@ -128,8 +128,8 @@ impl Queue<'_> {
         self.board.post(&Notice { holds, devices, ..notice.clone() })
     }
 
-    /// Locks free candidates until they make up a set. It lets go of all others, and of all of
-    /// them if no set is free.
+    /// Locks free candidates one by one until they include a whole set, and keeps only that set's
+    /// locks. If no set is free, it keeps none.
     fn try_lock_a_set(
         &self,
         candidates: &[u32],

@@ -1,4 +1,4 @@
-//! What policies are asked, as plain types. `convert.rs` puts them in the shapes of the WIT.
+//! What policies are asked, as plain types. `convert/to_wit.rs` gives them the WIT's shapes.
 
 use std::sync::Arc;
 

@@ -19,7 +19,7 @@ pub type Answer = Result<Verdict, Mistake>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct About {
-    /// Of hwpolicy.
+    /// hwpolicy's version.
     pub version: &'static str,
     /// Whether a plugin may judge by a test's id and labels. If not, tests with the same requirement
     /// have the same verdict.
@@ -47,7 +47,7 @@ pub struct DeviceList {
 pub struct Named {
     /// The name that was asked about, or the one that the driver gives the device.
     pub input: Option<String>,
-    /// The device's, if a device was asked about.
+    /// The device's index, if a device was asked about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub index: Option<u32>,
     /// The scheme's answer.

@@ -160,8 +160,10 @@ struct Chosen {
     origin: &'static str,
 }
 
-/// CI templates leave a variable empty to mean unset. An empty option stays, and is a mistake later,
-/// unless it only repeats such a variable.
+/// The option's value, or else the variable's.
+///
+/// An empty variable counts as unset, since CI templates leave it so. An option with the same value
+/// as the variable counts as the variable, so `--machine "$HWPOLICY_MACHINE"` works when it is empty.
 fn choose(given: &Option<String>, option: &'static str, variable: &'static str) -> Option<Chosen> {
     let inherited = env::var_os(variable).map(|value| value.to_string_lossy().into_owned());
     if let Some(text) = given

@@ -1,4 +1,4 @@
-//! Making what a policy answers.
+//! Constructors for the answers that a policy gives. The types themselves come from the WIT.
 
 use std::ops::Range;
 
@@ -9,6 +9,11 @@ use crate::{
 
 impl Problem {
     /// A refusal of bad input. The message is one line: the cause and the way out.
+    ///
+    /// ```
+    /// # use hwpolicy_sdk::Problem;
+    /// Problem::new("a tier is a multiple of 8 CUs").in_setting("sizes.small");
+    /// ```
     pub fn new(message: impl Into<String>) -> Self {
         Self::coded("invalid", message)
     }
@@ -18,7 +23,7 @@ impl Problem {
         Self { code: code.into(), message: message.into(), span: None, more: Vec::new() }
     }
 
-    /// A plan that depends on something unknown. It is neither made nor refused.
+    /// The answer to a plan that depends on an unknown fact. The command line exits 99 for it.
     pub fn undecided(message: impl Into<String>) -> Self {
         Self::coded("undecided", message)
     }
@@ -29,27 +34,32 @@ impl Problem {
         self
     }
 
-    /// Points at these bytes of the text that was refused.
+    /// Points at these bytes of the text that was refused, so that the host can underline them.
     pub fn at(mut self, span: Range<usize>) -> Self {
-        self.span = u32::try_from(span.start).ok().zip(u32::try_from(span.end).ok());
+        self.span = match (u32::try_from(span.start), u32::try_from(span.end)) {
+            (Ok(start), Ok(end)) => Some((start, end)),
+            _ => None,
+        };
         self
     }
 
-    /// Says which text the span points into, when that is not the request. The first call holds.
+    /// Says which text the span points into, when that is not the request.
+    ///
+    /// Later calls change nothing. So when a problem is passed up through nested texts, it keeps
+    /// the innermost one.
     pub fn in_text(self, text: &str) -> Self {
-        self.once("text", text)
+        self.with_unless_set("text", text)
     }
 
-    /// Blames a setting, so that the host can name its file and line. The first call holds.
+    /// Names the setting at fault, so that the host can give its file and line. As with
+    /// [`in_text`](Self::in_text), later calls change nothing.
     pub fn in_setting(self, key: &str) -> Self {
-        self.once("setting", key)
+        self.with_unless_set("setting", key)
     }
 
-    fn once(mut self, key: &str, text: &str) -> Self {
-        if self.more.iter().all(|(own, _)| own != key) {
-            self.more.push((key.into(), text.into()));
-        }
-        self
+    fn with_unless_set(self, key: &str, text: &str) -> Self {
+        let is_set = self.more.iter().any(|(name, _)| name == key);
+        if is_set { self } else { self.with(key, text) }
     }
 }
 
@@ -75,7 +85,8 @@ impl Verdict {
 }
 
 impl Finding {
-    /// A condition on `word` beside what was found for these subjects.
+    /// One row of `--explain`: a `condition` on `word`, the value that was `found` for these
+    /// subjects, and whether the condition `holds` for them (`None` is unknown).
     pub fn new(
         condition: String,
         word: &str,
@@ -87,7 +98,8 @@ impl Finding {
     }
 }
 
-/// Words are unknown for a subject until a description covers it.
+/// A declared word is unknown for a subject until a [`Description`] gives it a value, unless
+/// [`otherwise`](Self::otherwise) sets a default.
 impl Declaration {
     /// Words that hold or do not, such as `acme.burned_in`.
     pub fn flags(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -144,7 +156,8 @@ impl Declaration {
 }
 
 impl Description {
-    /// No values yet. `source` says where they will come from, for `--explain`.
+    /// A description of these subjects, with no values yet. `--explain` shows `source` as the place
+    /// that the values came from.
     pub fn of(subjects: Vec<u32>, source: &str) -> Self {
         Self { subjects, values: Vec::new(), source: source.into(), more: Vec::new() }
     }
@@ -188,7 +201,7 @@ impl Marking {
 }
 
 impl Group {
-    /// A group whose place only the driver knows.
+    /// A group of `size` units, where only the driver knows which ones they will be.
     pub fn sized(size: u32) -> Self {
         Self { size, ranges: Vec::new(), env: Vec::new(), more: Vec::new() }
     }
@@ -198,7 +211,8 @@ impl Group {
         Self { ranges: vec![(start, size)], ..Self::sized(size) }
     }
 
-    /// Adds a variable that confines a process to the group. The host has an allow-list.
+    /// Adds an environment variable that confines a process to the group, such as `HSA_CU_MASK`.
+    /// The host accepts only the vendors' own variables for this, and fails a plan that sets another.
     pub fn env(mut self, variable: &str, value: impl Into<String>) -> Self {
         self.env.push((variable.into(), value.into()));
         self

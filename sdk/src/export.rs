@@ -30,8 +30,14 @@ pub trait Exported: Policy {
 
     /// The name schemes and plan kinds that the policy serves.
     fn handles(&self) -> Vec<String> {
-        let schemes = self.as_name().map(Name::schemes).unwrap_or_default();
-        [schemes, self.as_plan().map(Plan::kinds).unwrap_or_default()].concat()
+        let mut handles = Vec::new();
+        if let Some(role) = self.as_name() {
+            handles.extend(role.schemes());
+        }
+        if let Some(role) = self.as_plan() {
+            handles.extend(role.kinds());
+        }
+        handles
     }
 }
 
@@ -59,6 +65,7 @@ macro_rules! export {
         };
     };
 
+    // The rules below are the macro's own. `@accessor` writes the method of `Exported` for one role.
     (@accessor describe) => { $crate::export!(@accessor as_describe Describe); };
     (@accessor admit) => { $crate::export!(@accessor as_admit Admit); };
     (@accessor decide) => { $crate::export!(@accessor as_decide Decide); };
@@ -74,6 +81,7 @@ macro_rules! export {
         }
     };
 
+    // `@role` exports one role's WIT interface from the Wasm module.
     (@role describe $exports:ident) => { $crate::export!(@role describe export_describe $exports); };
     (@role admit $exports:ident) => { $crate::export!(@role admit export_admit $exports); };
     (@role decide $exports:ident) => { $crate::export!(@role decide export_decide $exports); };

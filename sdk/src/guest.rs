@@ -1,8 +1,9 @@
 //! Connects the WIT's exports and imports to the SDK's traits, inside the sandbox.
 
 use std::any::Any;
-use std::cell::OnceCell;
+use std::cell::Cell;
 use std::marker::PhantomData;
+use std::panic::PanicHookInfo;
 
 use crate::bindings::admit::exports::hwpolicy::policy::admit;
 use crate::bindings::decide::exports::hwpolicy::policy::decide;
@@ -20,22 +21,42 @@ use crate::{
     Term, Test, Value, Withheld,
 };
 
-// Both live as long as the instance, which serves one machine.
+// An instance has one policy and serves one machine. Both are needed until the host drops the whole
+// instance, so they are leaked, which lets every export borrow them as `'static`.
 thread_local! {
-    static POLICY: OnceCell<&'static dyn Any> = const { OnceCell::new() };
-    static MACHINE: OnceCell<&'static Machine> = const { OnceCell::new() };
+    static POLICY: Cell<Option<&'static dyn Any>> = const { Cell::new(None) };
+    static MACHINE: Cell<Option<&'static Machine>> = const { Cell::new(None) };
 }
 
+/// The policy that `configure` built. A static cannot be generic, so it is kept as `dyn Any`.
 fn policy<P: 'static>() -> &'static P {
-    let policy = POLICY.with(|cell| cell.get().copied()).and_then(<dyn Any>::downcast_ref);
-    policy.unwrap_or_else(|| unreachable!("the host calls configure first"))
+    match POLICY.get().and_then(<dyn Any>::downcast_ref) {
+        Some(policy) => policy,
+        None => unreachable!("the host calls configure first"),
+    }
 }
 
+/// The machine, fetched from the host at its first use.
 fn machine() -> &'static Machine {
-    let read = || Machine::new(facts::subjects(), facts::visible(), facts::machine(), Host);
-    MACHINE.with(|cell| *cell.get_or_init(|| Box::leak(Box::new(read()))))
+    if let Some(machine) = MACHINE.get() {
+        return machine;
+    }
+    let machine = Machine::new(facts::subjects(), facts::visible(), facts::machine(), Host);
+    let machine = Box::leak(Box::new(machine));
+    MACHINE.set(Some(machine));
+    machine
 }
 
+/// A panic becomes a bare trap, so its message is sent to the host first.
+fn log_panic(panic: &PanicHookInfo<'_>) {
+    let message = panic.payload_as_str().unwrap_or("no message");
+    match panic.location() {
+        Some(location) => facts::log("panic", &format!("{message} at {location}")),
+        None => facts::log("panic", message),
+    }
+}
+
+/// The words that the host has collected from the `describe` policies.
 struct Host;
 
 impl Vocabulary for Host {
@@ -57,16 +78,10 @@ pub struct Exports<P>(PhantomData<P>);
 
 impl<P: Exported> plugin::Guest for Exports<P> {
     fn configure(settings: Pairs) -> Result<plugin::About, Problem> {
-        std::panic::set_hook(Box::new(|panic| {
-            let message = panic.payload_as_str().unwrap_or("no message");
-            let place = panic.location().map(|at| format!(" at {at}")).unwrap_or_default();
-            facts::log("panic", &format!("{message}{place}"));
-        }));
+        std::panic::set_hook(Box::new(log_panic));
         let policy: P = Settings::configure(settings)?;
         let handles = policy.handles();
-        POLICY.with(|cell| {
-            cell.get_or_init(|| Box::leak(Box::new(policy)));
-        });
+        POLICY.set(Some(Box::leak(Box::new(policy))));
         let (name, version) = (P::NAME.into(), P::VERSION.into());
         Ok(plugin::About { name, version, handles, more: Vec::new() })
     }
@@ -102,11 +117,16 @@ impl<P: Decide + 'static> decide::Guest for Exports<P> {
         so_far: Vec<Option<Answer>>,
         options: Pairs,
     ) -> Vec<Option<Answer>> {
-        let (policy, machine, options) = (policy::<P>(), machine(), Options(options));
-        let decide = |(at, test)| {
-            policy.decide(machine, test, so_far.get(at).and_then(Option::as_ref), &options)
-        };
-        tests.iter().enumerate().map(decide).collect()
+        let policy = policy::<P>();
+        let machine = machine();
+        let options = Options(options);
+        let mut answers = Vec::with_capacity(tests.len());
+        for (position, test) in tests.iter().enumerate() {
+            // The list is empty for the first policy.
+            let answer_so_far = so_far.get(position).and_then(Option::as_ref);
+            answers.push(policy.decide(machine, test, answer_so_far, &options));
+        }
+        answers
     }
 }
 
@@ -117,15 +137,20 @@ impl<P: Name + 'static> name::Guest for Exports<P> {
         options: Pairs,
     ) -> Vec<Option<Result<Pairs, Problem>>> {
         let options = Options(options);
-        let name = |input: &name::Input| {
-            let input = match input {
-                name::Input::Text(text) => NameInput::Text(text),
-                name::Input::Device(index) => NameInput::Device(machine().device(*index)?),
-            };
-            policy::<P>().name(&scheme, input, &options).map(into_pairs)
-        };
-        inputs.iter().map(name).collect()
+        inputs.iter().map(|input| name_one::<P>(&scheme, input, &options)).collect()
     }
+}
+
+fn name_one<P: Name + 'static>(
+    scheme: &str,
+    input: &name::Input,
+    options: &Options,
+) -> Option<Result<Pairs, Problem>> {
+    let input = match input {
+        name::Input::Text(text) => NameInput::Text(text),
+        name::Input::Device(index) => NameInput::Device(machine().device(*index)?),
+    };
+    policy::<P>().name(scheme, input, options).map(into_pairs)
 }
 
 impl<P: Mark + 'static> mark::Guest for Exports<P> {
@@ -141,5 +166,5 @@ impl<P: Plan + 'static> plan::Guest for Exports<P> {
 }
 
 fn into_pairs(answer: Result<Fields, Problem>) -> Result<Pairs, Problem> {
-    answer.map(|fields| fields.0)
+    Ok(answer?.0)
 }

@@ -1,13 +1,18 @@
 //! Runs a policy natively, for `cargo test`.
 //!
 //! No other policy runs here, so a fake device has only the facts that the test gives it.
+//!
+//! Build a [`Harness`] from settings and [`FakeDevice`]s, [`start`](Harness::start) the policy, and
+//! call its roles on the [`Running`] that comes back. The crate's front page has an example.
+
+use std::collections::BTreeSet;
 
 use crate::bindings::hwpolicy::policy::facts::Subject;
 use crate::machine::Vocabulary;
 use crate::value::{Pairs, find};
 use crate::{
-    Answer, Description, Exported, Fields, Layout, Machine, MarkRequest, Marking, NameInput,
-    Options, PlanRequest, Problem, Settings, Term, Test, Value, Withheld, fold,
+    Answer, Exported, Fields, Layout, Machine, MarkRequest, Marking, NameInput, Options,
+    PlanRequest, Problem, Settings, Term, Test, Value, Withheld, fold,
 };
 
 /// A device for a [`Harness`].
@@ -86,41 +91,64 @@ impl Harness {
     }
 
     /// Configures the policy as the host would.
+    ///
+    /// # Errors
+    /// If the policy refuses its settings, or there is a setting that it never reads.
     pub fn start<P: Exported>(self) -> Result<Running<P>, Problem> {
-        let shown =
-            |device: &FakeDevice| find(&device.subject.probed, "hidden_by") == &Value::Unknown;
-        let visible = (0..).zip(&self.devices).filter(|(_, device)| shown(device));
-        let visible = visible.map(|(index, _)| index).collect();
-        let all = [self.devices, self.faults, vec![FakeDevice::of_kind("cpu", "cpu")]].concat();
-        let (subjects, facts) = all.into_iter().map(|fake| (fake.subject, fake.facts)).unzip();
-        let machine = Machine::new(subjects, visible, self.facts, GivenFacts(facts));
+        let mut visible = Vec::new();
+        for (index, device) in (0..).zip(&self.devices) {
+            if find(&device.subject.probed, "hidden_by") == &Value::Unknown {
+                visible.push(index);
+            }
+        }
+        // The host lists subjects in this order too.
+        let cpu = FakeDevice::of_kind("cpu", "cpu");
+        let mut subjects = Vec::new();
+        let mut by_subject = Vec::new();
+        for fake in self.devices.into_iter().chain(self.faults).chain([cpu]) {
+            subjects.push(fake.subject);
+            by_subject.push(fake.facts);
+        }
+        let machine = Machine::new(subjects, visible, self.facts, GivenFacts { by_subject });
         Ok(Running { policy: Settings::configure(self.settings)?, machine })
     }
 }
 
-/// The facts of each subject.
-struct GivenFacts(Vec<Pairs>);
+/// The words that the test gave values with [`FakeDevice::fact`].
+struct GivenFacts {
+    by_subject: Vec<Pairs>,
+}
 
 impl Vocabulary for GivenFacts {
+    /// Nothing declared the word, so its kind is that of the first value that it was given.
     fn lookup(&self, word: &str) -> Option<Term> {
-        let kind = self.values(word).iter().find_map(|value| match value {
-            Value::Flag(_) => Some("flag"),
-            Value::Integer(_) => Some("integer"),
-            Value::Size(_) => Some("size"),
-            Value::Version(_) => Some("version"),
-            Value::Text(_) => Some("text"),
-            _ => None,
-        })?;
+        let kind = self.values(word).iter().find_map(kind_of)?;
         Some(Term { word: fold(word), kind: kind.into(), more: Vec::new() })
     }
 
     fn words(&self) -> Vec<String> {
-        let words = self.0.iter().flatten().map(|(word, _)| word.clone());
-        words.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        let mut words = BTreeSet::new();
+        for (word, _) in self.by_subject.iter().flatten() {
+            words.insert(word.clone());
+        }
+        words.into_iter().collect()
     }
 
     fn values(&self, word: &str) -> Vec<Value> {
-        self.0.iter().map(|facts| find(facts, &fold(word)).clone()).collect()
+        let word = fold(word);
+        self.by_subject.iter().map(|facts| find(facts, &word).clone()).collect()
+    }
+}
+
+/// The kind of word that can have this value.
+fn kind_of(value: &Value) -> Option<&'static str> {
+    match value {
+        Value::Flag(_) => Some("flag"),
+        Value::Integer(_) => Some("integer"),
+        Value::Size(_) => Some("size"),
+        Value::Version(_) => Some("version"),
+        Value::Text(_) => Some("text"),
+        _ => None,
     }
 }
 
@@ -135,15 +163,29 @@ pub struct Running<P> {
 
 impl<P: Exported> Running<P> {
     /// The value that [`Describe`](crate::Describe) gives a word for one device.
+    ///
+    /// # Errors
+    /// If the policy refuses the machine.
     pub fn described(&self, device: u32, word: &str) -> Result<Value, Problem> {
         let role = exported(self.policy.as_describe(), "describe");
-        let same = |other: &String| fold(other) == fold(word);
-        let covers = |description: &Description| description.subjects.contains(&device);
-        let values =
-            role.describe(&self.machine)?.into_iter().filter(covers).flat_map(|d| d.values);
-        let given = values.rev().find(|(own, _)| same(own)).map(|(_, value)| value);
-        let declared = role.vocabulary().into_iter().find(|group| group.words.iter().any(same));
-        Ok(given.or(declared.map(|group| group.otherwise)).unwrap_or(Value::Unknown))
+        let word = fold(word);
+        // The last value wins, so the search starts at the end.
+        for description in role.describe(&self.machine)?.into_iter().rev() {
+            if !description.subjects.contains(&device) {
+                continue;
+            }
+            for (described, value) in description.values.into_iter().rev() {
+                if fold(&described) == word {
+                    return Ok(value);
+                }
+            }
+        }
+        for declaration in role.vocabulary() {
+            if declaration.words.iter().any(|declared| fold(declared) == word) {
+                return Ok(declaration.otherwise);
+            }
+        }
+        Ok(Value::Unknown)
     }
 
     /// Calls [`Admit`](crate::Admit).
@@ -175,20 +217,26 @@ impl<P: Exported> Running<P> {
     /// Calls [`Plan`](crate::Plan), if the policy lists the request's kind.
     pub fn plan(&self, request: &PlanRequest) -> Option<Result<Layout, Problem>> {
         let role = exported(self.policy.as_plan(), "plan");
-        role.kinds().contains(&request.kind).then(|| role.plan(&self.machine, request))?
+        if !role.kinds().contains(&request.kind) {
+            return None;
+        }
+        role.plan(&self.machine, request)
     }
 
     fn name_input(&self, scheme: &str, input: NameInput<'_>) -> Option<Result<Fields, Problem>> {
         let role = exported(self.policy.as_name(), "name");
-        let listed = role.schemes().iter().any(|own| own == scheme);
-        listed.then(|| role.name(scheme, input, &Options::default()))?
+        if !role.schemes().contains(&scheme.to_owned()) {
+            return None;
+        }
+        role.name(scheme, input, &Options::default())
     }
 }
 
 #[track_caller]
 #[expect(clippy::panic, reason = "this fails the author's test")]
 fn exported<R>(role: Option<R>, name: &str) -> R {
-    role.unwrap_or_else(|| {
-        panic!("`{name}` is not listed in export!, so the host would never call it")
-    })
+    match role {
+        Some(role) => role,
+        None => panic!("`{name}` is not listed in export!, so the host would never call it"),
+    }
 }

@@ -20,9 +20,14 @@
 //!
 //! impl Admit for Quarantine {
 //!     fn admit(&self, machine: &Machine, _: &Test) -> Vec<Withheld> {
-//!         let listed = |uuid: &str| self.uuids.iter().any(|bad| bad == uuid);
-//!         let bad = machine.visible().filter(|device| device.uuid().is_some_and(listed));
-//!         bad.map(|device| device.withhold("quarantined")).collect()
+//!         let mut withheld = Vec::new();
+//!         for device in machine.visible() {
+//!             let Some(uuid) = device.uuid() else { continue };
+//!             if self.uuids.iter().any(|listed| listed == uuid) {
+//!                 withheld.push(device.withhold("quarantined"));
+//!             }
+//!         }
+//!         withheld
 //!     }
 //! }
 //!

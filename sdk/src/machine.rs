@@ -12,6 +12,10 @@ pub(crate) trait Vocabulary {
 }
 
 /// The machine that is being judged: what was probed, and what `describe` policies made of it.
+///
+/// It is a list of *subjects*, the things that a requirement can be judged against. First come the
+/// devices, each at its own index. Then comes a stand-in for each fault (a driver that is present
+/// and does not work), and last a stand-in for the CPU. All three kinds are a [`Device`].
 pub struct Machine {
     subjects: Vec<Subject>,
     visible: Vec<u32>,
@@ -29,8 +33,7 @@ impl Machine {
         Self { subjects, visible, facts, vocabulary: Box::new(vocabulary) }
     }
 
-    /// All that a requirement can be judged against: the devices, a stand-in for each fault, and
-    /// the CPU.
+    /// Every subject: the devices, the faults and the CPU.
     pub fn subjects(&self) -> impl Iterator<Item = Device<'_>> {
         (0..).zip(&self.subjects).map(|(index, subject)| Device { machine: self, index, subject })
     }
@@ -52,7 +55,8 @@ impl Machine {
 
     /// The subject with this index.
     pub fn device(&self, index: u32) -> Option<Device<'_>> {
-        self.subjects.get(index as usize).map(|subject| Device { machine: self, index, subject })
+        let subject = self.subjects.get(index as usize)?;
+        Some(Device { machine: self, index, subject })
     }
 
     /// The version of a platform's driver.
@@ -82,7 +86,8 @@ impl Machine {
         find(&self.facts, "expect").as_text()
     }
 
-    /// A word that some policy declared.
+    /// The declaration of a word, if some policy declared it. Use it to refuse a misspelt word in
+    /// your settings, which [`Device::has`] would only call unknown.
     pub fn lookup(&self, word: &str) -> Option<Term> {
         self.vocabulary.lookup(word)
     }
@@ -121,14 +126,17 @@ impl<'a> Device<'a> {
         &self.subject.platform
     }
 
-    /// False for a stand-in.
+    /// Whether this is an accelerator, and not the stand-in for a fault or the CPU.
     pub fn is_real(&self) -> bool {
         self.subject.kind == "device"
     }
 
     /// What went wrong, if this stands in for a broken driver.
     pub fn fault(&self) -> Option<&'a str> {
-        (self.subject.kind == "fault").then(|| self.probed("message").as_text().unwrap_or_default())
+        if self.subject.kind != "fault" {
+            return None;
+        }
+        Some(self.probed("message").as_text().unwrap_or_default())
     }
 
     /// The name that the driver gave.
@@ -141,7 +149,8 @@ impl<'a> Device<'a> {
         self.probed("uuid").as_text()
     }
 
-    /// The variable or option that hides the device.
+    /// The variable or option that hides the device, such as `CUDA_VISIBLE_DEVICES`. `None` if the
+    /// device is visible.
     pub fn hidden_by(&self) -> Option<&'a str> {
         self.probed("hidden_by").as_text()
     }
@@ -156,7 +165,8 @@ impl<'a> Device<'a> {
         supplied(&self.subject.probed, key).or_else(|| self.machine.supplied(key))
     }
 
-    /// The value of a described word, such as `memory`, `model` or `arch`.
+    /// The value of a described word, such as `memory`, `model` or `arch`. A word that nobody
+    /// declared is unknown.
     pub fn fact(&self, word: &str) -> Value {
         self.machine.values(word).into_iter().nth(self.index as usize).unwrap_or(Value::Unknown)
     }

@@ -1,7 +1,7 @@
-//! Reading what a policy is asked.
+//! Accessors for the requests that a policy gets, and constructors for tests to make them with.
 
 use crate::bindings::hwpolicy::policy::types::TestContext;
-use crate::value::{Pairs, find};
+use crate::value::{Pairs, find, is_true};
 use crate::{Device, MarkRequest, PlanRequest, Term, Test, Value, Withheld};
 
 impl Test {
@@ -22,19 +22,25 @@ impl Test {
         self
     }
 
-    /// The test runner's id for it, or nothing.
+    /// The test runner's id for it, such as pytest's node id. Empty if the caller gave none.
     pub fn id(&self) -> &str {
-        self.context.as_ref().map_or("", |context| &context.id)
+        match &self.context {
+            Some(context) => &context.id,
+            None => "",
+        }
     }
 
     /// Its labels, such as its pytest marks.
     pub fn labels(&self) -> &[String] {
-        self.context.as_ref().map_or(&[], |context| &context.labels)
+        match &self.context {
+            Some(context) => &context.labels,
+            None => &[],
+        }
     }
 
     /// Whether it has this label.
     pub fn has_label(&self, label: &str) -> bool {
-        self.labels().iter().any(|own| own == label)
+        self.labels().iter().any(|given| given == label)
     }
 
     /// The devices to judge it on, when that is not all the visible ones.
@@ -42,23 +48,30 @@ impl Test {
         self.context.as_ref()?.among.as_deref()
     }
 
-    /// Whether it will use each platform's devices from the first visible one on, whichever qualify.
+    /// Whether the test takes devices in visible order, from the first one on, as most tests do when
+    /// nothing sets a mask for them. A suitable device behind an unsuitable one is then of no use.
     pub fn is_leading(&self) -> bool {
-        self.context
-            .as_ref()
-            .is_some_and(|context| find(&context.more, "leading") == &Value::Flag(true))
+        self.has_flag("leading")
     }
 
     /// Whether the caller wants to know how near a skip is to a run.
     pub fn is_measured(&self) -> bool {
-        self.context
-            .as_ref()
-            .is_some_and(|context| find(&context.more, "measured") == &Value::Flag(true))
+        self.has_flag("measured")
     }
 
     /// The devices that `admit` policies refused it.
     pub fn withheld(&self) -> &[Withheld] {
-        self.context.as_ref().map_or(&[], |context| &context.withheld)
+        match &self.context {
+            Some(context) => &context.withheld,
+            None => &[],
+        }
+    }
+
+    fn has_flag(&self, key: &str) -> bool {
+        match &self.context {
+            Some(context) => is_true(&context.more, key),
+            None => false,
+        }
     }
 
     fn context_mut(&mut self) -> &mut TestContext {
@@ -79,10 +92,10 @@ pub struct Options(pub(crate) Pairs);
 impl Options {
     /// Whether verdicts should carry their findings.
     pub fn explain(&self) -> bool {
-        self.get("explain") == &Value::Flag(true)
+        is_true(&self.0, "explain")
     }
 
-    /// Any option, or unknown.
+    /// The option with this key, or [`Value::Unknown`].
     pub fn get(&self, key: &str) -> &Value {
         find(&self.0, key)
     }
@@ -100,16 +113,20 @@ pub enum NameInput<'a> {
 impl MarkRequest {
     /// A request for these platforms and resources, with one card count for all.
     pub fn new(resources: &[(&str, &str)], cards: i64) -> Self {
-        Self {
-            resources: resources.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
-            cards: resources.iter().map(|&(key, _)| (key.into(), cards)).collect(),
-            more: Vec::new(),
+        let mut request = Self { resources: Vec::new(), cards: Vec::new(), more: Vec::new() };
+        for &(platform, resource) in resources {
+            request.resources.push((platform.into(), resource.into()));
+            request.cards.push((platform.into(), cards));
         }
+        request
     }
 
     /// A platform's card count, which is 1 unless the request says otherwise.
     pub fn cards_on(&self, platform: &str) -> i64 {
-        self.cards.iter().rfind(|(own, _)| own == platform).map_or(1, |(_, cards)| *cards)
+        match self.cards.iter().rfind(|(name, _)| name == platform) {
+            Some((_, cards)) => *cards,
+            None => 1,
+        }
     }
 }
 
@@ -120,7 +137,7 @@ impl PlanRequest {
         Self { kind: kind.into(), device, items, options: Vec::new() }
     }
 
-    /// An option, or unknown.
+    /// The option with this key, or [`Value::Unknown`].
     pub fn option(&self, key: &str) -> &Value {
         find(&self.options, key)
     }
@@ -134,6 +151,6 @@ impl Term {
 
     /// Whether this version is always two small numbers, so that `90` is a mistake for `9.0`.
     pub fn is_major_minor(&self) -> bool {
-        find(&self.more, "major-minor") == &Value::Flag(true)
+        is_true(&self.more, "major-minor")
     }
 }

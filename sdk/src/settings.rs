@@ -7,6 +7,32 @@ use crate::value::{Pairs, find};
 use crate::{Policy, Problem, Value, did_you_mean};
 
 /// A policy's settings. Nested tables have dotted keys, as in `models.x1.arch`.
+///
+/// The SDK notes which keys [`Policy::configure`] asks for, and refuses any other as a typo. So ask
+/// for every setting there, even one that you will not use this time.
+///
+/// ```
+/// use hwpolicy_sdk::harness::Harness;
+/// use hwpolicy_sdk::{Policy, Problem, Settings};
+///
+/// struct Limits {
+///     most_cards: u32,
+/// }
+///
+/// impl Policy for Limits {
+///     fn configure(settings: &Settings) -> Result<Self, Problem> {
+///         Ok(Self { most_cards: settings.get("most_cards")?.unwrap_or(8) })
+///     }
+/// }
+/// # impl hwpolicy_sdk::Mark for Limits {
+/// #     fn mark(&self, _: &hwpolicy_sdk::Machine, _: &hwpolicy_sdk::MarkRequest)
+/// #         -> Option<Result<hwpolicy_sdk::Marking, Problem>> { None }
+/// # }
+/// # hwpolicy_sdk::export!(Limits: mark);
+///
+/// let problem = Harness::new().setting("most_card", 4).start::<Limits>().err().unwrap();
+/// assert_eq!(problem.message, "unknown setting `most_card`; did you mean `most_cards`?");
+/// ```
 pub struct Settings {
     pairs: Pairs,
     asked: RefCell<BTreeSet<String>>,
@@ -18,25 +44,31 @@ impl Settings {
         let settings = Self { pairs, asked: RefCell::default() };
         let policy = P::configure(&settings)?;
         let asked = settings.asked.take();
-        match settings.pairs.iter().find(|(key, _)| !asked.contains(key)) {
-            None => Ok(policy),
-            Some((key, _)) => {
+        for (key, _) in &settings.pairs {
+            if !asked.contains(key) {
                 let hint = did_you_mean(key, asked);
-                Err(Problem::new(format!("unknown setting `{key}`{hint}")).in_setting(key))
+                return Err(Problem::new(format!("unknown setting `{key}`{hint}")).in_setting(key));
             }
         }
+        Ok(policy)
     }
 
-    /// The setting, if it is there. A value of another type is a problem.
+    /// The setting, or `None` if it is not there.
+    ///
+    /// # Errors
+    /// If its value is not a `T`.
     pub fn get<T: Setting>(&self, key: &str) -> Result<Option<T>, Problem> {
-        self.asked.borrow_mut().insert(key.into());
+        self.note_asked(key);
         match find(&self.pairs, key) {
             Value::Unknown => Ok(None),
-            value => typed(key, value).map(Some),
+            value => Ok(Some(typed(key, value)?)),
         }
     }
 
-    /// Replaces a default with the setting, if it is there.
+    /// Replaces the default in `slot` with the setting, if it is there.
+    ///
+    /// # Errors
+    /// If its value is not a `T`.
     pub fn update<T: Setting>(&self, key: &str, slot: &mut T) -> Result<(), Problem> {
         if let Some(value) = self.get(key)? {
             *slot = value;
@@ -44,31 +76,41 @@ impl Settings {
         Ok(())
     }
 
-    /// The setting, which must be there.
+    /// A setting that has no default.
+    ///
+    /// # Errors
+    /// If it is not there, or its value is not a `T`.
     pub fn require<T: Setting>(&self, key: &str) -> Result<T, Problem> {
-        self.get(key)?.ok_or_else(|| {
-            Problem::new(format!("the setting `{key}` is missing; it takes {}", T::EXPECTED))
-                .in_setting(key)
-        })
+        let Some(value) = self.get(key)? else {
+            let message = format!("the setting `{key}` is missing; it takes {}", T::EXPECTED);
+            return Err(Problem::new(message).in_setting(key));
+        };
+        Ok(value)
     }
 
-    /// Every key and value in a table, in the file's order.
+    /// Every key and value in a table, in the file's order. The keys lack the table's name.
+    ///
+    /// # Errors
+    /// If some value is not a `T`.
     pub fn entries<T: Setting>(&self, table: &str) -> Result<Vec<(String, T)>, Problem> {
-        let entries = self.pairs.iter().filter_map(|(key, value)| {
-            let name = key.strip_prefix(table)?.strip_prefix('.')?;
-            self.asked.borrow_mut().insert(key.clone());
-            Some(typed(key, value).map(|value| (name.to_owned(), value)))
-        });
-        entries.collect()
+        let mut entries = Vec::new();
+        for (key, value) in &self.pairs {
+            if let Some(name) = key_within(table, key) {
+                self.note_asked(key);
+                entries.push((name.to_owned(), typed(key, value)?));
+            }
+        }
+        Ok(entries)
     }
 
-    /// The names of the tables inside a table, in the file's order.
+    /// The names of the tables inside a table, in the file's order. With the key `models.x1.arch`,
+    /// `tables("models")` holds `x1`.
     pub fn tables(&self, table: &str) -> Vec<&str> {
-        self.asked.borrow_mut().insert(table.into());
+        self.note_asked(table);
         let mut names = Vec::new();
         for (key, _) in &self.pairs {
-            let inner = key.strip_prefix(table).and_then(|rest| rest.strip_prefix('.'));
-            if let Some((name, _)) = inner.and_then(|inner| inner.split_once('.'))
+            if let Some(inner_key) = key_within(table, key)
+                && let Some((name, _)) = inner_key.split_once('.')
                 && !names.contains(&name)
             {
                 names.push(name);
@@ -76,11 +118,22 @@ impl Settings {
         }
         names
     }
+
+    fn note_asked(&self, key: &str) {
+        self.asked.borrow_mut().insert(key.into());
+    }
+}
+
+/// The rest of `key` after `table` and a dot, if the key is in that table.
+fn key_within<'k>(table: &str, key: &'k str) -> Option<&'k str> {
+    key.strip_prefix(table)?.strip_prefix('.')
 }
 
 fn typed<T: Setting>(key: &str, value: &Value) -> Result<T, Problem> {
-    T::from_value(value)
-        .ok_or_else(|| Problem::new(format!("`{key}` takes {}", T::EXPECTED)).in_setting(key))
+    match T::from_value(value) {
+        Some(setting) => Ok(setting),
+        None => Err(Problem::new(format!("`{key}` takes {}", T::EXPECTED)).in_setting(key)),
+    }
 }
 
 /// A type that a setting can have.
@@ -92,28 +145,58 @@ pub trait Setting: Sized {
     fn from_value(value: &Value) -> Option<Self>;
 }
 
-macro_rules! setting {
-    ($type:ty, $expected:literal, $read:expr) => {
-        impl Setting for $type {
-            const EXPECTED: &'static str = $expected;
+impl Setting for bool {
+    const EXPECTED: &'static str = "true or false";
 
-            fn from_value(value: &Value) -> Option<Self> {
-                $read(value)
-            }
-        }
-    };
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_flag()
+    }
 }
 
-setting!(bool, "true or false", Value::as_flag);
-setting!(i64, "a whole number", Value::as_integer);
-setting!(u32, "a whole number from 0 to 4294967295", Value::as_integer);
-setting!(String, "text in quotes", |value| Value::as_text(value).map(String::from));
-setting!(Vec<String>, "a list of texts in quotes", |value: &Value| match value {
-    Value::Texts(texts) => Some(texts.clone()),
-    _ => None,
-});
-setting!(Vec<u32>, "a list of whole numbers", |value: &Value| match value {
-    Value::Indices(numbers) => Some(numbers.clone()),
-    Value::Texts(texts) if texts.is_empty() => Some(Vec::new()),
-    _ => None,
-});
+impl Setting for i64 {
+    const EXPECTED: &'static str = "a whole number";
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_integer()
+    }
+}
+
+impl Setting for u32 {
+    const EXPECTED: &'static str = "a whole number from 0 to 4294967295";
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_integer()
+    }
+}
+
+impl Setting for String {
+    const EXPECTED: &'static str = "text in quotes";
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_text().map(String::from)
+    }
+}
+
+impl Setting for Vec<String> {
+    const EXPECTED: &'static str = "a list of texts in quotes";
+
+    fn from_value(value: &Value) -> Option<Self> {
+        match value {
+            Value::Texts(texts) => Some(texts.clone()),
+            _ => None,
+        }
+    }
+}
+
+impl Setting for Vec<u32> {
+    const EXPECTED: &'static str = "a list of whole numbers";
+
+    fn from_value(value: &Value) -> Option<Self> {
+        match value {
+            Value::Indices(numbers) => Some(numbers.clone()),
+            // The host cannot tell what an empty list is a list of, and sends it as texts.
+            Value::Texts(texts) if texts.is_empty() => Some(Vec::new()),
+            _ => None,
+        }
+    }
+}

@@ -6,7 +6,17 @@ pub(crate) type Pairs = Vec<(String, Value)>;
 
 /// The value under `key`, or unknown.
 pub(crate) fn find<'a>(pairs: &'a [(String, Value)], key: &str) -> &'a Value {
-    pairs.iter().find(|(name, _)| name == key).map_or(&Value::Unknown, |(_, value)| value)
+    for (name, value) in pairs {
+        if name == key {
+            return value;
+        }
+    }
+    &Value::Unknown
+}
+
+/// Whether the value under `key` is the flag `true`.
+pub(crate) fn is_true(pairs: &[(String, Value)], key: &str) -> bool {
+    matches!(find(pairs, key), Value::Flag(true))
 }
 
 impl Value {

@@ -17,8 +17,17 @@ impl Policy for Pools {
 }
 
 impl Pools {
-    fn pool(&self, is_it: impl Fn(&str) -> bool) -> Option<&str> {
-        self.pools.iter().find(|(model, _)| is_it(model)).map(|(_, pool)| pool.as_str())
+    fn pool_of(&self, input: NameInput<'_>) -> Option<&str> {
+        for (model, pool) in &self.pools {
+            let is_that_model = match input {
+                NameInput::Text(text) => model.eq_ignore_ascii_case(text),
+                NameInput::Device(device) => device.has(model) == Some(true),
+            };
+            if is_that_model {
+                return Some(pool);
+            }
+        }
+        None
     }
 }
 
@@ -28,22 +37,20 @@ impl Name for Pools {
     }
 
     fn name(&self, _: &str, input: NameInput<'_>, _: &Options) -> Option<Result<Fields, Problem>> {
-        let pool = match input {
-            NameInput::Text(text) => self.pool(|model| model.eq_ignore_ascii_case(text)),
-            NameInput::Device(device) => self.pool(|model| device.has(model) == Some(true)),
-        };
-        Some(Ok(Fields::new().with("name", pool)))
+        Some(Ok(Fields::new().with("name", self.pool_of(input))))
     }
 }
 
 impl Mark for Pools {
     /// Abstains unless every resource has a pool, and so leaves the rest to the standard policy.
     fn mark(&self, _: &Machine, request: &MarkRequest) -> Option<Result<Marking, Problem>> {
-        let mark = |(platform, resource): &(String, String)| {
-            let pool = self.pool(|model| model == resource)?;
-            Some(TestMark::new(format!("pool_{pool}")).with("cards", request.cards_on(platform)))
-        };
-        Some(Ok(Marking::new(request.resources.iter().map(mark).collect::<Option<_>>()?)))
+        let mut marks = Vec::new();
+        for (platform, resource) in &request.resources {
+            let (_, pool) = self.pools.iter().find(|(model, _)| model == resource)?;
+            let mark = TestMark::new(format!("pool_{pool}"));
+            marks.push(mark.with("cards", request.cards_on(platform)));
+        }
+        Some(Ok(Marking::new(marks)))
     }
 }
 

@@ -27,40 +27,52 @@ impl Describe for Quarantine {
     }
 
     fn describe(&self, machine: &Machine) -> Result<Vec<Description>, Problem> {
-        if let Some((word, _)) =
-            self.reserved.iter().find(|(word, _)| machine.lookup(word).is_none())
-        {
-            return Err(Problem::new(format!("unknown word `{word}`"))
-                .in_setting(&format!("reserved.{word}")));
+        for (word, _) in &self.reserved {
+            if machine.lookup(word).is_none() {
+                let problem = Problem::new(format!("unknown word `{word}`"));
+                return Err(problem.in_setting(&format!("reserved.{word}")));
+            }
         }
-        let describe = |device: Device<'_>| {
-            // With no record, it is unknown, and a test that asks is undecided.
-            let passed =
-                device.supplied("acme.burn_in").map(|state| state.eq_ignore_ascii_case("passed"));
-            device.describe("acme.burn_in").with("acme.burned_in", passed)
-        };
-        Ok(machine.devices().chain(machine.faults()).map(describe).collect())
+        let mut descriptions = Vec::new();
+        for device in machine.devices().chain(machine.faults()) {
+            // With no record the word is unknown, and a test that asks for it is undecided.
+            let record = device.supplied("acme.burn_in");
+            let has_passed = record.map(|state| state.eq_ignore_ascii_case("passed"));
+            descriptions.push(device.describe("acme.burn_in").with("acme.burned_in", has_passed));
+        }
+        Ok(descriptions)
     }
 }
 
 impl Admit for Quarantine {
     fn admit(&self, machine: &Machine, test: &Test) -> Vec<Withheld> {
-        let refusal = |device: Device<'_>| {
-            let ids = [device.uuid(), device.probed("parent").as_text()];
-            if ids
-                .iter()
-                .flatten()
-                .any(|id| self.uuids.iter().any(|bad| bad.eq_ignore_ascii_case(id)))
-            {
-                return Some(device.withhold("quarantined"));
+        let mut withheld = Vec::new();
+        for device in machine.visible() {
+            // A MIG instance is quarantined with its parent GPU.
+            if self.is_listed(device.uuid()) || self.is_listed(device.probed("parent").as_text()) {
+                withheld.push(device.withhold("quarantined"));
+            } else if let Some(label) = self.missing_label(device, test) {
+                withheld.push(device.withhold(format!("kept for tests labelled {label}")));
             }
-            let is_kept = |(word, label): &&(String, String)| {
-                device.has(word) == Some(true) && !test.has_label(label)
-            };
-            let (_, label) = self.reserved.iter().find(is_kept)?;
-            Some(device.withhold(format!("kept for tests labelled {label}")))
-        };
-        machine.visible().filter_map(refusal).collect()
+        }
+        withheld
+    }
+}
+
+impl Quarantine {
+    fn is_listed(&self, uuid: Option<&str>) -> bool {
+        let Some(uuid) = uuid else { return false };
+        self.uuids.iter().any(|listed| listed.eq_ignore_ascii_case(uuid))
+    }
+
+    /// A label that the device is reserved for, and that the test lacks.
+    fn missing_label(&self, device: Device<'_>, test: &Test) -> Option<&str> {
+        for (word, label) in &self.reserved {
+            if device.has(word) == Some(true) && !test.has_label(label) {
+                return Some(label);
+            }
+        }
+        None
     }
 }
 

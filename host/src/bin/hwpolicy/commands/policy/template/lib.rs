@@ -13,9 +13,13 @@ impl Policy for Reserve {
 
 impl Admit for Reserve {
     fn admit(&self, machine: &Machine, test: &Test) -> Vec<Withheld> {
-        let reserved = machine.visible().filter(|device| device.has(&self.model) == Some(true));
-        let refused = reserved.filter(|_| !test.has_label("large"));
-        refused.map(|device| device.withhold("kept for large tests")).collect()
+        let mut withheld = Vec::new();
+        for device in machine.visible() {
+            if device.has(&self.model) == Some(true) && !test.has_label("large") {
+                withheld.push(device.withhold("kept for large tests"));
+            }
+        }
+        withheld
     }
 }
 

@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use hwpolicy_sdk::{Machine, Problem, Settings, fold};
 
 use crate::lexicon::Lexicon;
-use crate::syntax::{self, Names};
+use crate::syntax::{self, Scope};
 
+/// A word that stands for a requirement.
 pub struct Define {
     pub name: String,
+    /// The requirement, as it was typed.
     pub text: String,
 }
 
 impl Define {
+    /// Its key among the policy's settings.
     pub fn setting(&self) -> String {
         format!("define.{}", self.name)
     }
@@ -30,17 +33,17 @@ pub struct Defines {
 
 impl Defines {
     pub fn read(settings: &Settings) -> Result<Self, Problem> {
-        let all: Vec<_> = settings
-            .entries("define")?
-            .into_iter()
-            .map(|(name, text)| Define { name, text })
-            .collect();
-        let positions =
-            all.iter().enumerate().rev().map(|(at, define)| (fold(&define.name), at)).collect();
+        let mut all = Vec::new();
+        let mut positions = BTreeMap::new();
+        for (name, text) in settings.entries("define")? {
+            positions.entry(fold(&name)).or_insert(all.len());
+            all.push(Define { name, text });
+        }
         Ok(Self { all, positions })
     }
 
     pub fn find(&self, word: &str) -> Option<&Define> {
+        // Every word of every requirement is looked up here, and `fold` allocates.
         if self.all.is_empty() {
             return None;
         }
@@ -51,7 +54,7 @@ impl Defines {
         self.all.iter().map(|define| define.name.clone())
     }
 
-    /// Refuses any broken define, used or not, so that it cannot lie in wait.
+    /// Refuses a broken define even if no test uses it yet, so that its author is the one to see it.
     pub fn check(&self, machine: &Machine, lexicon: &Lexicon) -> Result<(), Problem> {
         for define in &self.all {
             if !syntax::is_word(&define.name) {
@@ -60,11 +63,16 @@ impl Defines {
             if syntax::is_keyword(&define.name) || Lexicon::is_taken(machine, &define.name) {
                 return Err(define.refused("it would hide a word of that name; choose another"));
             }
-            if let Some(first) = self.find(&define.name).filter(|first| first.name != define.name) {
+            if let Some(first) = self.find(&define.name)
+                && first.name != define.name
+            {
                 return Err(define.refused(&format!("it is the same word as `{}`", first.name)));
             }
         }
-        let names = Names { machine, lexicon, defines: self };
-        self.all.iter().try_for_each(|define| syntax::parse_define(define, &names))
+        let scope = Scope { machine, lexicon, defines: self };
+        for define in &self.all {
+            syntax::check_define(define, &scope)?;
+        }
+        Ok(())
     }
 }

@@ -1,164 +1,234 @@
-//! Judges each branch of a requirement against each group of alike devices.
+//! Judges a requirement against each group of alike devices.
+//!
+//! There are two sorts of condition. A *filter*, such as `cc >= 9.0`, is about one device. A *count
+//! condition*, on `count` or `linked`, is about the set of devices that pass the filters and-ed with
+//! it. So `(H100 and count >= 2) or count >= 8` counts two different sets, and is split into two
+//! *branches*. The requirement is met if some branch holds on some group.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
+use crate::hardware::Hardware;
 use crate::lexicon::Kind;
-use crate::scene::{Group, Hardware, Role, Scene};
-use crate::syntax::{Condition, Node};
-use crate::truth::{Range, Truth};
+use crate::syntax::{Condition, Node, Requirement};
+use crate::truth::{Bounds, Truth};
+use crate::view::{DeviceGroup, GroupKind, View};
 
-/// Nodes that are and-ed: `count` and `linked` conditions, and filters that hold neither.
-pub type Branch<'a> = Vec<&'a Node<'a>>;
-
-/// One requirement on one scene.
-pub struct Trial<'a> {
-    pub tree: &'a Node<'a>,
-    pub scene: &'a Scene,
+/// One requirement on one view of the machine.
+pub struct Evaluation<'a> {
+    pub requirement: &'a Requirement<'a>,
+    pub view: &'a View,
     pub branches: Vec<Branch<'a>>,
-    /// Whether alike devices differ in some word that the requirement uses.
-    pub varies: bool,
     hardware: &'a Hardware,
 }
 
-/// The devices of one group that a branch's filters pick.
-pub struct Pick<'a> {
-    group: &'a Group,
-    pub sure: Cow<'a, [u32]>,
-    /// Those and the ones that may qualify.
+pub enum Conclusion<'a> {
+    /// Some branch is true. `devices` is empty if the group is the CPU.
+    Met {
+        group: &'a DeviceGroup,
+        devices: Vec<u32>,
+    },
+    /// Every branch is false on every group.
+    Unmet,
+    Unknown,
+}
+
+/// The members of one group that pass a branch's filters.
+pub struct Matches<'a> {
+    group: &'a DeviceGroup,
+    /// Those that are known to pass.
+    pub certain: Cow<'a, [u32]>,
+    /// Those that are not known to fail, which includes the certain ones.
     pub possible: Cow<'a, [u32]>,
 }
 
-impl<'a> Trial<'a> {
-    pub fn new(tree: &'a Node<'a>, scene: &'a Scene, hardware: &'a Hardware) -> Self {
-        let mut varies = false;
-        tree.each_condition(&mut |condition| varies |= condition.word.varies);
-        let mut branches = vec![Vec::with_capacity(4)];
-        split(tree, &mut branches);
-        Self { tree, scene, branches, varies, hardware }
+impl<'a> Evaluation<'a> {
+    pub fn new(requirement: &'a Requirement<'a>, view: &'a View, hardware: &'a Hardware) -> Self {
+        let mut branches = vec![Branch { nodes: Vec::with_capacity(4) }];
+        add_to_branches(&requirement.tree, &mut branches);
+        Self { requirement, view, branches, hardware }
     }
 
-    /// The winning devices, or else the verdict's truth.
-    pub fn best(&self) -> Result<(&'a Group, Vec<u32>), Truth> {
-        let rank = |pick: &Pick<'_>| {
-            let first =
-                self.scene.order.iter().position(|device| pick.sure.first() == Some(device));
-            (first, Reverse(pick.sure.len()))
-        };
-        let (mut best, mut otherwise) = (None, Truth::False);
+    pub fn conclude(&self) -> Conclusion<'a> {
+        let mut best: Option<Matches<'a>> = None;
+        let mut is_any_unknown = false;
         for branch in &self.branches {
-            for group in &self.scene.groups {
-                let pick = self.pick(branch, group);
-                match self.truth(branch, &pick) {
-                    Truth::True if best.as_ref().is_none_or(|best| rank(&pick) < rank(best)) => {
-                        best = Some(pick)
-                    }
-                    truth => otherwise = otherwise.max(truth),
+            for group in &self.view.groups {
+                let matches = self.matches(branch, group);
+                match (self.branch_holds(branch, &matches), &best) {
+                    (Truth::True, Some(earlier)) if self.rank(earlier) <= self.rank(&matches) => {}
+                    (Truth::True, _) => best = Some(matches),
+                    (Truth::Unknown, _) => is_any_unknown = true,
+                    (Truth::False, _) => {}
                 }
             }
         }
-        let Pick { group, sure, .. } = best.ok_or(otherwise)?;
-        Ok((group, if group.role == Role::Cpu { Vec::new() } else { sure.into_owned() }))
-    }
-
-    pub fn pick(&self, branch: &Branch<'_>, group: &'a Group) -> Pick<'a> {
-        let members = group.members.as_slice();
-        if let Some(&first) = members.first().filter(|_| !self.varies) {
-            let truth = filtered(branch, group, first);
-            let all_if = |holds| Cow::Borrowed(if holds { members } else { &[] });
-            return Pick {
-                group,
-                sure: all_if(truth == Truth::True),
-                possible: all_if(truth != Truth::False),
-            };
+        match best {
+            Some(Matches { group, .. }) if group.kind == GroupKind::Cpu => {
+                Conclusion::Met { group, devices: Vec::new() }
+            }
+            Some(Matches { group, certain, .. }) => {
+                Conclusion::Met { group, devices: certain.into_owned() }
+            }
+            None if is_any_unknown => Conclusion::Unknown,
+            None => Conclusion::Unmet,
         }
-        let truths: Vec<_> =
-            members.iter().map(|&device| (device, filtered(branch, group, device))).collect();
-        let at_least = |least| {
-            let reached =
-                truths.iter().take_while(|(_, truth)| *truth >= least || !self.scene.is_leading);
-            reached.filter(|(_, truth)| *truth >= least).map(|(device, _)| *device).collect()
-        };
-        Pick { group, sure: at_least(Truth::True), possible: at_least(Truth::Unknown) }
     }
 
-    /// Whether the branch holds on the pick's group.
-    pub fn truth(&self, branch: &Branch<'_>, pick: &Pick<'_>) -> Truth {
-        if pick.possible.is_empty() {
+    /// The lowest rank wins: the set with the earliest visible device, and then the larger set.
+    fn rank(&self, matches: &Matches<'_>) -> (Option<usize>, Reverse<usize>) {
+        let first = matches.certain.first();
+        let position = self.view.order.iter().position(|device| Some(device) == first);
+        (position, Reverse(matches.certain.len()))
+    }
+
+    pub fn matches(&self, branch: &Branch<'_>, group: &'a DeviceGroup) -> Matches<'a> {
+        let members = group.members.as_slice();
+        // Usually alike devices agree in every word, and then the first one speaks for all.
+        if !self.requirement.varies
+            && let Some(&first) = members.first()
+        {
+            let truth = branch.filters_hold(group, first);
+            let certain = if truth == Truth::True { members } else { &[] };
+            let possible = if truth == Truth::False { &[] } else { members };
+            return Matches { group, certain: certain.into(), possible: possible.into() };
+        }
+
+        let mut certain = Vec::new();
+        let mut possible = Vec::new();
+        // A leading test gets no further than the first device that does not suit it.
+        let mut is_surely_reached = true;
+        for &device in members {
+            let truth = branch.filters_hold(group, device);
+            if self.view.is_leading {
+                match truth {
+                    Truth::False => break,
+                    Truth::Unknown => is_surely_reached = false,
+                    Truth::True => {}
+                }
+            }
+            if truth == Truth::True && is_surely_reached {
+                certain.push(device);
+            }
+            if truth != Truth::False {
+                possible.push(device);
+            }
+        }
+        Matches { group, certain: certain.into(), possible: possible.into() }
+    }
+
+    /// Whether the branch has at least one match, and its count conditions hold for the matches.
+    pub fn branch_holds(&self, branch: &Branch<'_>, matches: &Matches<'_>) -> Truth {
+        if matches.possible.is_empty() {
             return Truth::False;
         }
-        let exists = if pick.sure.is_empty() { Truth::Unknown } else { pick.group.ceiling };
-        tallies(branch).fold(exists, |truth, tally| truth.min(self.tally(tally, pick).1))
+        let mut truth = matches.group.best_possible;
+        if matches.certain.is_empty() {
+            truth = Truth::Unknown;
+        }
+        for condition in branch.count_conditions() {
+            truth = truth.and(condition.holds_for_count(self.count(condition, matches)));
+        }
+        truth
     }
 
-    /// The value of `count` or `linked` for a pick that is not empty, and the condition's truth.
-    pub fn tally(&self, condition: &Condition<'_>, pick: &Pick<'_>) -> (Range, Truth) {
-        let range = if pick.group.role == Role::Cpu {
-            Range::between(0, 0)
+    /// The value of a condition's word, `count` or `linked`, supposing that some device matches.
+    pub fn count(&self, condition: &Condition<'_>, matches: &Matches<'_>) -> Bounds {
+        if matches.group.kind == GroupKind::Cpu {
+            return Bounds::exactly(0);
+        }
+        let mut bounds = if condition.word.kind == Kind::Linked {
+            Bounds {
+                least: self.hardware.largest_linked(&matches.certain, Truth::True).least,
+                most: self.hardware.largest_linked(&matches.possible, Truth::Unknown).most,
+            }
         } else {
-            let mut range = match condition.word.kind {
-                Kind::Linked => Range {
-                    least: self.hardware.largest_linked(&pick.sure, Truth::True).least,
-                    most: self.hardware.largest_linked(&pick.possible, Truth::Unknown).most,
-                },
-                _ => Range::between(pick.sure.len(), pick.possible.len()),
-            };
-            // A branch holds only where it picks a device.
-            range.least = range.least.max(1);
-            range.unbounded_if(pick.group.total.most == u64::MAX)
+            Bounds::between(matches.certain.len(), matches.possible.len())
         };
-        (range, condition.check.of_range(range).negated_if(condition.negated))
+        bounds.least = bounds.least.max(1);
+        // A fault of the platform may hide any number of further devices.
+        bounds.unbounded_if(matches.group.total.is_unbounded())
     }
 }
 
-/// Adds a node to every branch, and multiplies them at each `or` that holds a `count` or `linked`.
-fn split<'a>(node: &'a Node<'a>, branches: &mut Vec<Branch<'a>>) {
-    match node {
-        Node::All(all) if all.has_tally => {
-            all.operands.iter().for_each(|operand| split(operand, branches))
+/// Nodes that are and-ed. Each is a count condition, or a filter with no count condition inside it.
+#[derive(Clone, Default)]
+pub struct Branch<'a> {
+    nodes: Vec<&'a Node<'a>>,
+}
+
+impl<'a> Branch<'a> {
+    pub fn count_conditions(&self) -> impl Iterator<Item = &'a Condition<'a>> {
+        self.nodes.iter().filter_map(|node| match node {
+            Node::Condition(condition) if condition.is_count() => Some(condition),
+            _ => None,
+        })
+    }
+
+    pub fn filters(&self) -> impl Iterator<Item = &'a Node<'a>> {
+        self.nodes.iter().copied().filter(|node| !node.has_count())
+    }
+
+    /// Whether one subject passes all the filters.
+    pub fn filters_hold(&self, group: &DeviceGroup, subject: u32) -> Truth {
+        let mut truth = Truth::True;
+        for filter in self.filters() {
+            truth = truth.and(filter_holds(filter, group, subject));
         }
-        Node::Any(any) if any.has_tally => {
+        truth
+    }
+}
+
+/// And-s a node to every branch. An `or` with a count condition inside multiplies the branches:
+/// each of its operands gets a copy of them.
+fn add_to_branches<'a>(node: &'a Node<'a>, branches: &mut Vec<Branch<'a>>) {
+    match node {
+        Node::All(all) if all.has_count => {
+            for operand in &all.operands {
+                add_to_branches(operand, branches);
+            }
+        }
+        Node::Any(any) if any.has_count => {
             let before = std::mem::take(branches);
             for operand in &any.operands {
                 let mut copies = before.clone();
-                split(operand, &mut copies);
+                add_to_branches(operand, &mut copies);
                 branches.append(&mut copies);
             }
         }
-        _ => branches.iter_mut().for_each(|branch| branch.push(node)),
+        _ => {
+            for branch in branches {
+                branch.nodes.push(node);
+            }
+        }
     }
 }
 
-pub fn tallies<'a>(branch: &Branch<'a>) -> impl Iterator<Item = &'a Condition<'a>> {
-    branch.iter().filter_map(|node| match node {
-        Node::Condition(condition) if condition.is_tally() => Some(condition),
-        _ => None,
-    })
-}
-
-pub fn filters<'a>(branch: &Branch<'a>) -> impl Iterator<Item = &'a Node<'a>> {
-    branch.iter().copied().filter(|node| !node.has_tally())
-}
-
-/// Whether one subject passes all of a branch's filters.
-pub fn filtered(branch: &Branch<'_>, group: &Group, subject: u32) -> Truth {
-    filters(branch).fold(Truth::True, |truth, filter| truth.min(holds(filter, group, subject)))
-}
-
 /// The truth of a filter for one subject.
-pub fn holds(filter: &Node<'_>, group: &Group, subject: u32) -> Truth {
-    let each = |operand| holds(operand, group, subject);
+pub fn filter_holds(filter: &Node<'_>, group: &DeviceGroup, subject: u32) -> Truth {
     match filter {
-        Node::All(all) => all.operands.iter().map(each).fold(Truth::True, Truth::min),
-        Node::Any(any) => any.operands.iter().map(each).fold(Truth::False, Truth::max),
+        Node::All(all) => {
+            let mut truth = Truth::True;
+            for operand in &all.operands {
+                truth = truth.and(filter_holds(operand, group, subject));
+            }
+            truth
+        }
+        Node::Any(any) => {
+            let mut truth = Truth::False;
+            for operand in &any.operands {
+                truth = truth.or(filter_holds(operand, group, subject));
+            }
+            truth
+        }
         Node::Condition(condition) => condition_holds(condition, group, subject),
     }
 }
 
-pub fn condition_holds(condition: &Condition<'_>, group: &Group, subject: u32) -> Truth {
-    let truth = match condition.word.kind {
-        Kind::Total => condition.check.of_range(group.total),
-        _ => condition.check.of_value(condition.word.value(subject)),
-    };
-    truth.negated_if(condition.negated)
+/// The truth of a condition other than a count condition, for one subject.
+pub fn condition_holds(condition: &Condition<'_>, group: &DeviceGroup, subject: u32) -> Truth {
+    match condition.word.kind {
+        Kind::Total => condition.holds_for_count(group.total),
+        _ => condition.holds_for(condition.word.value(subject)),
+    }
 }

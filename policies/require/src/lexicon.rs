@@ -4,48 +4,61 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use hwpolicy_sdk::{Machine, Problem, Value, did_you_mean, fold};
+use hwpolicy_sdk::{Machine, Problem, Term, Value, did_you_mean, fold};
 
-use crate::scene::Hardware;
-use crate::syntax::{Names, Version};
+use crate::hardware::Hardware;
+use crate::syntax::{Scope, Version};
 
-/// The facts that this policy works out itself.
-const OWN_FACTS: &[(&str, Kind)] =
+/// The facts that this policy works out itself. Other policies declare all other words.
+const BUILT_IN: &[(&str, Kind)] =
     &[("count", Kind::Count), ("linked", Kind::Linked), ("total", Kind::Total)];
-const SOFTWARE: &str = "sw.";
-/// Spellings are unlimited, so a long-lived instance starts afresh after this many values.
+/// The start of the versions that the caller supplies, such as `sw.cuda`.
+const SOFTWARE_PREFIX: &str = "sw.";
+/// No policy can declare a longer word.
+const MAX_WORD_BYTES: usize = 128;
+/// A long-lived instance can meet any number of spellings, so its cache is emptied at this size.
 const MAX_CACHED_VALUES: usize = 1 << 16;
-const MAX_COMMON: usize = 16;
+/// What a cached word costs besides its values, counted as so many values.
+const VALUES_PER_ENTRY: usize = 16;
+const MAX_SHORT_WORDS: usize = 16;
 
+/// What a word can be compared with.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
+    /// Nothing: it holds or does not.
     Flag,
     Integer,
     Size,
     Version,
-    /// A version such as `cc`.
+    /// A version that is always two small numbers, such as `cc`.
     MajorMinor,
+    /// The built-in integers of these names.
     Count,
     Linked,
     Total,
 }
 
 pub struct Word {
+    /// As it was declared.
     pub spelling: String,
     pub kind: Kind,
-    /// One for each subject.
+    /// One for each subject. Empty for a built-in word, and for software that nobody supplied.
     values: Vec<Value>,
-    /// Whether alike devices differ in it. If no word of a branch does, one device speaks for all.
+    /// Whether alike devices differ in it, as they may in `free_memory`.
     pub varies: bool,
     pub is_software: bool,
 }
 
 impl Word {
+    fn without_values(spelling: String, kind: Kind) -> Self {
+        Self { spelling, kind, values: Vec::new(), varies: false, is_software: false }
+    }
+
     pub fn value(&self, subject: u32) -> &Value {
         self.values.get(subject as usize).unwrap_or(&Value::Unknown)
     }
 
-    /// A value for messages.
+    /// A value that it could be compared with, for messages.
     pub fn example(&self) -> &'static str {
         match self.kind {
             Kind::Size => "80GB",
@@ -58,131 +71,179 @@ impl Word {
 
 pub struct Lexicon {
     software: BTreeMap<String, Value>,
-    /// For each subject, the first one that is alike.
-    likeness: Vec<u32>,
+    /// For each subject, the index of the first one that is alike.
+    first_alike: Vec<u32>,
     /// By spelling as typed.
     cache: RefCell<BTreeMap<String, Rc<Word>>>,
-    /// The first short spellings, each packed into a number. They are found with no text compared.
-    common: RefCell<Vec<(u64, Rc<Word>)>>,
+    /// The first few short words that were used, by their [`packed`] spellings. Most requirements use
+    /// only these, and comparing numbers costs far less than searching `cache`.
+    short_words: RefCell<Vec<(u64, Rc<Word>)>>,
 }
 
 impl Lexicon {
     pub fn new(machine: &Machine, hardware: &Hardware) -> Result<Self, Problem> {
         let mut software = BTreeMap::new();
-        for (key, text) in machine.all_supplied().filter(|(key, _)| key.starts_with(SOFTWARE)) {
-            // PyTorch and others append a local label, as in 2.5.1+cu124.
-            let version = Version::parse(text.split('+').next().unwrap_or(text))
-                .ok()
-                .filter(|v| !v.is_family);
-            let version = version.ok_or_else(|| {
-                Problem::new(format!(
-                    "{key} is set to `{text:.40}`, which is not a version such as 12.8"
-                ))
-                .in_setting(&format!("set.{key}"))
-            })?;
-            software.insert(key.to_owned(), Value::Version(version.parts().into()));
+        for (key, text) in machine.all_supplied() {
+            if key.starts_with(SOFTWARE_PREFIX) {
+                software.insert(key.to_owned(), software_version(key, text)?);
+            }
         }
-        let likeness = hardware.subjects.iter().map(|subject| subject.first_alike).collect();
-        Ok(Self { software, likeness, cache: RefCell::default(), common: RefCell::default() })
+        Ok(Self {
+            software,
+            first_alike: hardware.subjects.iter().map(|subject| subject.first_alike).collect(),
+            cache: RefCell::default(),
+            short_words: RefCell::default(),
+        })
     }
 
+    /// Whether a word means something already, so that no define may have it as its name.
     pub fn is_taken(machine: &Machine, word: &str) -> bool {
         let word = fold(word);
-        word.starts_with(SOFTWARE)
-            || OWN_FACTS.iter().any(|(own, _)| *own == word)
+        word.starts_with(SOFTWARE_PREFIX)
+            || built_in_kind(&word).is_some()
             || machine.lookup(&word).is_some()
     }
 
-    pub fn word(&self, names: &Names<'_>, typed: &str) -> Result<Rc<Word>, Problem> {
-        let pack = || typed.bytes().fold(0, |packed, byte| packed << 8 | u64::from(byte));
-        let packed = if typed.len() <= 8 { pack() } else { 0 };
-        if let Some((_, word)) = self.common.borrow().iter().find(|(own, _)| *own == packed) {
-            return Ok(word.clone());
+    /// Looks a word up. It is a problem if the word is unknown, or is not one for requirements.
+    pub fn word(&self, scope: &Scope<'_>, typed: &str) -> Result<Rc<Word>, Problem> {
+        let Some(key) = packed(typed) else { return self.cached(scope, typed) };
+        for (known, word) in self.short_words.borrow().iter() {
+            if *known == key {
+                return Ok(word.clone());
+            }
         }
-        let word = self.cached(names, typed)?;
-        let mut common = self.common.borrow_mut();
-        if packed != 0 && common.len() < MAX_COMMON {
-            common.push((packed, word.clone()));
+        let word = self.cached(scope, typed)?;
+        let mut short_words = self.short_words.borrow_mut();
+        if short_words.len() < MAX_SHORT_WORDS {
+            short_words.push((key, word.clone()));
         }
         Ok(word)
     }
 
+    // Kept out of line, so that the quick path in `word` stays small.
     #[inline(never)]
-    fn cached(&self, names: &Names<'_>, typed: &str) -> Result<Rc<Word>, Problem> {
+    fn cached(&self, scope: &Scope<'_>, typed: &str) -> Result<Rc<Word>, Problem> {
         if let Some(word) = self.cache.borrow().get(typed) {
             return Ok(word.clone());
         }
-        let word = Rc::new(self.fetch(names, typed)?);
+        let word = Rc::new(self.fetch(scope, typed)?);
         let mut cache = self.cache.borrow_mut();
-        if cache.len() * (self.likeness.len() + 16) > MAX_CACHED_VALUES {
+        if cache.len() * (self.first_alike.len() + VALUES_PER_ENTRY) > MAX_CACHED_VALUES {
             cache.clear();
         }
         cache.insert(typed.into(), word.clone());
         Ok(word)
     }
 
-    fn fetch(&self, names: &Names<'_>, typed: &str) -> Result<Word, Problem> {
-        if typed.len() > 128 {
+    fn fetch(&self, scope: &Scope<'_>, typed: &str) -> Result<Word, Problem> {
+        if typed.len() > MAX_WORD_BYTES {
             return Err(Problem::new(format!("unknown word `{typed:.40}…`")));
         }
-        let spelling = fold(typed);
-        if let Some(&(_, kind)) = OWN_FACTS.iter().find(|(own, _)| *own == spelling) {
-            return Ok(Word {
-                spelling,
-                kind,
-                values: Vec::new(),
-                varies: false,
-                is_software: false,
-            });
+        let folded = fold(typed);
+        if let Some(kind) = built_in_kind(&folded) {
+            return Ok(Word::without_values(folded, kind));
         }
-        if spelling.strip_prefix(SOFTWARE).is_some_and(|name| !name.is_empty()) {
-            let values =
-                self.software.get(&spelling).map(|value| vec![value.clone(); self.likeness.len()]);
-            let values = values.unwrap_or_default();
-            return Ok(Word {
-                spelling,
-                kind: Kind::Version,
-                values,
-                varies: false,
-                is_software: true,
-            });
+        if folded.starts_with(SOFTWARE_PREFIX) && folded != SOFTWARE_PREFIX {
+            return Ok(self.software_word(folded));
         }
-        let term = names.machine.lookup(typed).ok_or_else(|| unknown(names, typed))?;
-        let kind = match term.kind.as_str() {
-            "flag" => Kind::Flag,
-            "integer" => Kind::Integer,
-            "size" => Kind::Size,
-            "version" if term.is_major_minor() => Kind::MajorMinor,
-            "version" => Kind::Version,
-            other => {
-                let why = if other == "ambiguous" { "is ambiguous" } else { "cannot be tested" };
-                let hint = term.hint().map(|hint| format!("; {hint}")).unwrap_or_default();
-                return Err(Problem::new(format!("`{typed}` {why}{hint}")));
-            }
+        let Some(term) = scope.machine.lookup(typed) else {
+            return Err(unknown_word(scope, typed));
         };
-        let values = names.machine.values(typed);
-        let differs = |(value, first): (&Value, &u32)| values.get(*first as usize) != Some(value);
-        let varies = values.iter().zip(&self.likeness).any(differs);
+        let kind = declared_kind(&term, typed)?;
+        let values = scope.machine.values(typed);
+        let varies = self.differs_among_alike(&values);
         Ok(Word { spelling: term.word, kind, values, varies, is_software: false })
+    }
+
+    /// Software belongs to the machine, so every subject has the same value.
+    fn software_word(&self, name: String) -> Word {
+        let values = match self.software.get(&name) {
+            Some(version) => vec![version.clone(); self.first_alike.len()],
+            None => Vec::new(),
+        };
+        Word { values, is_software: true, ..Word::without_values(name, Kind::Version) }
+    }
+
+    fn differs_among_alike(&self, values: &[Value]) -> bool {
+        for (value, &first_alike) in values.iter().zip(&self.first_alike) {
+            if values.get(first_alike as usize) != Some(value) {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// The bytes of a word as one number, if they fit. No word has a zero byte, so no two words clash.
+fn packed(word: &str) -> Option<u64> {
+    if word.len() > size_of::<u64>() {
+        return None;
+    }
+    let mut number = 0;
+    for byte in word.bytes() {
+        number = number << 8 | u64::from(byte);
+    }
+    Some(number)
+}
+
+fn built_in_kind(folded: &str) -> Option<Kind> {
+    let (_, kind) = BUILT_IN.iter().find(|(name, _)| *name == folded)?;
+    Some(*kind)
+}
+
+fn software_version(key: &str, text: &str) -> Result<Value, Problem> {
+    // PyTorch and others append a local label, as in 2.5.1+cu124.
+    let release = text.split('+').next().unwrap_or(text);
+    match Version::parse(release) {
+        Ok(version) if !version.is_family => Ok(Value::Version(version.parts().into())),
+        _ => {
+            let message =
+                format!("{key} is set to `{text:.40}`, which is not a version such as 12.8");
+            Err(Problem::new(message).in_setting(&format!("set.{key}")))
+        }
+    }
+}
+
+fn declared_kind(term: &Term, typed: &str) -> Result<Kind, Problem> {
+    let objection = match term.kind.as_str() {
+        "flag" => return Ok(Kind::Flag),
+        "integer" => return Ok(Kind::Integer),
+        "size" => return Ok(Kind::Size),
+        "version" if term.is_major_minor() => return Ok(Kind::MajorMinor),
+        "version" => return Ok(Kind::Version),
+        "ambiguous" => "is ambiguous",
+        _ => "cannot be tested",
+    };
+    match term.hint() {
+        Some(hint) => Err(Problem::new(format!("`{typed}` {objection}; {hint}"))),
+        None => Err(Problem::new(format!("`{typed}` {objection}"))),
     }
 }
 
 #[cold]
-fn unknown(names: &Names<'_>, typed: &str) -> Problem {
-    let own = OWN_FACTS.iter().map(|(own, _)| (*own).into());
-    let hint = match fold(typed).as_str() {
-        "nvidia" => "; did you mean `cuda`?".into(),
-        "amd" | "hip" => "; did you mean `rocm`?".into(),
-        "intel" => "; did you mean `xpu`?".into(),
-        "ascend" => "; did you mean `npu`?".into(),
-        "gpu" | "accelerator" => "; did you mean `not cpu`?".into(),
-        "gpus" | "cards" | "devices" | "num_gpus" | "device_count" => {
-            "; did you mean `count`?".into()
+fn unknown_word(scope: &Scope<'_>, typed: &str) -> Problem {
+    let hint = match usual_meaning(&fold(typed)) {
+        Some(meant) => format!("; did you mean `{meant}`?"),
+        None => {
+            let built_in = BUILT_IN.iter().map(|&(name, _)| String::from(name));
+            did_you_mean(typed, built_in.chain(scope.defines.names()).chain(scope.machine.words()))
         }
-        "mem" | "vram" => "; did you mean `memory`?".into(),
-        "sm" | "capability" | "compute_capability" => "; did you mean `cc`?".into(),
-        "nvlink" | "xgmi" => "; did you mean `linked >= 2`?".into(),
-        _ => did_you_mean(typed, own.chain(names.defines.names()).chain(names.machine.words())),
     };
     Problem::new(format!("unknown word `{typed}`{hint}"))
+}
+
+/// What people mean by words that are no misspelling of ours.
+fn usual_meaning(folded: &str) -> Option<&'static str> {
+    match folded {
+        "nvidia" => Some("cuda"),
+        "amd" | "hip" => Some("rocm"),
+        "intel" => Some("xpu"),
+        "ascend" => Some("npu"),
+        "gpu" | "accelerator" => Some("not cpu"),
+        "gpus" | "cards" | "devices" | "num_gpus" | "device_count" => Some("count"),
+        "mem" | "vram" => Some("memory"),
+        "sm" | "capability" | "compute_capability" => Some("cc"),
+        "nvlink" | "xgmi" => Some("linked >= 2"),
+        _ => None,
+    }
 }

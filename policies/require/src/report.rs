@@ -1,5 +1,9 @@
 //! Verdicts in words.
+//!
+//! Every verdict gets a reason, and `format!` costs more than judging does. So these modules push
+//! pieces onto one `String`.
 
+mod blame;
 mod distance;
 mod explain;
 mod reason;
@@ -11,19 +15,25 @@ pub use explain::findings;
 pub use reason::{met, unmet};
 
 use crate::lexicon::Kind;
-use crate::scene::Group;
-use crate::syntax::{Check, Condition, Literal};
+use crate::syntax::{Check, Condition, Literal, Unit};
+use crate::view::DeviceGroup;
+
+/// A condition that is longer than this, or spans lines, is shown as its first few words.
+const MAX_CONDITION_BYTES: usize = 120;
+const MAX_CONDITION_WORDS: usize = 24;
+const MAX_VERSION_PARTS: usize = 8;
 
 /// Writes a condition as it was typed, on one line.
 fn write_condition(out: &mut String, condition: &Condition<'_>) {
     if condition.negated {
         out.push_str("not ");
     }
-    if condition.text.len() > 120 || condition.text.bytes().any(|byte| byte < b' ') {
-        let words: Vec<_> = condition.text.split_whitespace().take(24).collect();
+    let text = condition.text;
+    if text.len() > MAX_CONDITION_BYTES || text.bytes().any(|byte| byte < b' ') {
+        let words: Vec<_> = text.split_whitespace().take(MAX_CONDITION_WORDS).collect();
         out.push_str(&words.join(" "));
     } else {
-        out.push_str(condition.text);
+        out.push_str(text);
     }
     if let Some(define) = condition.define {
         out.extend([" (from ", define, ")"]);
@@ -31,33 +41,44 @@ fn write_condition(out: &mut String, condition: &Condition<'_>) {
 }
 
 /// Writes what a subject has for a condition's word. A size takes the condition's unit.
-fn write_value(out: &mut String, condition: &Condition<'_>, group: &Group, subject: u32) {
+fn write_value(out: &mut String, condition: &Condition<'_>, group: &DeviceGroup, subject: u32) {
+    if condition.word.kind == Kind::Total {
+        out.push_str(&group.total.to_string());
+        return;
+    }
     match (condition.word.value(subject), &condition.check) {
-        _ if condition.word.kind == Kind::Total => out.push_str(&group.total.to_string()),
-        (Value::Flag(flag), _) => out.push_str(if *flag { "yes" } else { "no" }),
+        (Value::Flag(true), _) => out.push_str("yes"),
+        (Value::Flag(false), _) => out.push_str("no"),
         (Value::Integer(integer), _) => write_number(out, *integer),
-        (Value::Version(parts), _) => {
-            for (at, part) in parts.iter().take(8).enumerate() {
-                out.push_str(if at == 0 { "" } else { "." });
-                write_number(out, *part);
-            }
-        }
-        (Value::Size(bytes), Check::Ordered(_, Literal::Size { unit: (name, scale), .. })) => {
-            // Rounded down, so that a size that falls short never reads as enough.
-            write_number(out, bytes / scale);
-            let tenths = bytes % scale * 10 / scale;
-            if tenths > 0 {
-                out.push('.');
-                write_number(out, tenths);
-            }
-            out.push_str(name);
+        (Value::Version(parts), _) => write_version(out, parts),
+        (Value::Size(bytes), Check::Ordered(_, Literal::Size { unit, .. })) => {
+            write_size(out, *bytes, *unit);
         }
         (Value::Inapplicable, _) => out.push_str("does not apply"),
         _ => out.push_str("unknown"),
     }
 }
 
-/// Reasons are written for every verdict, and `fmt` costs more than judging does.
+fn write_version(out: &mut String, parts: &[u32]) {
+    for (position, part) in parts.iter().take(MAX_VERSION_PARTS).enumerate() {
+        if position > 0 {
+            out.push('.');
+        }
+        write_number(out, *part);
+    }
+}
+
+/// Rounds down to a tenth, so that a size that falls short never reads as enough.
+fn write_size(out: &mut String, bytes: u64, unit: Unit) {
+    write_number(out, bytes / unit.bytes);
+    let tenths = bytes % unit.bytes * 10 / unit.bytes;
+    if tenths > 0 {
+        out.push('.');
+        write_number(out, tenths);
+    }
+    out.push_str(unit.name);
+}
+
 fn write_number(out: &mut String, number: impl itoa::Integer) {
     out.push_str(itoa::Buffer::new().format(number));
 }

@@ -1,6 +1,7 @@
 //! From the text of a requirement to a checked tree, with defines expanded and `not` pushed down.
 
 mod check;
+mod comparison;
 mod lexer;
 mod literal;
 mod parser;
@@ -8,13 +9,24 @@ mod parser;
 use std::cell::Cell;
 use std::rc::Rc;
 
+use hwpolicy_sdk::Value;
+
 pub use check::Check;
 pub use lexer::{is_keyword, is_word};
-pub use literal::{Literal, Version};
-pub use parser::{Names, parse, parse_define};
+pub use literal::{Literal, Unit, Version};
+pub use parser::{Scope, check_define, parse};
 
 use crate::lexicon::{Kind, Word};
+use crate::truth::{Bounds, Truth};
 
+/// A parsed requirement. It borrows from its text, and from the defines that it uses.
+pub struct Requirement<'t> {
+    pub tree: Node<'t>,
+    /// Whether alike devices differ in some word that it uses.
+    pub varies: bool,
+}
+
+/// There is no node for `not`. The parser applies De Morgan's laws, and so only conditions are negated.
 pub enum Node<'t> {
     /// An `and`.
     All(Junction<'t>),
@@ -23,12 +35,14 @@ pub enum Node<'t> {
     Condition(Condition<'t>),
 }
 
+/// The operands of an `and` or an `or`.
 pub struct Junction<'t> {
     pub operands: Vec<Node<'t>>,
     /// Whether a `count` or `linked` is somewhere inside.
-    pub has_tally: bool,
+    pub has_count: bool,
 }
 
+/// A word alone, such as `fp8`, or compared with something, such as `cc >= 9.0`.
 pub struct Condition<'t> {
     pub word: Rc<Word>,
     pub check: Check,
@@ -38,32 +52,51 @@ pub struct Condition<'t> {
     pub text: &'t str,
     /// The define that the requirement reached it through.
     pub define: Option<&'t str>,
-    /// Set by the report on the conditions that caused the verdict.
+    /// Whether it caused a skip or an undecided verdict. The report works this out.
     pub blamed: Cell<bool>,
 }
 
 impl<'t> Node<'t> {
-    pub fn has_tally(&self) -> bool {
+    /// Whether it is or holds a condition on `count` or `linked`.
+    pub fn has_count(&self) -> bool {
         match self {
-            Self::All(junction) | Self::Any(junction) => junction.has_tally,
-            Self::Condition(condition) => condition.is_tally(),
+            Self::All(junction) | Self::Any(junction) => junction.has_count,
+            Self::Condition(condition) => condition.is_count(),
         }
     }
 
-    /// Visits the conditions from left to right.
-    pub fn each_condition<'n>(&'n self, visit: &mut impl FnMut(&'n Condition<'t>)) {
+    /// Every condition inside, from left to right.
+    pub fn conditions(&self) -> Vec<&Condition<'t>> {
+        let mut conditions = Vec::with_capacity(4);
+        self.collect_conditions(&mut conditions);
+        conditions
+    }
+
+    fn collect_conditions<'n>(&'n self, conditions: &mut Vec<&'n Condition<'t>>) {
         match self {
             Self::All(junction) | Self::Any(junction) => {
-                junction.operands.iter().for_each(|operand| operand.each_condition(visit));
+                for operand in &junction.operands {
+                    operand.collect_conditions(conditions);
+                }
             }
-            Self::Condition(condition) => visit(condition),
+            Self::Condition(condition) => conditions.push(condition),
         }
     }
 }
 
 impl Condition<'_> {
-    /// Whether it is about the set of devices that the other conditions pick.
-    pub fn is_tally(&self) -> bool {
+    /// Whether it is about the set of devices that the other conditions pick, and not about one device.
+    pub fn is_count(&self) -> bool {
         matches!(self.word.kind, Kind::Count | Kind::Linked)
+    }
+
+    /// Its truth where its word has this value.
+    pub fn holds_for(&self, value: &Value) -> Truth {
+        self.check.accepts(value).negated_if(self.negated)
+    }
+
+    /// Its truth where its word is a number of devices within these bounds.
+    pub fn holds_for_count(&self, count: Bounds) -> Truth {
+        self.check.accepts_all(count).negated_if(self.negated)
     }
 }

@@ -1,4 +1,4 @@
-//! Three-valued logic, and numbers that are only known to lie in a range.
+//! Three-valued logic, and numbers that are only known to lie between two bounds.
 
 use std::fmt;
 
@@ -11,6 +11,14 @@ pub enum Truth {
 }
 
 impl Truth {
+    pub fn and(self, other: Self) -> Self {
+        self.min(other)
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        self.max(other)
+    }
+
     pub fn negated_if(self, negated: bool) -> Self {
         match self {
             Self::False if negated => Self::True,
@@ -19,8 +27,13 @@ impl Truth {
         }
     }
 
+    /// `None` if it is unknown.
     pub fn known(self) -> Option<bool> {
-        (self != Self::Unknown).then_some(self == Self::True)
+        match self {
+            Self::False => Some(false),
+            Self::Unknown => None,
+            Self::True => Some(true),
+        }
     }
 }
 
@@ -30,29 +43,47 @@ impl From<bool> for Truth {
     }
 }
 
-/// Both ends are included.
+/// What is known of a number of devices. Both ends are included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Range {
+pub struct Bounds {
     pub least: u64,
     pub most: u64,
 }
 
-impl Range {
+/// The `most` of a number that has no upper bound.
+const UNBOUNDED: u64 = u64::MAX;
+
+impl Bounds {
+    pub fn exactly(number: usize) -> Self {
+        Self::between(number, number)
+    }
+
     pub fn between(least: usize, most: usize) -> Self {
         Self { least: least as u64, most: most as u64 }
     }
 
     pub fn unbounded_if(self, unbounded: bool) -> Self {
-        if unbounded { Self { most: u64::MAX, ..self } } else { self }
+        if unbounded { Self { most: UNBOUNDED, ..self } } else { self }
+    }
+
+    pub fn is_unbounded(self) -> bool {
+        self.most == UNBOUNDED
+    }
+
+    pub fn contains(self, number: u64) -> bool {
+        (self.least..=self.most).contains(&number)
     }
 }
 
-impl fmt::Display for Range {
+impl fmt::Display for Bounds {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.most {
-            most if most == self.least => write!(out, "{most}"),
-            u64::MAX => write!(out, "{} or more", self.least),
-            most => write!(out, "{} to {most}", self.least),
+        let Self { least, most } = self;
+        if least == most {
+            write!(out, "{least}")
+        } else if self.is_unbounded() {
+            write!(out, "{least} or more")
+        } else {
+            write!(out, "{least} to {most}")
         }
     }
 }

@@ -3,42 +3,55 @@
 use hwpolicy_sdk::Value;
 
 use super::write_value;
-use crate::evaluate::Trial;
+use crate::evaluate::Evaluation;
 use crate::lexicon::Kind;
-use crate::syntax::{Check, Condition, Literal};
+use crate::syntax::{Check, Condition, Literal, Unit};
 
-/// The fields for a skip whose reason has been written, and whose conditions are so blamed.
-pub fn measures(trial: &Trial<'_>) -> Vec<(String, Value)> {
-    let (mut distance, mut near_miss) = (0, None);
-    trial.tree.each_condition(&mut |condition| {
-        if condition.blamed.get() {
-            // More devices are the least to ask, and another kind of device the most.
-            distance += match condition.word.kind {
-                Kind::Count | Kind::Linked | Kind::Total => 1,
-                Kind::Flag => 3,
-                _ => 2,
-            };
-            near_miss = near_miss.take().or_else(|| near_miss_of(trial, condition));
-        }
-    });
-    let near_miss = near_miss.map(|text| ("near_miss".into(), text.into()));
-    [("distance".into(), Value::Integer(distance))].into_iter().chain(near_miss).collect()
+/// A device that is this far short is simply the next size down, and no near miss.
+const NEXT_SIZE_DOWN_BYTES: u64 = 3 * Unit::GIB.bytes;
+
+/// The fields `distance` and `near_miss` of a skip. Write its reason first, which assigns the blame.
+pub fn measures(evaluation: &Evaluation<'_>) -> Vec<(String, Value)> {
+    let mut blamed = evaluation.requirement.tree.conditions();
+    blamed.retain(|condition| condition.blamed.get());
+
+    let distance = blamed.iter().map(|condition| weight(condition)).sum();
+    let mut fields = vec![("distance".into(), Value::Integer(distance))];
+    if let Some(text) = blamed.iter().find_map(|condition| near_miss(evaluation, condition)) {
+        fields.push(("near_miss".into(), text.into()));
+    }
+    fields
 }
 
-/// A size in GiB that a device meets in GB, which is the number on its box.
-fn near_miss_of(trial: &Trial<'_>, condition: &Condition<'_>) -> Option<String> {
-    let Check::Ordered(_, Literal::Size { bytes, unit: ("GiB", scale) }) = condition.check else {
+/// More devices are the least to ask for, then a better figure, and then another kind of device.
+fn weight(condition: &Condition<'_>) -> i64 {
+    match condition.word.kind {
+        Kind::Count | Kind::Linked | Kind::Total => 1,
+        Kind::Integer | Kind::Size | Kind::Version | Kind::MajorMinor => 2,
+        Kind::Flag => 3,
+    }
+}
+
+/// Advice for a size in GiB that some device would meet in GB, as an 80 GB card just misses `80GiB`.
+fn near_miss(evaluation: &Evaluation<'_>, condition: &Condition<'_>) -> Option<String> {
+    let Check::Ordered(_, Literal::Size { bytes: wanted, unit }) = condition.check else {
         return None;
     };
-    let in_gb = bytes / scale * 1_000_000_000..bytes;
-    trial.scene.groups.iter().find_map(|group| {
-        let device = *group.members.first()?;
-        // A device that is 3 GiB short is simply the next size down.
-        let is_near =
-            |own: &u64| in_gb.contains(own) && own + 3 * scale > bytes && !condition.negated;
-        condition.word.value(device).as_size().filter(is_near)?;
-        let mut text = format!("`{}` just misses the {}, which has ", condition.text, group.label);
-        write_value(&mut text, condition, group, device);
-        Some(text + "; write GB for the number on the box")
-    })
+    if unit != Unit::GIB || condition.negated {
+        return None;
+    }
+    let wanted_in_gb = wanted / Unit::GIB.bytes * Unit::GB.bytes;
+    for group in &evaluation.view.groups {
+        if let Some(&device) = group.members.first()
+            && let Some(found) = condition.word.value(device).as_size()
+            && (wanted_in_gb..wanted).contains(&found)
+            && wanted - found < NEXT_SIZE_DOWN_BYTES
+        {
+            let mut text =
+                format!("`{}` just misses the {}, which has ", condition.text, group.label);
+            write_value(&mut text, condition, group, device);
+            return Some(text + "; write GB for the number on the box");
+        }
+    }
+    None
 }

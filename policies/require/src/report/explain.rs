@@ -3,65 +3,80 @@
 use hwpolicy_sdk::Finding;
 
 use super::{write_condition, write_value};
-use crate::evaluate::{Trial, condition_holds, tallies};
-use crate::scene::{Group, Role};
+use crate::evaluate::{Evaluation, condition_holds};
 use crate::syntax::Condition;
 use crate::truth::Truth;
+use crate::view::{DeviceGroup, GroupKind};
 
 /// Nobody reads more rows than this.
 const MAX_FINDINGS: usize = 512;
 
-pub fn findings(trial: &Trial<'_>) -> Vec<Finding> {
+pub fn findings(evaluation: &Evaluation<'_>) -> Vec<Finding> {
+    let conditions = evaluation.requirement.tree.conditions();
     let mut findings = Vec::new();
-    for group in &trial.scene.groups {
-        trial.tree.each_condition(&mut |condition| {
-            if findings.len() < MAX_FINDINGS {
-                findings.extend(of_condition(trial, condition, group));
+    for group in &evaluation.view.groups {
+        for condition in &conditions {
+            if findings.len() >= MAX_FINDINGS {
+                return findings;
             }
-        });
+            if condition.is_count() {
+                findings.extend(of_count_condition(evaluation, condition, group));
+            } else {
+                findings.extend(of_filter(condition, group));
+            }
+        }
     }
     findings
 }
 
-/// One finding for each distinct value in the group.
-fn of_condition(trial: &Trial<'_>, condition: &Condition<'_>, group: &Group) -> Vec<Finding> {
-    let mut text = String::new();
-    write_condition(&mut text, condition);
+/// One finding for each distinct value in the group, with the subjects that have it.
+fn of_filter(condition: &Condition<'_>, group: &DeviceGroup) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
-    let mut add = |subjects: &[u32], found: String, truth: Truth| match findings
-        .iter_mut()
-        .find(|own| own.found == found && own.holds == truth.known())
-    {
-        Some(_) if condition.is_tally() => {}
-        Some(finding) => finding.subjects.extend(subjects),
-        None => findings.push(Finding::new(
-            text.clone(),
-            &condition.word.spelling,
-            subjects.into(),
-            found,
-            truth.known(),
-        )),
-    };
-    if condition.is_tally() {
-        let holds_it = |branch: &&Vec<_>| tallies(branch).any(|own| std::ptr::eq(own, condition));
-        for pick in trial.branches.iter().filter(holds_it).map(|branch| trial.pick(branch, group)) {
-            if pick.possible.is_empty() && group.role != Role::Cpu {
-                add(&group.members, "none qualifies".into(), Truth::False);
-            } else {
-                let (range, truth) = trial.tally(condition, &pick);
-                add(
-                    if pick.possible.is_empty() { &group.members } else { &pick.possible },
-                    range.to_string(),
-                    truth,
-                );
-            }
-        }
-    } else {
-        for &subject in &group.members {
-            let mut found = String::new();
-            write_value(&mut found, condition, group, subject);
-            add(&[subject], found, condition_holds(condition, group, subject));
+    for &subject in &group.members {
+        let mut found = String::new();
+        write_value(&mut found, condition, group, subject);
+        let truth = condition_holds(condition, group, subject);
+        match findings.iter_mut().find(|finding| says(finding, &found, truth)) {
+            Some(finding) => finding.subjects.push(subject),
+            None => findings.push(finding(condition, &[subject], found, truth)),
         }
     }
     findings
+}
+
+/// One finding for each distinct count. Each branch that has the condition counts a set of its own.
+fn of_count_condition(
+    evaluation: &Evaluation<'_>,
+    condition: &Condition<'_>,
+    group: &DeviceGroup,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for branch in &evaluation.branches {
+        if !branch.count_conditions().any(|other| std::ptr::eq(other, condition)) {
+            continue;
+        }
+        let matches = evaluation.matches(branch, group);
+        let has_none = matches.possible.is_empty();
+        let (found, truth) = if has_none && group.kind != GroupKind::Cpu {
+            ("none qualifies".into(), Truth::False)
+        } else {
+            let count = evaluation.count(condition, &matches);
+            (count.to_string(), condition.holds_for_count(count))
+        };
+        if !findings.iter().any(|finding| says(finding, &found, truth)) {
+            let subjects: &[u32] = if has_none { &group.members } else { &matches.possible };
+            findings.push(finding(condition, subjects, found, truth));
+        }
+    }
+    findings
+}
+
+fn says(finding: &Finding, found: &str, truth: Truth) -> bool {
+    finding.found == found && finding.holds == truth.known()
+}
+
+fn finding(condition: &Condition<'_>, subjects: &[u32], found: String, truth: Truth) -> Finding {
+    let mut text = String::new();
+    write_condition(&mut text, condition);
+    Finding::new(text, &condition.word.spelling, subjects.into(), found, truth.known())
 }

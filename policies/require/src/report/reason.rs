@@ -2,18 +2,26 @@
 
 use hwpolicy_sdk::Value;
 
+use super::blame::{self, is_blamed};
 use super::{write_condition, write_number, write_value};
-use crate::evaluate::{Branch, Trial, filtered, filters, holds, tallies};
+use crate::evaluate::{Branch, Evaluation};
 use crate::lexicon::Kind;
-use crate::scene::{Group, Role};
 use crate::syntax::{Condition, Node};
 use crate::truth::Truth;
+use crate::view::{DeviceGroup, GroupKind, View};
 
-/// Past this length, the rest of a list becomes an ellipsis.
-const ENOUGH: usize = 400;
+/// Once a reason is this long, the rest of what was needed becomes an ellipsis.
+const NEEDS_END: usize = 400;
+/// The same for the rest of what was found.
+const FOUND_END: usize = 800;
+/// A reason gives the values of at most this many words.
+const MAX_FACTS: usize = 8;
+/// A device is compared with only this many earlier descriptions, since no more would be shown.
+const MAX_DESCRIPTIONS: usize = 16;
 
-pub fn met(group: &Group, count: usize) -> String {
-    if group.role == Role::Cpu {
+/// The reason for a run on `count` devices of the group.
+pub fn met(group: &DeviceGroup, count: usize) -> String {
+    if group.kind == GroupKind::Cpu {
         return "met with no accelerator".into();
     }
     let mut reason = String::with_capacity(32);
@@ -23,145 +31,142 @@ pub fn met(group: &Group, count: usize) -> String {
     reason
 }
 
-/// Names only the conditions that made the verdict false or unknown.
-pub fn unmet(trial: &Trial<'_>, verdict: Truth) -> String {
-    // In a skip, a fault is another platform's, and says nothing of what this machine lacks.
-    let matters = |group: &&Group| verdict != Truth::False || group.role != Role::Fault;
-    for branch in &trial.branches {
-        let groups = trial.scene.groups.iter().filter(matters);
-        groups.for_each(|group| blame(trial, branch, group, verdict));
-    }
-    if !is_blamed(trial.tree) {
-        // Every condition holds, and only a fault stands in the way.
-        trial.tree.each_condition(&mut |condition| condition.blamed.set(true));
-    }
-    let mut facts: Vec<&Condition<'_>> = Vec::with_capacity(4);
-    trial.tree.each_condition(&mut |condition| {
-        let same = |other: &&Condition<'_>| other.word.spelling == condition.word.spelling;
-        if condition.blamed.get() && facts.len() < 8 && !facts.iter().any(same) {
-            facts.push(condition);
-        }
-    });
+/// The reason for a verdict that is false or unknown: `needs count >= 4; found 2 H100`.
+pub fn unmet(evaluation: &Evaluation<'_>, verdict: Truth) -> String {
+    let tree = &evaluation.requirement.tree;
+    let view = evaluation.view;
+    blame::assign(evaluation, verdict);
+    let facts = blamed_facts(tree);
 
     let mut reason = String::with_capacity(160);
     reason.push_str("needs ");
-    write_blamed(&mut reason, trial.tree, false);
-    if !facts.iter().all(|fact| fact.word.is_software) {
+    write_blamed(&mut reason, tree, false);
+    if facts.iter().any(|fact| !fact.word.is_software) {
         reason.push_str("; found ");
-        write_found(&mut reason, trial, &facts);
-        reason.push_str(&trial.scene.left_out);
+        write_found(&mut reason, evaluation, &facts);
+        reason.push_str(&view.left_out);
     }
-    if facts.iter().any(|fact| fact.is_tally()) {
-        reason.push_str(why_apart(&trial.scene.groups));
+    if facts.iter().any(|fact| fact.is_count()) {
+        reason.push_str(why_counted_apart(view));
     }
-    if let Some(group) = trial.scene.groups.first() {
-        facts
-            .iter()
-            .filter(|fact| fact.word.is_software)
-            .for_each(|fact| write_software(&mut reason, fact, group));
+    for fact in &facts {
+        if fact.word.is_software
+            && let Some(group) = view.groups.first()
+        {
+            write_software(&mut reason, fact, group);
+        }
     }
     if verdict == Truth::Unknown {
-        reason.push_str(&trial.scene.faults);
+        reason.push_str(&view.faults);
     }
     reason
 }
 
-fn blame(trial: &Trial<'_>, branch: &Branch<'_>, group: &Group, verdict: Truth) {
-    let pick = trial.pick(branch, group);
-    if verdict == Truth::Unknown && trial.truth(branch, &pick) != verdict {
-        return;
-    }
-    for &subject in group.members.iter().take(if trial.varies { usize::MAX } else { 1 }) {
-        if pick.sure.len() < group.members.len() && filtered(branch, group, subject) == verdict {
-            filters(branch).for_each(|filter| blame_filter(filter, group, subject, verdict));
-        }
-    }
-    if !pick.possible.is_empty() || group.role == Role::Cpu {
-        let at_fault = tallies(branch).filter(|tally| trial.tally(tally, &pick).1 == verdict);
-        at_fault.for_each(|tally| tally.blamed.set(true));
-    }
+/// The first blamed condition on each word. These are the words whose values the reason gives.
+fn blamed_facts<'a>(tree: &'a Node<'a>) -> Vec<&'a Condition<'a>> {
+    let mut facts = Vec::with_capacity(4);
+    add_blamed_facts(tree, &mut facts);
+    facts
 }
 
-fn blame_filter(node: &Node<'_>, group: &Group, subject: u32, verdict: Truth) {
+fn add_blamed_facts<'a>(node: &'a Node<'a>, facts: &mut Vec<&'a Condition<'a>>) {
     match node {
-        _ if holds(node, group, subject) != verdict => {}
         Node::All(junction) | Node::Any(junction) => {
-            junction
-                .operands
-                .iter()
-                .for_each(|operand| blame_filter(operand, group, subject, verdict));
+            for operand in &junction.operands {
+                add_blamed_facts(operand, facts);
+            }
         }
-        Node::Condition(condition) => condition.blamed.set(true),
+        Node::Condition(condition) => {
+            if condition.blamed.get()
+                && facts.len() < MAX_FACTS
+                && !facts.iter().any(|fact| fact.word.spelling == condition.word.spelling)
+            {
+                facts.push(condition);
+            }
+        }
     }
 }
 
-fn is_blamed(node: &Node<'_>) -> bool {
-    match node {
-        Node::All(junction) | Node::Any(junction) => junction.operands.iter().any(is_blamed),
-        Node::Condition(condition) => condition.blamed.get(),
-    }
-}
-
-/// Writes the requirement with only its blamed conditions.
+/// Writes the requirement with only its blamed conditions. `is_operand` says that the node stands
+/// beside others, so that an `and` or an `or` in it needs parentheses.
 fn write_blamed(out: &mut String, node: &Node<'_>, is_operand: bool) {
     let (junction, joiner) = match node {
         Node::All(junction) => (junction, " and "),
         Node::Any(junction) => (junction, " or "),
         Node::Condition(condition) => return write_condition(out, condition),
     };
-    let blamed = || junction.operands.iter().filter(|operand| is_blamed(operand));
-    let several = blamed().nth(1).is_some();
-    let (open, close) = if several && is_operand { ("(", ")") } else { ("", "") };
-    out.push_str(open);
-    for (at, operand) in blamed().enumerate() {
-        out.push_str(if at == 0 { "" } else { joiner });
-        if out.len() > ENOUGH {
+    let blamed = junction.operands.iter().filter(|operand| is_blamed(operand));
+    let has_several = blamed.clone().nth(1).is_some();
+    let has_parentheses = has_several && is_operand;
+    if has_parentheses {
+        out.push('(');
+    }
+    for (position, operand) in blamed.enumerate() {
+        if position > 0 {
+            out.push_str(joiner);
+        }
+        if out.len() > NEEDS_END {
             out.push('…');
             break;
         }
-        write_blamed(out, operand, several || is_operand);
+        write_blamed(out, operand, has_several || is_operand);
     }
-    out.push_str(close);
+    if has_parentheses {
+        out.push(')');
+    }
 }
 
 /// Writes `2 H100 with cc 9.0, 1 L4 with cc 8.9`.
-fn write_found(out: &mut String, trial: &Trial<'_>, facts: &[&Condition<'_>]) {
-    let mut kinds: Vec<(String, usize)> = Vec::new();
-    for group in trial.scene.groups.iter().filter(|group| group.role == Role::Devices) {
-        let step = if trial.varies { 1 } else { group.members.len() };
-        for &subject in group.members.iter().step_by(step) {
-            let kind = describe(trial, facts, group, subject);
-            match kinds.iter_mut().take(16).find(|(own, _)| *own == kind) {
-                Some((_, count)) => *count += step,
-                None => kinds.push((kind, step)),
+fn write_found(out: &mut String, evaluation: &Evaluation<'_>, facts: &[&Condition<'_>]) {
+    // Each distinct description, and how many devices have it.
+    let mut found: Vec<(String, usize)> = Vec::new();
+    for group in evaluation.view.device_groups() {
+        // Unless alike devices differ, the first one stands for its whole group.
+        let stands_for = if evaluation.requirement.varies { 1 } else { group.members.len() };
+        for &subject in group.members.iter().step_by(stands_for) {
+            let description = describe(evaluation, facts, group, subject);
+            let mut earlier = found.iter_mut().take(MAX_DESCRIPTIONS);
+            match earlier.find(|(known, _)| *known == description) {
+                Some((_, count)) => *count += stands_for,
+                None => found.push((description, stands_for)),
             }
         }
     }
-    if kinds.is_empty() {
+    if found.is_empty() {
         out.push_str("no accelerator");
     }
-    for (at, (kind, count)) in kinds.iter().enumerate() {
-        out.push_str(if at == 0 { "" } else { ", " });
-        if out.len() > 2 * ENOUGH {
-            return out.push('…');
+    for (position, (description, count)) in found.iter().enumerate() {
+        if position > 0 {
+            out.push_str(", ");
+        }
+        if out.len() > FOUND_END {
+            out.push('…');
+            break;
         }
         write_number(out, *count);
-        out.extend([" ", kind]);
+        out.extend([" ", description]);
     }
 }
 
-/// A device's label, and the facts that it does not already tell.
-fn describe(trial: &Trial<'_>, facts: &[&Condition<'_>], group: &Group, subject: u32) -> String {
+/// A device's label and its values for the facts: `H100 with cc 9.0 and memory 85.5GB`.
+fn describe(
+    evaluation: &Evaluation<'_>,
+    facts: &[&Condition<'_>],
+    group: &DeviceGroup,
+    subject: u32,
+) -> String {
     let mut text = String::with_capacity(64);
     text.push_str(&group.label);
-    let telling = facts.iter().filter(|fact| match (fact.word.kind, fact.word.value(subject)) {
-        (Kind::Count, _) | (_, Value::Flag(_) | Value::Inapplicable) => false,
-        _ => !fact.word.is_software,
-    });
-    for (at, fact) in telling.enumerate() {
-        text.extend([if at == 0 { " with " } else { " and " }, &fact.word.spelling, " "]);
+    let mut joiner = " with ";
+    for fact in facts {
+        if !is_worth_telling(fact, subject) {
+            continue;
+        }
+        text.extend([joiner, &fact.word.spelling, " "]);
+        joiner = " and ";
         if fact.word.kind == Kind::Linked {
-            text.push_str(&trial.tally(fact, &trial.pick(&Vec::new(), group)).0.to_string());
+            let whole_group = evaluation.matches(&Branch::default(), group);
+            text.push_str(&evaluation.count(fact, &whole_group).to_string());
         } else {
             write_value(&mut text, fact, group, subject);
         }
@@ -169,23 +174,32 @@ fn describe(trial: &Trial<'_>, facts: &[&Condition<'_>], group: &Group, subject:
     text
 }
 
-fn why_apart(groups: &[Group]) -> &'static str {
-    let real = || groups.iter().filter(|group| group.role == Role::Devices);
-    if real().filter(|group| group.is_mig).nth(1).is_some() {
+/// The count stands before the label, software gets a clause of its own, and "H100 with rocm no"
+/// would tell nobody anything.
+fn is_worth_telling(fact: &Condition<'_>, subject: u32) -> bool {
+    let is_obvious = matches!(fact.word.value(subject), Value::Flag(_) | Value::Inapplicable);
+    fact.word.kind != Kind::Count && !fact.word.is_software && !is_obvious
+}
+
+/// A clause for a machine that may seem to have enough devices, when they are in several groups.
+fn why_counted_apart(view: &View) -> &'static str {
+    if view.device_groups().filter(|group| group.is_mig).count() > 1 {
         "; MIG instances never count together"
-    } else if real().nth(1).is_some() {
+    } else if view.device_groups().count() > 1 {
         "; only alike devices count together"
     } else {
         ""
     }
 }
 
-fn write_software(out: &mut String, fact: &Condition<'_>, group: &Group) {
+fn write_software(out: &mut String, fact: &Condition<'_>, group: &DeviceGroup) {
+    // Every subject has the same software.
+    let any_subject = 0;
     let name = fact.word.spelling.as_str();
-    if fact.word.value(0) == &Value::Unknown {
+    if fact.word.value(any_subject) == &Value::Unknown {
         out.extend(["; ", name, " was not supplied (--set ", name, "=VERSION)"]);
     } else {
         out.extend(["; ", name, " is "]);
-        write_value(out, fact, group, 0);
+        write_value(out, fact, group, any_subject);
     }
 }

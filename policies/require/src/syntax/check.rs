@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use hwpolicy_sdk::Value;
 
 use super::Literal;
-use crate::truth::{Range, Truth};
+use crate::truth::{Bounds, Truth};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operator {
@@ -18,6 +18,7 @@ pub enum Operator {
 }
 
 impl Operator {
+    /// Whether it is one of `>=`, `>`, `<=` and `<`.
     pub fn is_ordering(self) -> bool {
         !matches!(self, Self::Equal | Self::Unequal)
     }
@@ -45,41 +46,49 @@ pub enum Check {
 
 impl Check {
     /// What does not apply is false, and what is not known is unknown.
-    pub fn of_value(&self, fact: &Value) -> Truth {
-        match (self, fact) {
-            (_, Value::Unknown) => Truth::Unknown,
-            (Self::Flag, fact) => matches!(fact, Value::Flag(true)).into(),
-            (Self::Ordered(operator, value), fact) => {
-                value.compared(fact).is_some_and(|order| operator.accepts(order)).into()
-            }
-            (Self::Among { values, inverted }, fact) => {
-                (values.iter().any(|value| value.compared(fact) == Some(Ordering::Equal))
-                    != *inverted)
-                    .into()
-            }
+    pub fn accepts(&self, fact: &Value) -> Truth {
+        if matches!(fact, Value::Unknown) {
+            return Truth::Unknown;
         }
+        let holds = match self {
+            Self::Flag => matches!(fact, Value::Flag(true)),
+            Self::Ordered(operator, literal) => match literal.order_of(fact) {
+                Some(order) => operator.accepts(order),
+                None => false,
+            },
+            Self::Among { values, inverted } => {
+                let is_listed =
+                    values.iter().any(|literal| literal.order_of(fact) == Some(Ordering::Equal));
+                is_listed != *inverted
+            }
+        };
+        holds.into()
     }
 
-    /// True or false only if it is so over the whole range.
-    pub fn of_range(&self, range: Range) -> Truth {
-        let at =
-            |number: u64| self.of_value(&Value::Integer(number.try_into().unwrap_or(i64::MAX)));
-        let least = at(range.least);
-        let steady = match self {
-            _ if range.least == range.most => true,
-            // The answer can change only at a listed value, or just after one.
-            Self::Among { values, .. } => {
-                let listed = values.iter().filter_map(|value| match value {
-                    Literal::Integer(number) => Some(u64::from(*number)),
-                    _ => None,
-                });
-                let turns = listed.flat_map(|number| [number, number + 1]);
-                turns
-                    .filter(|turn| (range.least..=range.most).contains(turn))
-                    .all(|turn| at(turn) == least)
-            }
-            _ => at(range.most) == least,
+    /// True or false if it is so for every number within the bounds, and otherwise unknown.
+    pub fn accepts_all(&self, bounds: Bounds) -> Truth {
+        let at_least = self.accepts_number(bounds.least);
+        if bounds.least == bounds.most {
+            return at_least;
+        }
+        let Self::Among { values, .. } = self else {
+            // An ordering changes its answer only once, so it is enough to try both ends.
+            let at_most = self.accepts_number(bounds.most);
+            return if at_most == at_least { at_least } else { Truth::Unknown };
         };
-        if steady { least } else { Truth::Unknown }
+        // A list changes its answer only at a listed number, or just after one.
+        for value in values {
+            let Literal::Integer(listed) = *value else { continue };
+            for number in [u64::from(listed), u64::from(listed) + 1] {
+                if bounds.contains(number) && self.accepts_number(number) != at_least {
+                    return Truth::Unknown;
+                }
+            }
+        }
+        at_least
+    }
+
+    fn accepts_number(&self, number: u64) -> Truth {
+        self.accepts(&Value::Integer(number.try_into().unwrap_or(i64::MAX)))
     }
 }

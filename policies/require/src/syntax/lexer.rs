@@ -16,13 +16,16 @@ pub enum Token<'t> {
     In,
     Operator(Operator),
     /// A bracket or a comma.
-    Mark(u8),
+    Punctuation(u8),
     End,
 }
 
+/// Steps through a text, one token at a time.
 pub struct Lexer<'t> {
-    pub text: &'t str,
+    text: &'t str,
+    /// The token that the parser is to deal with next.
     pub token: Token<'t>,
+    /// Its bytes in the text.
     pub span: Range<usize>,
     /// Where the token before this one ended.
     pub previous_end: usize,
@@ -35,10 +38,12 @@ impl<'t> Lexer<'t> {
         Ok(lexer)
     }
 
+    /// Moves on to the next token.
     pub fn advance(&mut self) -> Result<(), Problem> {
         self.previous_end = self.span.end;
         let mut rest = self.text.as_bytes().get(self.span.end..).unwrap_or_default();
-        // Nearly all white space is one plain space, and decoding it costs more than the rest.
+        // Nearly all white space is one plain space. `trim_start` decodes UTF-8, which would cost
+        // more than the rest of this function, so it is called only if there may be more.
         rest = rest.strip_prefix(b" ").unwrap_or(rest);
         if rest.first().is_some_and(|byte| !byte.is_ascii_graphic()) {
             rest = self.slice(self.span.end..self.text.len()).trim_start().as_bytes();
@@ -51,21 +56,21 @@ impl<'t> Lexer<'t> {
                     rest.iter().position(|&byte| !is_word_byte(byte)).unwrap_or(rest.len());
                 (classify(self.slice(start..start + length)), length)
             }
-            [mark @ (b'(' | b')' | b'[' | b']' | b','), ..] => (Token::Mark(*mark), 1),
+            [sign @ (b'(' | b')' | b'[' | b']' | b','), ..] => (Token::Punctuation(*sign), 1),
             [b'=', b'=', ..] => (Token::Operator(Operator::Equal), 2),
             [b'!', b'=', ..] => (Token::Operator(Operator::Unequal), 2),
             [b'>', b'=', ..] => (Token::Operator(Operator::AtLeast), 2),
             [b'<', b'=', ..] => (Token::Operator(Operator::AtMost), 2),
             [b'>', ..] => (Token::Operator(Operator::Above), 1),
             [b'<', ..] => (Token::Operator(Operator::Below), 1),
-            _ => return Err(stray(self.slice(start..self.text.len()), start)),
+            _ => return Err(unexpected_character(self.slice(start..self.text.len()), start)),
         };
         self.token = token;
         self.span = start..start + length;
         Ok(())
     }
 
-    /// Steps over the token if it is this one.
+    /// Moves on if the current token is this one, and says whether it was.
     #[inline(always)]
     pub fn take(&mut self, token: Token<'_>) -> Result<bool, Problem> {
         let found = self.token == token;
@@ -89,11 +94,14 @@ impl<'t> Lexer<'t> {
     }
 }
 
-/// A table, since each branch in a guest also pays for counting fuel.
+/// Whether a byte is a letter, a digit, `_`, `-` or `.`.
+///
+/// It uses a table, because the sandbox counts fuel at each branch, and comparing would take several.
 #[expect(clippy::indexing_slicing, reason = "a byte is below 256")]
 fn is_word_byte(byte: u8) -> bool {
     static TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0_u8);
+        let mut table = [false; 256];
+        let mut byte = 0_u8;
         while byte.is_ascii() {
             table[byte as usize] =
                 byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
@@ -112,24 +120,19 @@ pub fn is_keyword(word: &str) -> bool {
     !matches!(classify(word), Token::Word(_))
 }
 
+/// Tells the keywords, in any letter case, from other words.
 fn classify(word: &str) -> Token<'_> {
-    let lower = |bytes| u32::from_le_bytes(bytes) | 0x2020_2020;
-    let packed = match *word.as_bytes() {
-        [a, b] => lower([a, b, 0, 0]),
-        [a, b, c] => lower([a, b, c, 0]),
-        _ => return Token::Word(word),
-    };
-    match packed {
-        _ if packed == lower(*b"and ") => Token::And,
-        _ if packed == lower(*b"or  ") => Token::Or,
-        _ if packed == lower(*b"not ") => Token::Not,
-        _ if packed == lower(*b"in  ") => Token::In,
+    match word.as_bytes() {
+        [b'a' | b'A', b'n' | b'N', b'd' | b'D'] => Token::And,
+        [b'o' | b'O', b'r' | b'R'] => Token::Or,
+        [b'n' | b'N', b'o' | b'O', b't' | b'T'] => Token::Not,
+        [b'i' | b'I', b'n' | b'N'] => Token::In,
         _ => Token::Word(word),
     }
 }
 
 /// Signs that people bring from other languages, and what to write for each.
-const FOREIGN: &[(&str, &str)] = &[
+const FOREIGN_SIGNS: &[(&str, &str)] = &[
     ("&&", "write `and`"),
     ("&", "write `and`"),
     ("||", "write `or`"),
@@ -148,15 +151,16 @@ const FOREIGN: &[(&str, &str)] = &[
     ("#", "a comment needs a line of its own"),
 ];
 
+/// The mistake for `rest`, which is the text from byte `start` on and begins with no token.
 #[cold]
-fn stray(rest: &str, start: usize) -> Problem {
-    let first = rest.chars().next().unwrap_or_default();
-    let (message, length) = match FOREIGN.iter().find(|(sign, _)| rest.starts_with(sign)) {
-        Some((sign, hint)) => (format!("unexpected `{sign}`; {hint}"), sign.len()),
-        None => (
-            format!("unexpected character `{first}` (U+{:04X})", u32::from(first)),
-            first.len_utf8(),
-        ),
-    };
-    Problem::new(message).at(start..start + length)
+fn unexpected_character(rest: &str, start: usize) -> Problem {
+    for (sign, hint) in FOREIGN_SIGNS {
+        if rest.starts_with(sign) {
+            let problem = Problem::new(format!("unexpected `{sign}`; {hint}"));
+            return problem.at(start..start + sign.len());
+        }
+    }
+    let character = rest.chars().next().unwrap_or_default();
+    let message = format!("unexpected character `{character}` (U+{:04X})", u32::from(character));
+    Problem::new(message).at(start..start + character.len_utf8())
 }

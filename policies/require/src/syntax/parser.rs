@@ -1,15 +1,22 @@
 //! Recursive descent over the grammar. Every mistake is found here, whatever the machine.
+//!
+//! ```text
+//! expression = unary { "and" unary } | unary { "or" unary }
+//! unary      = "not" unary | "(" expression ")" | DEFINE | condition
+//! condition  = FLAG | FACT comparison
+//! ```
+//!
+//! Each method takes `negated`, which says whether an odd number of `not`s stands over its text.
 
 use std::cell::Cell;
 use std::ops::Range;
 
 use hwpolicy_sdk::{Machine, Problem};
 
-use super::check::Operator;
 use super::lexer::{Lexer, Token};
-use super::{Check, Condition, Junction, Literal, Node, Version};
+use super::{Check, Condition, Junction, Node, Requirement, comparison};
 use crate::defines::{Define, Defines};
-use crate::lexicon::{Kind, Lexicon, Word};
+use crate::lexicon::{Kind, Lexicon};
 
 const MAX_NESTING: usize = 64;
 const MAX_CONDITIONS: usize = 4096;
@@ -18,58 +25,70 @@ const MAX_BRANCHES: usize = 256;
 const MAX_EXPANDED_BYTES: usize = 1 << 20;
 
 /// Where words are looked up.
-pub struct Names<'a> {
+pub struct Scope<'a> {
     pub machine: &'a Machine,
     pub lexicon: &'a Lexicon,
     pub defines: &'a Defines,
 }
 
-pub fn parse<'t>(text: &'t str, names: &Names<'t>) -> Result<Node<'t>, Problem> {
-    Parser::new(names).whole(text, false).map(|parsed| parsed.node)
+pub fn parse<'t>(text: &'t str, scope: &Scope<'t>) -> Result<Requirement<'t>, Problem> {
+    let mut parser = Parser::new(scope);
+    let tree = parser.whole_text(text, false)?.node;
+    Ok(Requirement { tree, varies: parser.varies })
 }
 
 /// Checks a define as if a requirement had used it.
-pub fn parse_define<'t>(define: &'t Define, names: &Names<'t>) -> Result<(), Problem> {
-    Parser::new(names).expand(define, false).map(drop)
+pub fn check_define<'t>(define: &'t Define, scope: &Scope<'t>) -> Result<(), Problem> {
+    Parser::new(scope).expand(define, false)?;
+    Ok(())
 }
 
 struct Parsed<'t> {
     node: Node<'t>,
+    /// How many branches evaluation will split it into.
     branches: usize,
 }
 
-struct Parser<'t, 'n> {
-    names: &'n Names<'t>,
+struct Parser<'t, 's> {
+    scope: &'s Scope<'t>,
+    /// How many `not`s, parentheses and defines the parser is inside.
     nesting: usize,
-    conditions: usize,
-    bytes: usize,
-    /// The defines being expanded, outermost first.
-    open: Vec<&'t str>,
+    conditions_read: usize,
+    bytes_read: usize,
+    /// The names of the defines being expanded, outermost first.
+    open_defines: Vec<&'t str>,
+    /// Whether alike devices differ in some word that was read.
+    varies: bool,
 }
 
-impl<'t, 'n> Parser<'t, 'n> {
-    fn new(names: &'n Names<'t>) -> Self {
-        Self { names, nesting: 0, conditions: 0, bytes: 0, open: Vec::new() }
+impl<'t, 's> Parser<'t, 's> {
+    fn new(scope: &'s Scope<'t>) -> Self {
+        Self {
+            scope,
+            nesting: 0,
+            conditions_read: 0,
+            bytes_read: 0,
+            open_defines: Vec::new(),
+            varies: false,
+        }
     }
 
-    fn whole(&mut self, text: &'t str, negated: bool) -> Result<Parsed<'t>, Problem> {
-        self.bytes += text.len();
-        if self.bytes > MAX_EXPANDED_BYTES {
-            return Err(Problem::new(
-                "the requirement is longer than 1 MiB once defines are expanded",
-            ));
+    /// Parses a requirement or the text of a define, to its end.
+    fn whole_text(&mut self, text: &'t str, negated: bool) -> Result<Parsed<'t>, Problem> {
+        self.bytes_read += text.len();
+        if self.bytes_read > MAX_EXPANDED_BYTES {
+            let message = "the requirement is longer than 1 MiB once defines are expanded";
+            return Err(Problem::new(message));
         }
         let mut lexer = Lexer::new(text)?;
         if lexer.token == Token::End {
-            return Err(Problem::new(
-                "the requirement is empty; write one such as `cuda and count >= 2`",
-            )
-            .at(0..0));
+            let message = "the requirement is empty; write one such as `cuda and count >= 2`";
+            return Err(Problem::new(message).at(0..0));
         }
         let parsed = self.expression(&mut lexer, negated)?;
         match lexer.token {
             Token::End => Ok(parsed),
-            Token::Mark(b')') => Err(Problem::new("this `)` closes nothing").at(lexer.span)),
+            Token::Punctuation(b')') => Err(Problem::new("this `)` closes nothing").at(lexer.span)),
             _ => Err(lexer.expected("`and` or `or`")),
         }
     }
@@ -81,17 +100,18 @@ impl<'t, 'n> Parser<'t, 'n> {
         if !matches!(joiner, Token::And | Token::Or) {
             return Ok(first);
         }
+        // Under a `not`, `and` and `or` change places.
         let is_all = (joiner == Token::And) != negated;
         let mut branches = first.branches;
         let mut operands = Vec::with_capacity(4);
         operands.push(first.node);
         while lexer.take(joiner)? {
             let next = self.unary(lexer, negated)?;
-            branches = if is_all {
-                branches.saturating_mul(next.branches)
+            if is_all {
+                branches = branches.saturating_mul(next.branches);
             } else {
-                branches + next.branches
-            };
+                branches += next.branches;
+            }
             operands.push(next.node);
         }
         if matches!(lexer.token, Token::And | Token::Or) {
@@ -99,71 +119,98 @@ impl<'t, 'n> Parser<'t, 'n> {
                 "mixing `and` with `or` needs parentheses: `(a and b) or c`, or `a and (b or c)`";
             return Err(Problem::new(message).at(lexer.span.clone()));
         }
-        let junction = Junction { has_tally: operands.iter().any(Node::has_tally), operands };
-        let branches = if junction.has_tally { branches } else { 1 };
+
+        let has_count = operands.iter().any(Node::has_count);
+        if !has_count {
+            // It is one filter, and is never split.
+            branches = 1;
+        }
         if branches > MAX_BRANCHES {
             let message = format!(
                 "more than {MAX_BRANCHES} branches; use fewer `or`s around `count` and `linked`"
             );
             return Err(Problem::new(message).at(start..lexer.previous_end));
         }
-        Ok(Parsed {
-            node: if is_all { Node::All(junction) } else { Node::Any(junction) },
-            branches,
-        })
+        let junction = Junction { operands, has_count };
+        let node = if is_all { Node::All(junction) } else { Node::Any(junction) };
+        Ok(Parsed { node, branches })
     }
 
     fn unary(&mut self, lexer: &mut Lexer<'t>, negated: bool) -> Result<Parsed<'t>, Problem> {
-        let span = lexer.span.clone();
         match lexer.token {
-            Token::Not => self.nested(span, |parser| {
-                lexer.advance()?;
-                parser.unary(lexer, !negated)
-            }),
-            Token::Mark(b'(') => self.nested(span.clone(), |parser| {
-                lexer.advance()?;
-                let inner = parser.expression(lexer, negated)?;
-                match lexer.token {
-                    Token::Mark(b')') => lexer.advance().map(|()| inner),
-                    Token::End => Err(Problem::new("this `(` is never closed").at(span)),
-                    _ => Err(lexer.expected("`and`, `or` or `)`")),
-                }
-            }),
-            Token::Word(text) => match self.names.defines.find(text) {
-                Some(define) => {
-                    lexer.advance()?;
-                    refuse_comparison(lexer, text)?;
-                    self.nested(span, |parser| parser.expand(define, negated))
-                }
-                None => self.condition(lexer, text, negated),
+            Token::Not => self.negation(lexer, negated),
+            Token::Punctuation(b'(') => self.parenthesised(lexer, negated),
+            Token::Word(typed) => match self.scope.defines.find(typed) {
+                Some(define) => self.use_of_define(lexer, typed, define, negated),
+                None => self.condition(lexer, typed, negated),
             },
             _ => Err(lexer.expected("a condition such as `cuda` or `count >= 2`")),
         }
     }
 
-    fn nested(
+    fn negation(&mut self, lexer: &mut Lexer<'t>, negated: bool) -> Result<Parsed<'t>, Problem> {
+        self.go_deeper(lexer.span.clone())?;
+        lexer.advance()?;
+        let operand = self.unary(lexer, !negated)?;
+        self.nesting -= 1;
+        Ok(operand)
+    }
+
+    fn parenthesised(
         &mut self,
-        span: Range<usize>,
-        inner: impl FnOnce(&mut Self) -> Result<Parsed<'t>, Problem>,
+        lexer: &mut Lexer<'t>,
+        negated: bool,
     ) -> Result<Parsed<'t>, Problem> {
+        let opening = lexer.span.clone();
+        self.go_deeper(opening.clone())?;
+        lexer.advance()?;
+        let inner = self.expression(lexer, negated)?;
+        match lexer.token {
+            Token::Punctuation(b')') => lexer.advance()?,
+            Token::End => return Err(Problem::new("this `(` is never closed").at(opening)),
+            _ => return Err(lexer.expected("`and`, `or` or `)`")),
+        }
+        self.nesting -= 1;
+        Ok(inner)
+    }
+
+    fn use_of_define(
+        &mut self,
+        lexer: &mut Lexer<'t>,
+        typed: &str,
+        define: &'t Define,
+        negated: bool,
+    ) -> Result<Parsed<'t>, Problem> {
+        let span = lexer.span.clone();
+        lexer.advance()?;
+        comparison::expect_none(lexer, typed)?;
+        self.go_deeper(span)?;
+        let expanded = self.expand(define, negated)?;
+        self.nesting -= 1;
+        Ok(expanded)
+    }
+
+    /// Counts one more level of nesting, which starts at `span`. The caller counts it off again,
+    /// unless a mistake has ended the parse.
+    fn go_deeper(&mut self, span: Range<usize>) -> Result<(), Problem> {
         if self.nesting == MAX_NESTING {
             return Err(Problem::new(format!("nested more than {MAX_NESTING} deep")).at(span));
         }
         self.nesting += 1;
-        let parsed = inner(self);
-        self.nesting -= 1;
-        parsed
+        Ok(())
     }
 
+    /// Parses a define's text. A mistake in it points into the configuration.
     fn expand(&mut self, define: &'t Define, negated: bool) -> Result<Parsed<'t>, Problem> {
-        let is_circular = self.open.contains(&define.name.as_str());
-        self.open.push(&define.name);
+        let is_circular = self.open_defines.contains(&define.name.as_str());
+        self.open_defines.push(&define.name);
         let parsed = if is_circular {
-            Err(Problem::new(format!("the define is circular: {}", self.open.join(" -> "))))
+            let circle = self.open_defines.join(" -> ");
+            Err(Problem::new(format!("the define is circular: {circle}")))
         } else {
-            self.whole(&define.text, negated)
+            self.whole_text(&define.text, negated)
         };
-        self.open.pop();
+        self.open_defines.pop();
         parsed.map_err(|problem| problem.in_text(&define.text).in_setting(&define.setting()))
     }
 
@@ -174,124 +221,31 @@ impl<'t, 'n> Parser<'t, 'n> {
         negated: bool,
     ) -> Result<Parsed<'t>, Problem> {
         let span = lexer.span.clone();
-        self.conditions += 1;
-        if self.conditions > MAX_CONDITIONS {
-            return Err(
-                Problem::new("more than 4,096 conditions once defines are expanded").at(span)
-            );
+        self.conditions_read += 1;
+        if self.conditions_read > MAX_CONDITIONS {
+            let message = "more than 4,096 conditions once defines are expanded";
+            return Err(Problem::new(message).at(span));
         }
-        let word = self
-            .names
-            .lexicon
-            .word(self.names, typed)
-            .map_err(|problem| problem.at(span.clone()))?;
-        lexer.advance()?;
-        let check = match word.kind {
-            Kind::Flag => refuse_comparison(lexer, typed).map(|()| Check::Flag)?,
-            _ => comparison(lexer, &word)?,
+        let word = match self.scope.lexicon.word(self.scope, typed) {
+            Ok(word) => word,
+            Err(problem) => return Err(problem.at(span)),
         };
-        let text = lexer.slice(span.start..lexer.previous_end);
-        let define = self.open.first().copied();
-        let condition = Condition { word, check, negated, text, define, blamed: Cell::new(false) };
+        self.varies |= word.varies;
+        lexer.advance()?;
+        let check = if word.kind == Kind::Flag {
+            comparison::expect_none(lexer, typed)?;
+            Check::Flag
+        } else {
+            comparison::parse(lexer, &word)?
+        };
+        let condition = Condition {
+            word,
+            check,
+            negated,
+            text: lexer.slice(span.start..lexer.previous_end),
+            define: self.open_defines.first().copied(),
+            blamed: Cell::new(false),
+        };
         Ok(Parsed { node: Node::Condition(condition), branches: 1 })
-    }
-}
-
-fn refuse_comparison(lexer: &Lexer<'_>, word: &str) -> Result<(), Problem> {
-    if !matches!(lexer.token, Token::Operator(_) | Token::In) {
-        return Ok(());
-    }
-    let message = format!(
-        "`{word}` holds or does not, and cannot be compared; write it alone, or compare a fact such as `count`, `cc` or `sw.cuda`"
-    );
-    Err(Problem::new(message).at(lexer.span.clone()))
-}
-
-fn comparison(lexer: &mut Lexer<'_>, word: &Word) -> Result<Check, Problem> {
-    let start = lexer.span.start;
-    let check = match lexer.token {
-        Token::Operator(operator) => {
-            lexer.advance()?;
-            let value = value(lexer, word, operator.is_ordering())?;
-            if operator.is_ordering() {
-                return Ok(Check::Ordered(operator, value));
-            }
-            Check::Among { values: vec![value], inverted: operator == Operator::Unequal }
-        }
-        Token::Not | Token::In => {
-            let inverted = lexer.take(Token::Not)?;
-            Check::Among { values: list(lexer, word)?, inverted }
-        }
-        _ => {
-            return Err(lexer.expected(&format!(
-                "a comparison such as `{} >= {}`",
-                word.spelling,
-                word.example()
-            )));
-        }
-    };
-    if word.kind == Kind::Size {
-        let message = format!(
-            "sizes vary with the driver and are rarely equal; write `{} >= …`",
-            word.spelling
-        );
-        return Err(Problem::new(message).at(start..lexer.previous_end));
-    }
-    Ok(check)
-}
-
-fn list(lexer: &mut Lexer<'_>, word: &Word) -> Result<Vec<Literal>, Problem> {
-    if !(lexer.take(Token::In)? && lexer.take(Token::Mark(b'['))?) {
-        return Err(lexer.expected(&format!("a list such as `in [{}]`", word.example())));
-    }
-    let mut values = vec![value(lexer, word, false)?];
-    while lexer.take(Token::Mark(b','))? {
-        values.push(value(lexer, word, false)?);
-    }
-    if lexer.take(Token::Mark(b']'))? { Ok(values) } else { Err(lexer.expected("`,` or `]`")) }
-}
-
-fn value(lexer: &mut Lexer<'_>, word: &Word, is_ordering: bool) -> Result<Literal, Problem> {
-    let Token::Word(text) = lexer.token else {
-        return Err(lexer.expected(&format!("a value such as {}", word.example())));
-    };
-    let start = lexer.span.start;
-    lexer.advance()?;
-    let literal = match word.kind {
-        Kind::Size => {
-            if matches!(lexer.token, Token::Word(_)) && text.ends_with(|c: char| c.is_ascii_digit())
-            {
-                lexer.advance()?;
-            }
-            Literal::size(lexer.slice(start..lexer.previous_end))
-        }
-        Kind::Version | Kind::MajorMinor => version(text, word, is_ordering).map(Literal::Version),
-        _ => Literal::integer(text),
-    };
-    literal.map_err(|message| Problem::new(message).at(start..lexer.previous_end))
-}
-
-/// No major version is this high, so such a number is a major and a minor run together.
-const RUN_TOGETHER: u32 = 30;
-
-fn version(text: &str, word: &Word, is_ordering: bool) -> Result<Version, String> {
-    let version = Version::parse(text)?;
-    if version.is_family && is_ordering {
-        let number = text.trim_end_matches(['x', 'X']);
-        return Err(format!(
-            "`{text}` is a family, for `==`, `!=` and `in` only; write `{number}0` for its first version"
-        ));
-    }
-    match (word.kind, version.parts()) {
-        (Kind::MajorMinor, [number, ..]) if *number >= RUN_TOGETHER => Err(format!(
-            "`{}` is written with a dot: write {}.{}, not {text}",
-            word.spelling,
-            number / 10,
-            number % 10
-        )),
-        (Kind::MajorMinor, [major]) if !is_ordering && !version.is_family => Err(format!(
-            "`{major}` is ambiguous: write {major}.0 for that version alone, or {major}.x for the family"
-        )),
-        _ => Ok(version),
     }
 }

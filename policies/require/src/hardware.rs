@@ -1,0 +1,134 @@
+//! What this policy needs to know of each subject, whatever the test.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use hwpolicy_sdk::{Device, Machine, Value};
+
+use crate::links;
+use crate::truth::{Bounds, Truth};
+
+/// The cache of searches is emptied when it holds more than this.
+const MAX_CACHED_SEARCHES: usize = 256;
+
+pub struct Hardware {
+    /// In the order of the machine's subjects.
+    pub subjects: Vec<Subject>,
+    /// The results of [`Self::largest_linked`]. A search is slow, and tests ask about the same few sets.
+    searches: RefCell<BTreeMap<(Vec<u32>, Truth), Bounds>>,
+}
+
+/// A device, or the stand-in for a fault or the CPU.
+pub struct Subject {
+    /// The index of the first subject that is alike, which may be this one.
+    pub first_alike: u32,
+    /// What a reason calls it, such as `H100` or `A100 3g.40gb`.
+    pub label: String,
+    pub is_integrated: bool,
+    pub is_mig: bool,
+    /// The devices that it is linked to, sorted. `None` is unknown.
+    links: Option<Vec<u32>>,
+}
+
+/// Two subjects are alike when all of this is equal.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness<'a> {
+    is_real: bool,
+    platform: &'a str,
+    model_or_name: Option<&'a str>,
+    arch: Option<&'a str>,
+    partition: Option<&'a str>,
+}
+
+impl Hardware {
+    pub fn read(machine: &Machine) -> Self {
+        let models = machine.values("model");
+        let archs = machine.values("arch");
+        let partitions = machine.values("partition");
+        let integrated = machine.values("integrated");
+
+        let mut first_by_likeness = BTreeMap::new();
+        let mut subjects = Vec::new();
+        for (index, device) in machine.subjects().enumerate() {
+            let model = models.get(index).and_then(Value::as_text);
+            let arch = archs.get(index).and_then(Value::as_text);
+            let partition = partitions.get(index).and_then(Value::as_text);
+            let likeness = Likeness {
+                is_real: device.is_real(),
+                platform: device.platform(),
+                model_or_name: model.or(device.name()),
+                arch,
+                partition,
+            };
+            subjects.push(Subject {
+                first_alike: *first_by_likeness.entry(likeness).or_insert(device.index()),
+                label: label(device, model, arch, partition),
+                is_integrated: integrated.get(index) == Some(&Value::Flag(true)),
+                is_mig: device.platform() == "cuda" && partition.is_some(),
+                links: sorted_links(device),
+            });
+        }
+        Self { subjects, searches: RefCell::default() }
+    }
+
+    /// The size of the largest set of these devices in which every two are linked.
+    ///
+    /// With a `certainty` of `True` only known links count. With `Unknown`, possible ones do too.
+    pub fn largest_linked(&self, devices: &[u32], certainty: Truth) -> Bounds {
+        let mut searches = self.searches.borrow_mut();
+        let key = (devices.to_vec(), certainty);
+        if let Some(size) = searches.get(&key) {
+            return *size;
+        }
+        if searches.len() > MAX_CACHED_SEARCHES {
+            searches.clear();
+        }
+        let size = links::largest(devices, |a, b| self.are_linked(a, b) >= certainty);
+        searches.insert(key, size);
+        size
+    }
+
+    /// Links are symmetric, so the list at either end can settle it.
+    fn are_linked(&self, a: u32, b: u32) -> Truth {
+        let forward = self.lists_link(a, b);
+        if forward == Some(true) {
+            return Truth::True;
+        }
+        match self.lists_link(b, a).or(forward) {
+            Some(is_linked) => is_linked.into(),
+            None => Truth::Unknown,
+        }
+    }
+
+    /// Whether `to` is among the links of `from`. `None` if those are unknown.
+    fn lists_link(&self, from: u32, to: u32) -> Option<bool> {
+        let links = self.subjects.get(from as usize)?.links.as_ref()?;
+        Some(links.binary_search(&to).is_ok())
+    }
+}
+
+fn sorted_links(device: Device<'_>) -> Option<Vec<u32>> {
+    let Value::Indices(links) = device.probed("links") else { return None };
+    let mut links = links.clone();
+    links.sort_unstable();
+    Some(links)
+}
+
+fn label(
+    device: Device<'_>,
+    model: Option<&str>,
+    arch: Option<&str>,
+    partition: Option<&str>,
+) -> String {
+    let product = if let Some(model) = model {
+        model.to_ascii_uppercase()
+    } else if let Some(name) = device.name().or(arch) {
+        format!("{name:.80}")
+    } else {
+        format!("{} device", device.platform())
+    };
+    match partition {
+        Some(profile) => format!("{product} {profile:.40}"),
+        None => product,
+    }
+}

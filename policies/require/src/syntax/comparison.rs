@@ -1,0 +1,114 @@
+//! Parses what follows a word, such as `>= 9.0` or `not in [1, 2]`.
+
+use hwpolicy_sdk::Problem;
+
+use super::check::Operator;
+use super::lexer::{Lexer, Token};
+use super::{Check, Literal, Version};
+use crate::lexicon::{Kind, Word};
+
+/// No major version is this high, so such a number is a major and a minor run together, as in `90`.
+const IMPLAUSIBLE_MAJOR: u32 = 30;
+
+/// Refuses a comparison after a word that only holds or does not.
+pub fn expect_none(lexer: &Lexer<'_>, word: &str) -> Result<(), Problem> {
+    if !matches!(lexer.token, Token::Operator(_) | Token::In) {
+        return Ok(());
+    }
+    let message = format!(
+        "`{word}` holds or does not, and cannot be compared; \
+         write it alone, or compare a fact such as `count`, `cc` or `sw.cuda`"
+    );
+    Err(Problem::new(message).at(lexer.span.clone()))
+}
+
+/// Parses the comparison that must follow a fact.
+pub fn parse(lexer: &mut Lexer<'_>, word: &Word) -> Result<Check, Problem> {
+    let start = lexer.span.start;
+    let check = match lexer.token {
+        Token::Operator(operator) => {
+            lexer.advance()?;
+            let value = parse_value(lexer, word, operator.is_ordering())?;
+            if operator.is_ordering() {
+                return Ok(Check::Ordered(operator, value));
+            }
+            Check::Among { values: vec![value], inverted: operator == Operator::Unequal }
+        }
+        Token::Not | Token::In => {
+            let inverted = lexer.take(Token::Not)?;
+            Check::Among { values: parse_list(lexer, word)?, inverted }
+        }
+        _ => {
+            let example = format!("{} >= {}", word.spelling, word.example());
+            return Err(lexer.expected(&format!("a comparison such as `{example}`")));
+        }
+    };
+    if word.kind == Kind::Size {
+        let message = format!(
+            "sizes vary with the driver and are rarely equal; write `{} >= …`",
+            word.spelling
+        );
+        return Err(Problem::new(message).at(start..lexer.previous_end));
+    }
+    Ok(check)
+}
+
+/// Parses `in [value, value]`.
+fn parse_list(lexer: &mut Lexer<'_>, word: &Word) -> Result<Vec<Literal>, Problem> {
+    if !lexer.take(Token::In)? || !lexer.take(Token::Punctuation(b'['))? {
+        return Err(lexer.expected(&format!("a list such as `in [{}]`", word.example())));
+    }
+    let mut values = vec![parse_value(lexer, word, false)?];
+    while lexer.take(Token::Punctuation(b','))? {
+        values.push(parse_value(lexer, word, false)?);
+    }
+    if !lexer.take(Token::Punctuation(b']'))? {
+        return Err(lexer.expected("`,` or `]`"));
+    }
+    Ok(values)
+}
+
+/// Parses a value of the word's kind. `is_ordering` says that it follows `>=`, `>`, `<=` or `<`.
+fn parse_value(lexer: &mut Lexer<'_>, word: &Word, is_ordering: bool) -> Result<Literal, Problem> {
+    let Token::Word(text) = lexer.token else {
+        return Err(lexer.expected(&format!("a value such as {}", word.example())));
+    };
+    let start = lexer.span.start;
+    lexer.advance()?;
+    let literal = match word.kind {
+        Kind::Size => {
+            // In `80 GB`, the unit is a token of its own.
+            if matches!(lexer.token, Token::Word(_)) && text.ends_with(|c: char| c.is_ascii_digit())
+            {
+                lexer.advance()?;
+            }
+            Literal::size(lexer.slice(start..lexer.previous_end))
+        }
+        Kind::Version | Kind::MajorMinor => parse_version(text, word, is_ordering),
+        _ => Literal::integer(text),
+    };
+    literal.map_err(|message| Problem::new(message).at(start..lexer.previous_end))
+}
+
+/// Reads a version, and refuses those that people often write and do not mean.
+fn parse_version(text: &str, word: &Word, is_ordering: bool) -> Result<Literal, String> {
+    let version = Version::parse(text)?;
+    if version.is_family && is_ordering {
+        let start = text.trim_end_matches(['x', 'X']);
+        return Err(format!(
+            "`{text}` is a family, for `==`, `!=` and `in` only; \
+             write `{start}0` for its first version"
+        ));
+    }
+    match (word.kind, version.parts()) {
+        (Kind::MajorMinor, [number, ..]) if *number >= IMPLAUSIBLE_MAJOR => {
+            let meant = format!("{}.{}", number / 10, number % 10);
+            Err(format!("`{}` is written with a dot: write {meant}, not {text}", word.spelling))
+        }
+        (Kind::MajorMinor, [major]) if !is_ordering && !version.is_family => Err(format!(
+            "`{major}` is ambiguous: write {major}.0 for that version alone, \
+             or {major}.x for the family"
+        )),
+        _ => Ok(Literal::Version(version)),
+    }
+}

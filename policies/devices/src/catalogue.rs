@@ -9,6 +9,7 @@ mod nvidia;
 mod nvidia_parts;
 
 use hwpolicy_sdk::PLATFORMS;
+use itertools::Itertools;
 
 /// Features that every vendor's hardware may have. Where a vendor's table has no row, they are
 /// unknown; any other feature is its own vendor's alone, and false elsewhere.
@@ -115,6 +116,11 @@ impl Part {
         self.is_usual = true;
         self
     }
+
+    /// The words of its variant that a tuning key shows.
+    pub fn label(&self) -> &'static str {
+        self.variant.split('/').next().unwrap_or_default()
+    }
 }
 
 impl Vendor {
@@ -122,14 +128,19 @@ impl Vendor {
         self.archs.iter().find(|arch| arch.name == name)
     }
 
+    /// Whether its runtime has names for architectures. Intel's and Huawei's have none.
+    pub fn reports_archs(&self) -> bool {
+        !self.arch_prefix.is_empty()
+    }
+
     /// The architectures that its runtime reports. Other vendors' exist only to carry features.
     pub fn public_archs(&self) -> &'static [Arch] {
-        if self.arch_prefix.is_empty() { &[] } else { self.archs }
+        if self.reports_archs() { self.archs } else { &[] }
     }
 
     /// One part of each model. A model's parts are adjacent.
     pub fn models(&self) -> impl Iterator<Item = &'static Part> + use<> {
-        self.parts.chunk_by(|a, b| a.model == b.model).filter_map(<[Part]>::first)
+        self.parts.iter().dedup_by(|a, b| a.model == b.model)
     }
 
     pub fn model(&self, model: &str) -> Option<&'static Part> {
@@ -140,12 +151,9 @@ impl Vendor {
         self.parts.iter().filter(|part| part.model == model).collect()
     }
 
+    /// The family words of all its architectures, in alphabetical order.
     pub fn families(&self) -> Vec<&'static str> {
-        let mut families: Vec<_> =
-            self.archs.iter().flat_map(|arch| words(arch.families)).collect();
-        families.sort_unstable();
-        families.dedup();
-        families
+        self.archs.iter().flat_map(|arch| words(arch.families)).sorted_unstable().dedup().collect()
     }
 }
 
@@ -175,14 +183,13 @@ impl Catalogue {
         self.vendors.iter().find(|vendor| vendor.platform == platform)
     }
 
-    /// Every model id or architecture.
-    pub fn names(&self, kind: &str) -> Vec<String> {
-        let vendors = self.vendors.iter();
-        match kind {
-            "model" => vendors.flat_map(Vendor::models).map(|part| part.model.into()).collect(),
-            "arch" => vendors.flat_map(Vendor::public_archs).map(|arch| arch.name.into()).collect(),
-            _ => Vec::new(),
-        }
+    pub fn model_ids(&self) -> Vec<String> {
+        self.vendors.iter().flat_map(Vendor::models).map(|part| part.model.into()).collect()
+    }
+
+    /// The names of the architectures that runtimes report.
+    pub fn arch_names(&self) -> Vec<String> {
+        self.vendors.iter().flat_map(Vendor::public_archs).map(|arch| arch.name.into()).collect()
     }
 }
 

@@ -5,157 +5,201 @@
 
 use hwpolicy_sdk::{Description, Device, Machine, Problem, Value};
 
-use crate::catalogue::{Catalogue, NEUTRAL_FEATURES, NONE, UNSURE, Vendor, words};
-use crate::identify::Identity;
+use crate::catalogue::{Arch, Catalogue, NEUTRAL_FEATURES, NONE, UNSURE, Vendor, words};
+use crate::identify::{Identity, probed_partition};
 use crate::target::{capability, runs};
-use crate::vocabulary::{arch_words, model_words, own_features};
+use crate::vocabulary::{arch_words, model_words, vendor_features};
 
+const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
 
 /// The snapshot keys that identification reads.
-const IDENTIFYING: &[&str] =
+const IDENTIFYING_KEYS: &[&str] =
     &["name", "arch", "pci_id", "pci_revision", "partition", "memory_mib", "units"];
 
+/// How many of the latest products a device is compared with. Like devices stand together in a
+/// machine, and a missed match only costs a second description.
+const LOOK_BACK: usize = 8;
+
+/// Devices that the catalogue cannot tell apart.
+struct Product<'m> {
+    example: Device<'m>,
+    indexes: Vec<u32>,
+}
+
+/// What the catalogue knows of each product, and then what the machine records of each device.
+/// A later description outranks an earlier one.
 pub fn descriptions(catalogue: &Catalogue, machine: &Machine) -> Result<Vec<Description>, Problem> {
-    let mut products: Vec<(Device<'_>, Vec<u32>)> = Vec::new();
-    for device in machine.subjects() {
-        let same = |other: &Device<'_>| {
-            (other.platform(), other.is_real()) == (device.platform(), device.is_real())
-                && IDENTIFYING.iter().all(|key| other.probed(key) == device.probed(key))
-        };
-        // Like devices stand together, so a short look back finds them.
-        match products.iter_mut().rev().take(8).find(|(other, _)| same(other)) {
-            Some((_, subjects)) => subjects.push(device.index()),
-            None => products.push((device, vec![device.index()])),
-        }
-    }
     let mut descriptions = Vec::new();
-    for (device, subjects) in products {
-        let mut known = Description::of(subjects, "catalogue");
-        let identity = Identity::of_device(catalogue, device)?;
-        if let Some(vendor) = identity.vendor {
-            describe_model(vendor, &identity, &mut known);
-            describe_arch_name(vendor, &identity, &mut known);
-            describe_features(vendor, &identity, &mut known);
-            known.set("memory", size(identity.memory_mib()));
-            known.set("units", identity.units());
-            known.set("revision", identity.target().and_then(|target| target.revision));
-            descriptions.push(known);
-        }
+    for product in products(machine) {
+        let identity = Identity::of_device(catalogue, product.example)?;
+        let Some(vendor) = identity.vendor else { continue };
+        let mut description = Description::of(product.indexes, "catalogue");
+        describe_model(vendor, &identity, &mut description);
+        describe_arch_name(vendor, &identity, &mut description);
+        describe_features(vendor, &identity, &mut description);
+        description.set("memory", size(identity.memory_mib(), MIB));
+        description.set("units", identity.units());
+        description.set("revision", identity.revision());
+        descriptions.push(description);
     }
-    descriptions.extend(machine.subjects().map(|device| recorded(catalogue, machine, device)));
+    for device in machine.subjects() {
+        descriptions.push(recorded(catalogue, machine, device));
+    }
     Ok(descriptions)
 }
 
-fn describe_model(vendor: &Vendor, identity: &Identity<'_>, known: &mut Description) {
-    known.set("model", identity.model());
+fn products(machine: &Machine) -> Vec<Product<'_>> {
+    let mut products: Vec<Product<'_>> = Vec::new();
+    for device in machine.subjects() {
+        let mut latest = products.iter_mut().rev().take(LOOK_BACK);
+        match latest.find(|product| is_same_product(product.example, device)) {
+            Some(product) => product.indexes.push(device.index()),
+            None => products.push(Product { example: device, indexes: vec![device.index()] }),
+        }
+    }
+    products
+}
+
+fn is_same_product(a: Device<'_>, b: Device<'_>) -> bool {
+    a.platform() == b.platform()
+        && a.is_real() == b.is_real()
+        && IDENTIFYING_KEYS.iter().all(|key| a.probed(key) == b.probed(key))
+}
+
+/// Sets `model`, and the flags such as `H100`.
+fn describe_model(vendor: &Vendor, identity: &Identity<'_>, description: &mut Description) {
     let model = identity.model();
-    let arch = identity.arch().filter(|_| !vendor.arch_prefix.is_empty());
+    description.set("model", model);
+    let arch = if vendor.reports_archs() { identity.arch() } else { None };
     for (word, part) in model_words(vendor) {
-        let ruled_out = arch.is_some_and(|own| !part.arch.is_empty() && own != part.arch);
-        match model {
-            Some(own) if own == part.model => known.set(word, true),
-            None if !ruled_out => known.set(word, Value::Unknown),
-            _ => {}
+        match (model, arch) {
+            (Some(model), _) if model == part.model => description.set(word, true),
+            (Some(_), _) => {}
+            // An unknown model is still not one of another architecture.
+            (None, Some(arch)) if !part.arch.is_empty() && part.arch != arch => {}
+            (None, _) => description.set(word, Value::Unknown),
         }
     }
 }
 
-fn describe_arch_name(vendor: &Vendor, identity: &Identity<'_>, known: &mut Description) {
+/// Sets `arch`, `cc`, and the flags such as `sm_90a`.
+fn describe_arch_name(vendor: &Vendor, identity: &Identity<'_>, description: &mut Description) {
     let arch = identity.public_arch();
-    // Intel's and Huawei's runtimes have no name for it.
-    if arch.is_some() || !vendor.arch_prefix.is_empty() {
-        known.set("arch", arch);
+    // Where the runtime has no name for an architecture, `arch` does not apply.
+    if arch.is_some() || vendor.reports_archs() {
+        description.set("arch", arch);
     }
     if vendor.platform == "cuda" {
-        let cc = arch.and_then(capability);
-        known.set(
-            "cc",
-            cc.map_or(Value::Unknown, |(major, minor)| Value::Version(vec![major, minor])),
-        );
+        match arch.and_then(capability) {
+            Some(cc) => description.set("cc", Value::Version(vec![cc.major, cc.minor])),
+            None => description.set("cc", Value::Unknown),
+        }
     }
-    let xnack = identity.target().is_some_and(|target| target.xnack);
     for word in arch_words(vendor) {
-        match arch {
-            None => known.set(&word, Value::Unknown),
-            Some(arch) if word == arch || runs(arch, &word) || word == "HasXnack" && xnack => {
-                known.set(&word, true)
-            }
-            Some(_) => {}
+        let Some(arch) = arch else {
+            description.set(&word, Value::Unknown);
+            continue;
+        };
+        if word == arch || runs(arch, &word) || (word == "HasXnack" && identity.has_xnack()) {
+            description.set(&word, true);
         }
     }
 }
 
-fn describe_features(vendor: &Vendor, identity: &Identity<'_>, known: &mut Description) {
-    let arch = identity.arch().and_then(|name| vendor.arch(name));
-    let figure = |figure: Option<u32>| figure.filter(|&figure| figure > 0);
-    known.set("warp", figure(arch.map(|arch| arch.warp)));
-    let shared_kib = figure(arch.map(|arch| arch.shared_kib));
-    known.set(
-        "shared_memory",
-        shared_kib.map_or(Value::Unknown, |kib| Value::Size(u64::from(kib) << 10)),
-    );
-    match arch.filter(|arch| arch.column.is_some()) {
-        Some(arch) => words(arch.families).for_each(|family| known.set(family, true)),
-        None => vendor.families().into_iter().for_each(|family| known.set(family, Value::Unknown)),
+/// Sets all that follows from the architecture's row and column in the vendor's tables.
+fn describe_features(vendor: &Vendor, identity: &Identity<'_>, description: &mut Description) {
+    let listed = identity.arch().and_then(|name| vendor.arch(name));
+    let arch = listed.copied().unwrap_or(Arch::unconfirmed(""));
+    description.set("warp", unless_zero(arch.warp));
+    description.set("shared_memory", size(unless_zero(arch.shared_kib), KIB));
+    match arch.column {
+        Some(column) => describe_column(vendor, &arch, column, description),
+        None => describe_as_unknown(vendor, description),
     }
-
-    let column = arch.and_then(|arch| arch.column);
-    NEUTRAL_FEATURES.iter().for_each(|feature| known.set(feature, Value::Unknown));
-    if let Some(column) = column {
-        for (names, cells) in vendor.features {
-            let cell = cells.as_bytes().get(column);
-            let listed =
-                words(names).filter(|name| cell != Some(&b'.') || NEUTRAL_FEATURES.contains(name));
-            listed.for_each(|name| {
-                known.set(name, cell.filter(|&&cell| cell != b'?').map(|&cell| cell == b'Y'))
-            });
+    for name in words(arch.traits).chain(words(identity.traits())) {
+        // Only the machine's own record says whether a device is integrated.
+        if name != "integrated" {
+            description.set(name.trim_start_matches('-'), !name.starts_with('-'));
         }
-    } else {
-        own_features(vendor).for_each(|feature| known.set(feature, Value::Unknown));
+    }
+}
+
+fn describe_column(vendor: &Vendor, arch: &Arch, column: usize, description: &mut Description) {
+    for family in words(arch.families) {
+        description.set(family, true);
+    }
+    // These stay unknown unless the vendor's table has a row for them.
+    for feature in NEUTRAL_FEATURES {
+        description.set(feature, Value::Unknown);
+    }
+    for (names, cells) in vendor.features {
+        for name in words(names) {
+            match cells.as_bytes().get(column) {
+                Some(b'Y') => description.set(name, true),
+                Some(b'.') if NEUTRAL_FEATURES.contains(&name) => description.set(name, false),
+                Some(b'.') => {}
+                _ => description.set(name, Value::Unknown),
+            }
+        }
     }
     for (name, cells) in vendor.numbers {
-        match column.and_then(|column| cells.get(column)) {
-            None | Some(&UNSURE) => known.set(name, Value::Unknown),
+        match cells.get(column) {
+            None | Some(&UNSURE) => description.set(name, Value::Unknown),
             Some(&NONE) => {}
-            Some(&number) => known.set(name, number),
+            Some(&number) => description.set(name, number),
         }
     }
-    let traits = words(arch.map_or("", |arch| arch.traits)).chain(words(identity.traits()));
-    for name in traits.filter(|name| *name != "integrated") {
-        known.set(name.trim_start_matches('-'), !name.starts_with('-'));
+}
+
+fn describe_as_unknown(vendor: &Vendor, description: &mut Description) {
+    let mut unknown = vendor.families();
+    unknown.extend(NEUTRAL_FEATURES);
+    unknown.extend(vendor_features(vendor));
+    unknown.extend(vendor.numbers.iter().map(|(name, _)| name));
+    for word in unknown {
+        description.set(word, Value::Unknown);
     }
 }
 
-/// What the machine itself records. It comes last, and so outranks the catalogue.
+/// What the machine itself records of a device.
 fn recorded(catalogue: &Catalogue, machine: &Machine, device: Device<'_>) -> Description {
-    let mut recorded = device.describe("machine").with(device.platform(), true);
-    let Some(vendor) = catalogue.of_platform(device.platform()) else { return recorded };
-    let number = |key| device.probed(key).as_integer::<u32>();
-    recorded.set("driver", machine.driver(vendor.platform).map_or(Value::Unknown, version));
-    recorded.set("free_memory", size(number("free_memory_mib")));
-    if let Some(mib) = number("memory_mib") {
-        recorded.set("memory", size(Some(mib)));
+    let mut description = device.describe("machine").with(device.platform(), true);
+    let Some(vendor) = catalogue.of_platform(device.platform()) else { return description };
+
+    description.set("driver", machine.driver(vendor.platform).map_or(Value::Unknown, version));
+    description.set("free_memory", size(device.probed("free_memory_mib").as_integer(), MIB));
+    if let Some(mib) = device.probed("memory_mib").as_integer() {
+        description.set("memory", size(Some(mib), MIB));
     }
     for key in ["units", "revision"] {
-        number(key).into_iter().for_each(|number| recorded.set(key, number));
+        if let Some(number) = device.probed(key).as_integer::<u32>() {
+            description.set(key, number);
+        }
     }
-    let partition = device.probed("partition").as_text();
     if !device.is_real() {
-        ["partitioned", "integrated"].iter().for_each(|word| recorded.set(word, Value::Unknown));
-    } else if let Some(profile) =
-        partition.filter(|p| !p.is_empty() && !p.eq_ignore_ascii_case("SPX"))
-    {
-        recorded = recorded.with("partitioned", true).with("partition", profile);
+        description.set("partitioned", Value::Unknown);
+        description.set("integrated", Value::Unknown);
+    } else if let Some(partition) = probed_partition(device) {
+        description.set("partitioned", true);
+        description.set("partition", partition);
     }
     if device.probed("integrated") == &Value::Flag(true) {
-        recorded.set("integrated", true);
+        description.set("integrated", true);
     }
-    recorded
+    description
 }
 
-fn size(mib: Option<u32>) -> Value {
-    mib.map_or(Value::Unknown, |mib| Value::Size(u64::from(mib) * MIB))
+/// The tables write zero for a figure that is unknown.
+fn unless_zero(figure: u32) -> Option<u32> {
+    if figure == 0 { None } else { Some(figure) }
+}
+
+fn size(count: Option<u32>, unit: u64) -> Value {
+    match count {
+        Some(count) => Value::Size(u64::from(count) * unit),
+        None => Value::Unknown,
+    }
 }
 
 /// The leading numbers of a driver's version: `24.1.rc2` is 24.1.

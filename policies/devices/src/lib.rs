@@ -7,6 +7,7 @@ mod identify;
 mod schemes;
 mod short_form;
 mod target;
+mod text;
 mod vocabulary;
 
 use hwpolicy_sdk::{
@@ -43,13 +44,17 @@ impl Describe for Devices {
     }
 
     fn catalogue(&self, kind: &str) -> Vec<String> {
-        self.catalogue.names(kind)
+        match kind {
+            "model" => self.catalogue.model_ids(),
+            "arch" => self.catalogue.arch_names(),
+            _ => Vec::new(),
+        }
     }
 }
 
 impl Name for Devices {
     fn schemes(&self) -> Vec<String> {
-        schemes::ALL.iter().map(|&(name, _)| name.into()).collect()
+        schemes::ALL.iter().map(|scheme| scheme.name.into()).collect()
     }
 
     fn name(
@@ -58,8 +63,8 @@ impl Name for Devices {
         input: NameInput<'_>,
         _: &Options,
     ) -> Option<Result<Fields, Problem>> {
-        let (_, answer) = schemes::ALL.iter().find(|(name, _)| *name == scheme)?;
-        Some(answer(&self.catalogue, input))
+        let scheme = schemes::ALL.iter().find(|known| known.name == scheme)?;
+        Some((scheme.answer)(&self.catalogue, input))
     }
 }
 

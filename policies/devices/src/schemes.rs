@@ -10,14 +10,17 @@ use hwpolicy_sdk::{Fields, NameInput, Problem};
 use crate::catalogue::Catalogue;
 use crate::identify::Identity;
 
-type Scheme = fn(&Catalogue, NameInput<'_>) -> Result<Fields, Problem>;
+pub struct Scheme {
+    pub name: &'static str,
+    pub answer: fn(&Catalogue, NameInput<'_>) -> Result<Fields, Problem>,
+}
 
-pub const ALL: &[(&str, Scheme)] = &[
-    ("model", model::name),
-    ("key", key::name),
-    ("helion", helion::name),
-    ("jax", jax::name),
-    ("jax-version", jax::version),
+pub const ALL: &[Scheme] = &[
+    Scheme { name: "model", answer: model::name },
+    Scheme { name: "key", answer: key::name },
+    Scheme { name: "helion", answer: helion::name },
+    Scheme { name: "jax", answer: jax::name },
+    Scheme { name: "jax-version", answer: jax::version },
 ];
 
 fn identify<'c>(catalogue: &'c Catalogue, input: NameInput<'_>) -> Result<Identity<'c>, Problem> {

@@ -1,5 +1,7 @@
 //! Architecture strings: `sm_90`, `gfx950:sramecc+:xnack-`, `gfx1250rev1`.
 
+use itertools::Itertools;
+
 use crate::catalogue::Vendor;
 
 /// An architecture as a runtime reports it. It need not be in the catalogue.
@@ -7,17 +9,27 @@ use crate::catalogue::Vendor;
 pub struct Target {
     pub name: String,
     pub revision: Option<u32>,
+    /// Whether it has the flag `xnack+`: the device retries memory accesses after a page fault.
     pub xnack: bool,
 }
 
 impl Target {
+    /// An architecture with no revision and no flags.
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
     /// Reads one of the vendor's architecture strings.
     pub fn parse(vendor: &Vendor, text: &str) -> Option<Self> {
+        if !vendor.reports_archs() {
+            return None;
+        }
         let text = text.trim().to_ascii_lowercase();
-        let mut parts = text.split(':');
+        let (name, flags) = text.split_once(':').unwrap_or((&text, ""));
+
+        // `sm90` and `sm-90` are `sm_90`.
         let prefix = vendor.arch_prefix;
-        let rest = parts.next()?.strip_prefix(prefix.trim_end_matches('_'))?;
-        let rest = rest.trim_start_matches(['_', '-']);
+        let rest = name.strip_prefix(prefix.trim_end_matches('_'))?.trim_start_matches(['_', '-']);
         let (number, revision) = match rest.split_once("rev") {
             Some((number, revision)) => (number, Some(revision.parse().ok()?)),
             None => (rest, None),
@@ -27,36 +39,46 @@ impl Target {
             "gfx" => (number, 16),
             _ => (number.strip_suffix(['a', 'f']).unwrap_or(number), 10),
         };
-        let is_number =
-            (2..=5).contains(&number.len()) && number.chars().all(|c| c.is_digit(radix));
-        let xnack = parts.any(|flag| flag == "xnack+");
-        (is_number && !prefix.is_empty()).then(|| Self {
-            name: format!("{prefix}{number}"),
-            revision,
-            xnack,
-        })
+        if !(2..=5).contains(&number.len()) || !number.chars().all(|c| c.is_digit(radix)) {
+            return None;
+        }
+        let xnack = flags.split(':').contains(&"xnack+");
+        Some(Self { name: format!("{prefix}{number}"), revision, xnack })
     }
 }
 
-/// The compute capability of an NVIDIA architecture.
-pub fn capability(arch: &str) -> Option<(u32, u32)> {
+/// NVIDIA's compute capability, such as 8.9.
+#[derive(Clone, Copy)]
+pub struct Capability {
+    pub major: u32,
+    pub minor: u32,
+}
+
+/// The compute capability of an NVIDIA architecture, and `None` for any other.
+pub fn capability(arch: &str) -> Option<Capability> {
     let number: u32 = arch.strip_prefix("sm_")?.parse().ok()?;
-    Some((number / 10, number % 10))
+    Some(Capability { major: number / 10, minor: number % 10 })
 }
 
 /// The suffixed compiler targets of an NVIDIA architecture: `a` from 9.0 on, `f` from 10.0 on.
-pub fn suffixed_targets(arch: &str) -> impl Iterator<Item = String> {
-    let major = capability(arch).map_or(0, |(major, _)| major);
-    let suffixes = [('a', 9), ('f', 10)].into_iter().filter(move |&(_, since)| major >= since);
-    suffixes.map(move |(suffix, _)| format!("{arch}{suffix}"))
+pub fn suffixed_targets(arch: &str) -> Vec<String> {
+    let Some(Capability { major, .. }) = capability(arch) else { return Vec::new() };
+    match major {
+        ..9 => Vec::new(),
+        9 => vec![format!("{arch}a")],
+        10.. => vec![format!("{arch}a"), format!("{arch}f")],
+    }
 }
 
-/// Whether a device runs code built for a suffixed target. `a` code runs on that capability alone,
-/// and `f` code on later minors too.
-pub fn runs(device: &str, target: &str) -> bool {
-    if let Some(exact) = target.strip_suffix('a') {
-        return exact == device;
+/// Whether a device of this architecture runs code built for a suffixed target. `a` code runs on
+/// that capability alone, and `f` code on later minors too.
+pub fn runs(arch: &str, target: &str) -> bool {
+    if let Some(built_for) = target.strip_suffix('a') {
+        return built_for == arch;
     }
-    let both = capability(device).zip(target.strip_suffix('f').and_then(capability));
-    both.is_some_and(|(own, built)| own.0 == built.0 && own.1 >= built.1)
+    let Some(built_for) = target.strip_suffix('f') else { return false };
+    match (capability(arch), capability(built_for)) {
+        (Some(device), Some(code)) => device.major == code.major && device.minor >= code.minor,
+        _ => false,
+    }
 }

@@ -1,5 +1,7 @@
 //! The words that this policy gives to requirements.
 
+use std::collections::BTreeSet;
+
 use hwpolicy_sdk::{Declaration, Value};
 
 use crate::catalogue::{Catalogue, NEUTRAL_FEATURES, Part, Vendor, words};
@@ -9,36 +11,25 @@ use crate::target::suffixed_targets;
 const AMBIGUOUS_MODEL: &str = "a2";
 
 pub fn declarations(catalogue: &Catalogue) -> Vec<Declaration> {
-    let mut flags: Vec<String> = ["cpu", "partitioned", "integrated"].map(String::from).into();
-    flags.extend(NEUTRAL_FEATURES.iter().map(|&feature| feature.into()));
+    let mut integers = vec!["units", "warp", "revision"];
     for vendor in &catalogue.vendors {
-        flags.push(vendor.platform.into());
-        flags.extend(model_words(vendor).map(|(word, _)| word.into()));
-        flags.extend(arch_words(vendor));
-        flags.extend(vendor.families().into_iter().chain(own_features(vendor)).map(String::from));
+        for (name, _) in vendor.numbers {
+            integers.push(name);
+        }
     }
-    let traits = catalogue
-        .vendors
-        .iter()
-        .flat_map(|vendor| vendor.archs)
-        .flat_map(|arch| words(arch.traits));
-    let projects_own =
-        traits.map(|name| name.trim_start_matches('-')).filter(|name| name.contains('.'));
-    flags.extend(
-        projects_own.collect::<std::collections::BTreeSet<_>>().into_iter().map(String::from),
-    );
-    let numbers = catalogue.vendors.iter().flat_map(|vendor| vendor.numbers).map(|(name, _)| *name);
-    let absent = |declaration: Declaration| declaration.otherwise(Value::Inapplicable);
     vec![
-        Declaration::flags(flags).otherwise(false),
-        absent(Declaration::integers(["units", "warp", "revision"].into_iter().chain(numbers))),
-        absent(Declaration::sizes(["memory", "free_memory", "shared_memory"])),
-        absent(Declaration::versions(["cc"]).major_minor()),
-        absent(Declaration::versions(["driver"])),
-        absent(
-            Declaration::texts(["model", "arch"]).hint("write it alone, as in `H100` or `gfx942`"),
-        ),
-        absent(Declaration::texts(["partition"]).hint("write `partitioned`")),
+        Declaration::flags(flags(catalogue)).otherwise(false),
+        Declaration::integers(integers).otherwise(Value::Inapplicable),
+        Declaration::sizes(["memory", "free_memory", "shared_memory"])
+            .otherwise(Value::Inapplicable),
+        Declaration::versions(["cc"]).major_minor().otherwise(Value::Inapplicable),
+        Declaration::versions(["driver"]).otherwise(Value::Inapplicable),
+        Declaration::texts(["model", "arch"])
+            .hint("write it alone, as in `H100` or `gfx942`")
+            .otherwise(Value::Inapplicable),
+        Declaration::texts(["partition"])
+            .hint("write `partitioned`")
+            .otherwise(Value::Inapplicable),
         Declaration::ambiguous(
             "blackwell",
             "write `cc == 10.x` for the data-centre parts, `cc == 12.x` for the RTX parts, or `cc >= 10.0`",
@@ -47,24 +38,71 @@ pub fn declarations(catalogue: &Catalogue) -> Vec<Declaration> {
     ]
 }
 
+/// The words that are true or false of a device.
+fn flags(catalogue: &Catalogue) -> Vec<String> {
+    let mut flags: Vec<String> = vec!["cpu".into(), "partitioned".into(), "integrated".into()];
+    flags.extend(NEUTRAL_FEATURES.iter().copied().map(String::from));
+    for vendor in &catalogue.vendors {
+        flags.push(vendor.platform.into());
+        for (word, _) in model_words(vendor) {
+            flags.push(word.into());
+        }
+        flags.extend(arch_words(vendor));
+        flags.extend(vendor.families().into_iter().map(String::from));
+        flags.extend(vendor_features(vendor).map(String::from));
+    }
+    flags.extend(project_features(catalogue).into_iter().map(String::from));
+    flags
+}
+
+/// The features that `[devices.archs]` made up. Only they have a dot, as in `acme.fp6`.
+fn project_features(catalogue: &Catalogue) -> BTreeSet<&'static str> {
+    let mut features = BTreeSet::new();
+    for vendor in &catalogue.vendors {
+        for arch in vendor.archs {
+            for name in words(arch.traits) {
+                if name.contains('.') {
+                    features.insert(name.trim_start_matches('-'));
+                }
+            }
+        }
+    }
+    features
+}
+
 /// Each word for one of the vendor's models, with a part of that model.
-pub fn model_words(vendor: &Vendor) -> impl Iterator<Item = (&'static str, &'static Part)> {
-    let ids = vendor.models().map(|part| (part.model, part));
-    let aliases =
-        vendor.aliases.iter().filter_map(|(alias, model)| Some((*alias, vendor.model(model)?)));
-    ids.filter(|(word, _)| *word != AMBIGUOUS_MODEL)
-        .chain(aliases.filter(|(alias, _)| is_word(alias)))
+pub fn model_words(vendor: &Vendor) -> Vec<(&'static str, &'static Part)> {
+    let mut model_words = Vec::new();
+    for part in vendor.models() {
+        if part.model != AMBIGUOUS_MODEL {
+            model_words.push((part.model, part));
+        }
+    }
+    for &(alias, model) in vendor.aliases {
+        if is_word(alias)
+            && let Some(part) = vendor.model(model)
+        {
+            model_words.push((alias, part));
+        }
+    }
+    model_words
 }
 
 /// The words that the name of an architecture settles, whether or not the catalogue has it.
-pub fn arch_words(vendor: &Vendor) -> impl Iterator<Item = String> {
-    let names = vendor.public_archs().iter().map(|arch| arch.name);
-    let xnack = (vendor.platform == "rocm").then(|| "HasXnack".into());
-    names.flat_map(|name| std::iter::once(name.into()).chain(suffixed_targets(name))).chain(xnack)
+pub fn arch_words(vendor: &Vendor) -> Vec<String> {
+    let mut arch_words = Vec::new();
+    for arch in vendor.public_archs() {
+        arch_words.push(arch.name.into());
+        arch_words.extend(suffixed_targets(arch.name));
+    }
+    if vendor.platform == "rocm" {
+        arch_words.push("HasXnack".into());
+    }
+    arch_words
 }
 
 /// The features that no other vendor has.
-pub fn own_features(vendor: &Vendor) -> impl Iterator<Item = &'static str> {
+pub fn vendor_features(vendor: &Vendor) -> impl Iterator<Item = &'static str> {
     let names = vendor.features.iter().flat_map(|(names, _)| words(names));
     names.filter(|name| !NEUTRAL_FEATURES.contains(name))
 }

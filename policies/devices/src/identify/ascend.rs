@@ -1,20 +1,31 @@
 //! Ascend chip names, which map to a series by their shape.
 
-/// The series of a chip name without separators, such as `910b3`. `Some(None)` is a chip name that
-/// settles no series, and `None` is no chip name.
-pub fn series(chip: &str) -> Option<Option<&'static str>> {
-    let (number, rest) = chip.split_at_checked(3)?;
-    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| rest.starts_with(prefix));
-    Some(match number {
-        "310" if starts(&["p"]) => Some("310p"),
-        "310" if starts(&["b"]) => Some("310b"),
-        "910" if starts(&["b1", "b2", "b3", "b4"]) => Some("910b"),
-        "910" if starts(&["93", "c"]) => Some("910c"),
-        "910" if starts(&["a", "prob", "proa", "premiuma"]) => Some("910a"),
-        "950" if rest.is_empty() || starts(&["dt", "pr"]) => Some("950"),
+/// What the name of an Ascend chip says.
+pub enum Chip {
+    /// The chip belongs to this series, which is its model id.
+    OfSeries(&'static str),
+    /// The name is used for more than one series.
+    Ambiguous,
+}
+
+/// Reads a name without separators, such as `910b3`. Returns `None` if it names no Ascend chip.
+pub fn chip(name: &str) -> Option<Chip> {
+    let (number, rest) = name.split_at_checked(3)?;
+    let series = match number {
+        "310" if rest.starts_with('p') => "310p",
+        "310" if rest.starts_with('b') => "310b",
+        "910" if starts_with_any(rest, &["b1", "b2", "b3", "b4"]) => "910b",
+        "910" if starts_with_any(rest, &["93", "c"]) => "910c",
+        "910" if starts_with_any(rest, &["a", "prob", "proa", "premiuma"]) => "910a",
+        "950" if rest.is_empty() || starts_with_any(rest, &["dt", "pr"]) => "950",
         // A plain 910B is first-generation hardware to the runtime and an A2 to people. A plain 910
         // is the old series' name, and also what an A3 reports.
-        "310" | "910" => None,
+        "310" | "910" => return Some(Chip::Ambiguous),
         _ => return None,
-    })
+    };
+    Some(Chip::OfSeries(series))
+}
+
+fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
 }

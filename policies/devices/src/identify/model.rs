@@ -3,10 +3,13 @@
 //! An id is a series, a number with any letters joined to it, and qualifiers: `rtx`, `4070`, `ti`.
 //! All of it must match, so `A1000` is never taken for `A100`, nor `L40S` for `L40`.
 
-use super::ascend;
+use itertools::Itertools;
+
+use super::ascend::{self, Chip};
 use super::spelling::Spelling;
 use crate::catalogue::{Catalogue, Part, Vendor, words};
 use crate::target::capability;
+use crate::text::has_digit;
 
 /// Words that make a different product, in the order that ids have them.
 const QUALIFIERS: &[&str] = &["ti", "super", "xt", "xtx", "gre", "ada"];
@@ -18,40 +21,41 @@ const VIRTUAL_MARKS: &[&str] = &["dx", "xl", "xm", "xs", "c", "d", "x", "l"];
 const GENERATIONS: &[&str] =
     &["pascal", "volta", "turing", "ampere", "ada", "lovelace", "grace", "hopper", "blackwell"];
 
-/// The vendor, and every part of every model that the name mentions. No parts means unknown.
-pub fn find<'c>(
-    catalogue: &'c Catalogue,
-    spelling: &Spelling<'_>,
-    vendor: Option<&'c Vendor>,
-) -> (Option<&'c Vendor>, Vec<&'static Part>) {
-    if let Some(vendor) = vendor {
-        return (Some(vendor), parts(vendor, spelling));
-    }
+/// The most words that an id without a number may have.
+const MAX_WORDS: usize = 4;
+
+/// Finds the one vendor that has a model of this name, for a name that mentions no vendor.
+pub fn guess_vendor<'c>(catalogue: &'c Catalogue, spelling: &Spelling<'_>) -> Option<&'c Vendor> {
     // NVIDIA's A2 and Huawei's Atlas A2 are both common.
-    if spelling.words.first().is_some_and(|word| word == "a2") {
-        return (None, Vec::new());
+    if spelling.first_word() == Some("a2") {
+        return None;
     }
-    let mut found = catalogue.vendors.iter().map(|vendor| (Some(vendor), parts(vendor, spelling)));
-    let mut next = || found.find(|(_, parts)| !parts.is_empty());
-    match (next(), next()) {
-        (Some(only), None) => only,
-        _ => (None, Vec::new()),
-    }
+    let candidates = catalogue.vendors.iter().filter(|vendor| !parts(vendor, spelling).is_empty());
+    candidates.exactly_one().ok()
 }
 
-fn parts(vendor: &Vendor, spelling: &Spelling<'_>) -> Vec<&'static Part> {
+/// Every part of every model that the name mentions. Empty if any of the models is unknown.
+pub fn parts(vendor: &Vendor, spelling: &Spelling<'_>) -> Vec<&'static Part> {
     let reader = Reader { vendor, spelling };
-    let series = spelling.words.first().filter(|word| vendor.series.contains(&word.as_str()));
-    let read = |mention: Vec<&str>| {
+    let series = spelling.first_word().filter(|word| vendor.series.contains(word));
+    let mut parts = Vec::new();
+    for mut mention in reader.mentions() {
         // The series carries over in `RX 7900 XT/7900 XTX`.
-        let bare = mention.first().is_some_and(|word| word.starts_with(char::is_numeric));
-        let inherited = series.filter(|_| bare).map(String::as_str);
-        reader.model(&inherited.into_iter().chain(mention).collect::<Vec<_>>())
-    };
-    let models: Option<Vec<_>> = reader.mentions().into_iter().map(read).collect();
-    models.unwrap_or_default().into_iter().flat_map(|model| vendor.parts_of(model)).collect()
+        if let Some(series) = series
+            && let Some(first) = mention.first()
+            && first.starts_with(char::is_numeric)
+        {
+            mention.insert(0, series);
+        }
+        match reader.model(mention) {
+            Some(model) => parts.extend(vendor.parts_of(model)),
+            None => return Vec::new(),
+        }
+    }
+    parts
 }
 
+/// Reads one name as the name of one vendor's product.
 struct Reader<'a> {
     vendor: &'a Vendor,
     spelling: &'a Spelling<'a>,
@@ -62,132 +66,199 @@ impl Reader<'_> {
     fn mentions(&self) -> Vec<Vec<&str>> {
         let mut mentions: Vec<Vec<&str>> = Vec::new();
         for piece in self.spelling.words.split(|word| word == "/") {
-            let mut starts = piece.iter().any(|word| has_digit(word));
-            for word in piece {
-                let numbered = |mention: &Vec<&str>| mention.iter().any(|word| has_digit(word));
-                let another = mentions.last().is_some_and(numbered)
-                    && word.starts_with(char::is_alphabetic)
-                    && self.known(word).is_some();
+            // After a slash, words with no number among them still belong to the last product.
+            let piece_has_number = piece.iter().any(|word| has_digit(word));
+            for (index, word) in piece.iter().enumerate() {
+                let starts_product = index == 0 && piece_has_number;
                 match mentions.last_mut() {
-                    Some(mention) if !starts && !another => mention.push(word),
+                    Some(mention) if !starts_product && !self.is_next_product(mention, word) => {
+                        mention.push(word);
+                    }
                     _ => mentions.push(vec![word]),
                 }
-                starts = false;
             }
         }
         mentions
     }
 
-    fn model(&self, mention: &[&str]) -> Option<&'static str> {
-        let keeps_pro = !["rocm", "xpu"].contains(&self.vendor.platform);
-        let mention: Vec<_> =
-            mention.iter().copied().filter(|word| keeps_pro || *word != "pro").collect();
-        if let ["atlas", _, .., series @ ("a2" | "a3")] = mention.as_slice() {
-            return self.known(&format!("atlas{series}"));
-        }
-        if self.vendor.platform == "npu"
-            && let Some(series) = ascend::series(&mention.concat())
-        {
-            return series;
-        }
-        let model = self.numbered(&mention).or_else(|| self.worded(&mention))?;
-        self.fits_generation(model).then_some(model)
+    /// Whether `mention` has its number already, and `word` is a model id by itself.
+    fn is_next_product(&self, mention: &[&str], word: &str) -> bool {
+        mention.iter().any(|earlier| has_digit(earlier))
+            && word.starts_with(char::is_alphabetic)
+            && self.look_up(word).is_some()
     }
 
-    fn numbered(&self, mention: &[&str]) -> Option<&'static str> {
-        let number = mention.iter().position(|word| has_digit(word))?;
-        let (head, rest) = mention.split_at(number + 1);
-        let mut tail: String =
-            QUALIFIERS.iter().copied().filter(|word| rest.contains(word)).collect();
-        let is_ada = head.contains(&"ada");
-        let mut head: String =
-            head.iter().copied().filter(|word| !GENERATIONS.contains(word)).collect();
-        // `RTX 6000 Pro` and `RTX Ada 6000` are not the Turing board of that number.
-        let number = head.trim_start_matches("rtx");
-        if number.starts_with(char::is_numeric) && self.vendor.platform == "cuda" {
-            if is_ada && number.ends_with("00") {
-                tail = "ada".into();
-            } else if rest.contains(&"pro") {
-                head = format!("rtxpro{number}");
+    /// The id of the model that one mention names.
+    fn model(&self, mut mention: Vec<&str>) -> Option<&'static str> {
+        // AMD's and Intel's ids leave "Pro" out.
+        if matches!(self.vendor.platform, "rocm" | "xpu") {
+            mention.retain(|word| *word != "pro");
+        }
+        if let ["atlas", _, .., series @ ("a2" | "a3")] = mention.as_slice() {
+            return self.look_up(&format!("atlas{series}"));
+        }
+        if self.vendor.platform == "npu" {
+            match ascend::chip(&mention.concat()) {
+                Some(Chip::OfSeries(series)) => return Some(series),
+                Some(Chip::Ambiguous) => return None,
+                None => {}
             }
         }
-        // A Max-Q board of the RTX PRO or GB line is for desktops.
-        let max_q =
-            rest.contains(&"maxq") && !head.starts_with("rtxpro") && !head.starts_with("gb");
-        if max_q || rest.contains(&"laptop") || rest.contains(&"mobile") {
-            tail.push_str("laptop");
-        }
+        let model = match self.model_with_number(&mention) {
+            Some(model) => model,
+            None => self.model_without_number(&mention)?,
+        };
+        if self.fits_generation(model) { Some(model) } else { None }
+    }
+
+    /// Reads ids such as `rtx-4070-ti`.
+    fn model_with_number(&self, mention: &[&str]) -> Option<&'static str> {
+        let number_index = mention.iter().position(|word| has_digit(word))?;
+        let (up_to_number, after_number) = mention.split_at(number_index + 1);
+        let Id { stem, qualifiers } = self.assemble_id(up_to_number, after_number);
+
         // A lone letter may belong to the number (`4090 D`, `L40-S`); so may a board number.
-        if let Some(next) = rest.first().filter(|word| word.len() == 1 || has_digit(word)) {
-            let longer = self.known(&format!("{head}{next}{tail}"));
-            if longer.is_some() || *next == "d" {
+        if let Some(&next) = after_number.first()
+            && (next.len() == 1 || has_digit(next))
+        {
+            let longer = self.look_up(&format!("{stem}{next}{qualifiers}"));
+            // A `D` always makes another product, even one that the catalogue lacks.
+            if longer.is_some() || next == "d" {
                 return longer;
             }
         }
-        let board = self.without_virtual_mark(&head);
-        let id = format!("{board}{tail}");
+        let board = self.without_virtual_mark(&stem);
         // GP100 and GV100 are products only as Quadro boards, and otherwise chips.
         if self.spelling.chip_arch.is_some()
-            && self.spelling.brands.iter().all(|brand| *brand != "quadro")
-            && ["gp100", "gv100"].contains(&board)
+            && !self.spelling.has_brand("quadro")
+            && matches!(board, "gp100" | "gv100")
         {
             return None;
         }
-        self.known(&id).or_else(|| self.with_series(&id))
+        let id = format!("{board}{qualifiers}");
+        self.look_up(&id).or_else(|| self.look_up_with_series(&id))
     }
 
-    /// Ids with no number, such as `titan-rtx` and `orin`. Later words name a module or an edition.
-    fn worded(&self, mention: &[&str]) -> Option<&'static str> {
+    fn assemble_id(&self, up_to_number: &[&str], after_number: &[&str]) -> Id {
+        let mut stem: String =
+            up_to_number.iter().copied().filter(|word| !GENERATIONS.contains(word)).collect();
+        let mut qualifiers: String =
+            QUALIFIERS.iter().copied().filter(|word| after_number.contains(word)).collect();
+
+        // `RTX 6000 Pro` and `RTX Ada 6000` are not the Turing board of that number.
+        let number = stem.trim_start_matches("rtx");
+        if self.vendor.platform == "cuda" && number.starts_with(char::is_numeric) {
+            if up_to_number.contains(&"ada") && number.ends_with("00") {
+                qualifiers = "ada".into();
+            } else if after_number.contains(&"pro") {
+                stem = format!("rtxpro{number}");
+            }
+        }
+
+        // Max-Q means a laptop part, except in the RTX PRO and GB lines.
+        let is_desktop_line = stem.starts_with("rtxpro") || stem.starts_with("gb");
+        if after_number.contains(&"laptop")
+            || after_number.contains(&"mobile")
+            || (after_number.contains(&"maxq") && !is_desktop_line)
+        {
+            qualifiers.push_str("laptop");
+        }
+        Id { stem, qualifiers }
+    }
+
+    /// Reads ids such as `titan-rtx` and `orin`. The longest id that the mention starts with wins,
+    /// since later words name a module or an edition.
+    fn model_without_number(&self, mention: &[&str]) -> Option<&'static str> {
         let mention = mention.strip_prefix(&["tegra"]).unwrap_or(mention);
-        let lengths = 1..=mention.iter().take(4).take_while(|word| !has_digit(word)).count();
-        lengths.rev().find_map(|length| self.known(&mention.get(..length)?.concat()))
+        let mut id = String::new();
+        let mut longest = None;
+        for word in mention.iter().take(MAX_WORDS) {
+            if has_digit(word) {
+                break;
+            }
+            id.push_str(word);
+            if let Some(model) = self.look_up(&id) {
+                longest = Some(model);
+            }
+        }
+        longest
     }
 
-    fn without_virtual_mark<'h>(&self, head: &'h str) -> &'h str {
-        let is_virtual =
-            self.spelling.virtual_profile.is_some() || self.spelling.brands.contains(&"grid");
-        let marks = match (self.vendor.platform, is_virtual) {
-            ("cuda", true) if head.starts_with("rtx") => &["p"],
-            ("cuda", true) => VIRTUAL_MARKS,
-            ("cuda", false) if head.ends_with("00l") => &["l"],
-            _ => &[],
+    /// Takes off the letters that a vGPU's name, or a Slurm site, adds to an NVIDIA board's.
+    fn without_virtual_mark<'s>(&self, stem: &'s str) -> &'s str {
+        if self.vendor.platform != "cuda" {
+            return stem;
+        }
+        let is_virtual = self.spelling.virtual_profile.is_some() || self.spelling.has_brand("grid");
+        let marks: &[&str] = if is_virtual && stem.starts_with("rtx") {
+            &["p"]
+        } else if is_virtual {
+            VIRTUAL_MARKS
+        } else if stem.ends_with("00l") {
+            &["l"]
+        } else {
+            &[]
         };
-        marks.iter().find_map(|mark| head.strip_suffix(mark)).unwrap_or(head)
+        marks.iter().find_map(|mark| stem.strip_suffix(mark)).unwrap_or(stem)
     }
 
-    /// People leave the series out: `a6000`, `2080ti`, `7900xtx`. Round numbers and the Quadro and
-    /// Radeon Pro lines have older or other products under the same bare number.
-    fn with_series(&self, id: &str) -> Option<&'static str> {
-        let bare = id.starts_with(char::is_numeric);
-        let other_line = self.spelling.has("pro") || self.spelling.brands.contains(&"quadro");
-        if bare && (other_line || id.ends_with("000")) {
+    /// Tries each series before the id, since people leave it out: `a6000`, `2080ti`, `7900xtx`.
+    fn look_up_with_series(&self, id: &str) -> Option<&'static str> {
+        // A bare number is not enough if it is round, or in the Quadro or Radeon Pro line: older
+        // and other products have the same numbers.
+        let is_bare_number = id.starts_with(char::is_numeric);
+        let is_other_line = self.spelling.has_word("pro") || self.spelling.has_brand("quadro");
+        if is_bare_number && (is_other_line || id.ends_with("000")) {
             return None;
         }
-        ["rtx", "gtx", "rx"].iter().find_map(|series| self.known(&format!("{series}{id}")))
+        ["rtx", "gtx", "rx"].iter().find_map(|series| self.look_up(&format!("{series}{id}")))
     }
 
+    /// Whether the model is of every generation and chip that the name mentions. For example,
     /// `RTX 6000 Blackwell` is not the Turing board of that number.
     fn fits_generation(&self, model: &str) -> bool {
-        let arch = self.vendor.model(model).map_or("", |part| part.arch);
-        let own = self.vendor.arch(arch).map_or("", |arch| arch.families);
-        let other_family =
-            |family: &&str| self.spelling.has(family) && words(own).all(|own| own != *family);
-        let too_old =
-            self.spelling.has("blackwell") && capability(arch).is_some_and(|(major, _)| major < 10);
-        !too_old
-            && !self.vendor.families().iter().any(other_family)
-            && self.spelling.chip_arch.is_none_or(|chip| chip == arch)
+        let arch_name = self.vendor.model(model).map_or("", |part| part.arch);
+        let model_families = self.vendor.arch(arch_name).map_or("", |arch| arch.families);
+        for family in self.vendor.families() {
+            if self.spelling.has_word(family) && !words(model_families).contains(&family) {
+                return false;
+            }
+        }
+        // Blackwell is not among the families, because the word is ambiguous in a requirement.
+        if self.spelling.has_word("blackwell")
+            && let Some(capability) = capability(arch_name)
+            && capability.major < 10
+        {
+            return false;
+        }
+        match self.spelling.chip_arch {
+            Some(chip_arch) => chip_arch == arch_name,
+            None => true,
+        }
     }
 
-    /// The model whose id or alias has these letters and digits.
-    fn known(&self, squashed: &str) -> Option<&'static str> {
-        let spells = |id: &str| id.bytes().filter(u8::is_ascii_alphanumeric).eq(squashed.bytes());
-        let alias =
-            || self.vendor.aliases.iter().find(|(alias, _)| spells(alias)).map(|(_, model)| *model);
-        self.vendor.parts.iter().map(|part| part.model).find(|model| spells(model)).or_else(alias)
+    /// The model whose id or alias has exactly these letters and digits.
+    fn look_up(&self, squashed: &str) -> Option<&'static str> {
+        for part in self.vendor.parts {
+            if is_spelled(part.model, squashed) {
+                return Some(part.model);
+            }
+        }
+        for (alias, model) in self.vendor.aliases {
+            if is_spelled(alias, squashed) {
+                return Some(model);
+            }
+        }
+        None
     }
 }
 
-fn has_digit(word: &str) -> bool {
-    word.contains(|c: char| c.is_ascii_digit())
+/// A model id in two halves, without separators: `rtx4070` and `tisuper`.
+struct Id {
+    stem: String,
+    qualifiers: String,
+}
+
+fn is_spelled(id: &str, squashed: &str) -> bool {
+    id.bytes().filter(u8::is_ascii_alphanumeric).eq(squashed.bytes())
 }

@@ -28,26 +28,43 @@ pub fn name(catalogue: &Catalogue, input: NameInput<'_>) -> Result<Fields, Probl
         NameInput::Text(text) => text.to_owned(),
         NameInput::Device(device) => device_name(catalogue, device)?,
     };
-    // Python counts the four information separators as white space.
-    if name.chars().all(|c| c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c)) {
+    if name.chars().all(is_space_to_python) {
         return Err(Problem::new("the name is empty, and Helion has no key for that"));
     }
     let name = name.to_lowercase().replace([' ', '-'], "_");
-    let is_variant = |(base, endings): &&(&str, &[&str])| {
-        name.strip_prefix(base).is_some_and(|ending| endings.contains(&ending))
-    };
-    Ok(Fields::new()
-        .with("name", VARIANTS.iter().find(is_variant).map_or(&*name, |(base, _)| base)))
+    Ok(Fields::new().with("name", without_variant(&name)))
 }
 
+/// Python counts the four information separators as white space too.
+fn is_space_to_python(c: char) -> bool {
+    c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c)
+}
+
+fn without_variant(name: &str) -> &str {
+    for (base, endings) in VARIANTS {
+        if let Some(ending) = name.strip_prefix(base)
+            && endings.contains(&ending)
+        {
+            return base;
+        }
+    }
+    name
+}
+
+/// The name that vLLM would have for a device, or empty text if there is none.
 fn device_name(catalogue: &Catalogue, device: Device<'_>) -> Result<String, Problem> {
-    let id = device.probed("pci_id").as_text().and_then(|id| id.strip_prefix("1002:"));
-    let by_id = AMD_NAMES.iter().find(|(ids, _)| id.is_some_and(|id| ids.contains(id)));
-    if let Some(name) = by_id.map(|(_, name)| *name).or(device.name()) {
+    if let Some(pci_id) = device.probed("pci_id").as_text()
+        && let Some(amd_id) = pci_id.strip_prefix("1002:")
+        && let Some((_, name)) = AMD_NAMES.iter().find(|(ids, _)| ids.contains(amd_id))
+    {
+        return Ok((*name).into());
+    }
+    if let Some(name) = device.name() {
         return Ok(name.into());
     }
     // The KFD driver has no names, and an old libdrm lacks new cards.
-    let model = Identity::of_device(catalogue, device)?.model();
-    let instinct = model.filter(|model| model.starts_with("mi"));
-    Ok(instinct.map(|model| format!("AMD Instinct {model}")).unwrap_or_default())
+    match Identity::of_device(catalogue, device)?.model() {
+        Some(model) if model.starts_with("mi") => Ok(format!("AMD Instinct {model}")),
+        _ => Ok(String::new()),
+    }
 }

@@ -5,72 +5,90 @@ use hwpolicy_sdk::{Fields, NameInput, Problem, did_you_mean};
 use crate::catalogue::Catalogue;
 use crate::identify::Identity;
 
-/// A version, the start of its device kinds, and its compute capability.
-type Version = (&'static str, &'static str, u32);
+/// A member of JAX's `GpuVersion`.
+struct Version {
+    name: &'static str,
+    /// How the names of its devices start. JAX calls a device's name its kind.
+    kind: &'static str,
+    /// The compute capability without its dot: 89 is 8.9.
+    cc: u32,
+}
 
 const VERSIONS: &[Version] = &[
-    ("T4", "Tesla T4", 75),
-    ("A30", "NVIDIA A30", 80),
-    ("A100", "NVIDIA A100", 80),
-    ("A10", "NVIDIA A10", 86),
-    ("L4", "NVIDIA L4", 89),
-    ("L40", "NVIDIA L40", 89),
-    ("RTX_4090", "NVIDIA GeForce RTX 4090", 89),
-    ("H100", "NVIDIA H100", 90),
-    ("H200", "NVIDIA H200", 90),
-    ("GH200", "NVIDIA GH200", 90),
-    ("B200", "NVIDIA B200", 100),
-    ("GB200", "NVIDIA GB200", 100),
-    ("B300", "NVIDIA B300", 103),
-    ("GB300", "NVIDIA GB300", 103),
-    ("VR200", "NVIDIA VR200", 107),
-    ("THOR", "NVIDIA Thor", 110),
-    ("RTX_PRO_4500", "NVIDIA RTX PRO 4500", 120),
-    ("RTX_PRO_5000", "NVIDIA RTX PRO 5000", 120),
-    ("RTX_PRO_6000", "NVIDIA RTX PRO 6000", 120),
-    ("GB10", "NVIDIA GB10", 121),
+    Version { name: "T4", kind: "Tesla T4", cc: 75 },
+    Version { name: "A30", kind: "NVIDIA A30", cc: 80 },
+    Version { name: "A100", kind: "NVIDIA A100", cc: 80 },
+    Version { name: "A10", kind: "NVIDIA A10", cc: 86 },
+    Version { name: "L4", kind: "NVIDIA L4", cc: 89 },
+    Version { name: "L40", kind: "NVIDIA L40", cc: 89 },
+    Version { name: "RTX_4090", kind: "NVIDIA GeForce RTX 4090", cc: 89 },
+    Version { name: "H100", kind: "NVIDIA H100", cc: 90 },
+    Version { name: "H200", kind: "NVIDIA H200", cc: 90 },
+    Version { name: "GH200", kind: "NVIDIA GH200", cc: 90 },
+    Version { name: "B200", kind: "NVIDIA B200", cc: 100 },
+    Version { name: "GB200", kind: "NVIDIA GB200", cc: 100 },
+    Version { name: "B300", kind: "NVIDIA B300", cc: 103 },
+    Version { name: "GB300", kind: "NVIDIA GB300", cc: 103 },
+    Version { name: "VR200", kind: "NVIDIA VR200", cc: 107 },
+    Version { name: "THOR", kind: "NVIDIA Thor", cc: 110 },
+    Version { name: "RTX_PRO_4500", kind: "NVIDIA RTX PRO 4500", cc: 120 },
+    Version { name: "RTX_PRO_5000", kind: "NVIDIA RTX PRO 5000", cc: 120 },
+    Version { name: "RTX_PRO_6000", kind: "NVIDIA RTX PRO 6000", cc: 120 },
+    Version { name: "GB10", kind: "NVIDIA GB10", cc: 121 },
 ];
 
-/// From a device kind.
+/// The `jax` scheme, which takes a device or its kind.
 pub fn name(catalogue: &Catalogue, input: NameInput<'_>) -> Result<Fields, Problem> {
     let kind = match input {
         NameInput::Text(text) => text.to_owned(),
+        // An AMD device's kind is its architecture.
         NameInput::Device(device) if device.platform() == "rocm" => {
             let identity = Identity::of_device(catalogue, device)?;
             device.probed("arch").as_text().or(identity.arch()).unwrap_or_default().into()
         }
         NameInput::Device(device) => device.name().unwrap_or_default().into(),
     };
-    let goes_on = |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
-    let version = VERSIONS
-        .iter()
-        .find(|(_, start, _)| kind.strip_prefix(start).is_some_and(|rest| !goes_on(rest)));
-    Ok(version.map(facts).unwrap_or_else(|| {
-        let gfx = Some(kind).filter(|kind| kind.starts_with("gfx"));
-        fields(None, gfx.as_ref().map(|_| 0), gfx)
-    }))
+    if let Some(version) = VERSIONS.iter().find(|version| version.covers(&kind)) {
+        return Ok(version.fields());
+    }
+    if kind.starts_with("gfx") {
+        return Ok(fields(None, Some(0), Some(kind)));
+    }
+    Ok(fields(None, None, None))
 }
 
-/// From a version, by its name (`RTX_4090`) or its value (`NVIDIA GeForce RTX 4090`).
+/// The `jax-version` scheme, which takes a version's name (`RTX_4090`) or its value
+/// (`NVIDIA GeForce RTX 4090`).
 pub fn version(catalogue: &Catalogue, input: NameInput<'_>) -> Result<Fields, Problem> {
     let NameInput::Text(text) = input else { return name(catalogue, input) };
-    VERSIONS.iter().find(|(name, kind, _)| [*name, *kind].contains(&text)).map(facts).ok_or_else(
-        || {
-            let hint = did_you_mean(text, VERSIONS.iter().map(|(name, ..)| name));
-            Problem::new(format!("JAX has no GPU version `{text}`{hint}"))
-        },
-    )
+    for version in VERSIONS {
+        if version.name == text || version.kind == text {
+            return Ok(version.fields());
+        }
+    }
+    let hint = did_you_mean(text, VERSIONS.iter().map(|version| version.name));
+    Err(Problem::new(format!("JAX has no GPU version `{text}`{hint}")))
 }
 
-fn facts(version: &Version) -> Fields {
-    let cc = version.2;
-    fields(Some(version), Some(cc), Some(format!("{}.{}", cc / 10, cc % 10)))
+impl Version {
+    /// Whether a device kind starts with this version's, in whole words: an A100 is not an A10.
+    fn covers(&self, kind: &str) -> bool {
+        match kind.strip_prefix(self.kind) {
+            Some(rest) => !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'),
+            None => false,
+        }
+    }
+
+    fn fields(&self) -> Fields {
+        let arch = format!("{}.{}", self.cc / 10, self.cc % 10);
+        fields(Some(self), Some(self.cc), Some(arch))
+    }
 }
 
 fn fields(version: Option<&Version>, cc: Option<u32>, arch: Option<String>) -> Fields {
     Fields::new()
-        .with("name", version.map(|version| version.0))
+        .with("name", version.map(|version| version.name))
         .with("cc", cc)
         .with("arch", arch)
-        .with("kind", version.map(|version| version.1))
+        .with("kind", version.map(|version| version.kind))
 }

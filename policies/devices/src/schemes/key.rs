@@ -1,6 +1,7 @@
 //! A key for tuned kernels: one for every spelling of a part, and another wherever tuning differs.
 
 use hwpolicy_sdk::{Fields, NameInput, Problem};
+use itertools::Itertools;
 
 use crate::catalogue::Catalogue;
 use crate::identify::Identity;
@@ -13,52 +14,84 @@ pub fn name(catalogue: &Catalogue, input: NameInput<'_>) -> Result<Fields, Probl
             (device.name().unwrap_or_default(), device.probed("units").as_integer::<u32>())
         }
     };
-    let vendor = identity.vendor.map_or("", |vendor| vendor.id);
-    let product = match (identity.model(), identity.public_arch(), units) {
-        (Some(model), ..) => format!(
-            "{vendor} {} {}",
-            ascend_chip(&identity, name).as_deref().unwrap_or(model),
-            identity.variant().join(" ")
-        ),
-        (None, Some(arch), Some(units)) => format!("{vendor} {arch} {units}u"),
-        (None, Some(arch), None) if name.is_empty() || identity.is_bare_arch(name) => {
-            format!("{vendor} {arch}")
-        }
-        _ if slug(name).is_empty() => return Ok(Fields::new().with("name", None::<String>)),
-        _ => return Ok(Fields::new().with("name", slug(&format!("unlisted {name}")))),
-    };
-    // Media and graphics engines change no kernel.
-    let profile =
-        identity.partition.as_deref().and_then(|profile| profile.split(['+', '-']).next());
-    let is_mig = |profile: &str| vendor == "nvidia" && !profile.eq_ignore_ascii_case("MIG");
-    let parts = [
-        Some(product),
-        identity.oddity.clone(),
-        profile
-            .map(|profile| if is_mig(profile) { format!("mig {profile}") } else { profile.into() }),
-        units
-            .filter(|_| profile == Some("MIG") && identity.model().is_some())
-            .map(|units| format!("{units}u")),
-        identity.virtual_profile.as_ref().map(|profile| format!("vgpu {profile}")),
-    ];
-    Ok(Fields::new().with("name", slug(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))))
+    Ok(Fields::new().with("name", key(&identity, name, units)))
 }
 
-/// An Ascend model is a series, whose chips differ in cores.
+/// Returns `None` for an unknown device whose name has no letter or digit to make a key from.
+fn key(identity: &Identity<'_>, name: &str, units: Option<u32>) -> Option<String> {
+    let Some(product) = product(identity, name, units) else {
+        if slug(name).is_empty() {
+            return None;
+        }
+        return Some(slug(&format!("unlisted {name}")));
+    };
+    let mut pieces = vec![product];
+    if let Some(variant) = &identity.unlisted_variant {
+        pieces.push(variant.clone());
+    }
+    if let Some(partition) = &identity.partition {
+        // Media and graphics engines, as in `1g.10gb+me`, change no kernel.
+        let profile = partition.split(['+', '-']).next().unwrap_or_default();
+        if vendor_id(identity) == "nvidia" && !profile.eq_ignore_ascii_case("MIG") {
+            pieces.push("mig".into());
+        }
+        pieces.push(profile.into());
+        // When the profile is not known, the number of SMs stands in for it.
+        if profile == "MIG"
+            && identity.model().is_some()
+            && let Some(units) = units
+        {
+            pieces.push(format!("{units}u"));
+        }
+    }
+    if let Some(profile) = &identity.virtual_profile {
+        pieces.push(format!("vgpu {profile}"));
+    }
+    Some(slug(&pieces.join(" ")))
+}
+
+/// The start of a key: the model and variant if they are known, or else the architecture.
+fn product(identity: &Identity<'_>, name: &str, units: Option<u32>) -> Option<String> {
+    let vendor = vendor_id(identity);
+    if let Some(model) = identity.model() {
+        let chip = ascend_chip(identity, name);
+        let model = chip.as_deref().unwrap_or(model);
+        return Some(format!("{vendor} {model} {}", identity.variant().join(" ")));
+    }
+    let arch = identity.public_arch()?;
+    match units {
+        Some(units) => Some(format!("{vendor} {arch} {units}u")),
+        None if name.is_empty() || identity.is_bare_arch(name) => Some(format!("{vendor} {arch}")),
+        None => None,
+    }
+}
+
+fn vendor_id(identity: &Identity<'_>) -> &'static str {
+    identity.vendor.map_or("", |vendor| vendor.id)
+}
+
+/// The chip in an Ascend name, such as `910b3`. The model is a series, whose chips differ in cores.
 fn ascend_chip(identity: &Identity<'_>, name: &str) -> Option<String> {
+    if identity.vendor?.platform != "npu" {
+        return None;
+    }
     let squashed = slug(name).replace('-', "");
     let chip = squashed.trim_start_matches("huawei").trim_start_matches("ascend");
-    (identity.vendor?.platform == "npu" && chip.starts_with(char::is_numeric)).then(|| chip.into())
+    if chip.starts_with(char::is_numeric) { Some(chip.into()) } else { None }
 }
 
 /// Lower-case letters and digits, joined by `-`. A dot stays only in a MIG profile.
 fn slug(text: &str) -> String {
     let text = format!("{text:.160}").to_ascii_lowercase();
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
-    let pieces = words.flat_map(|word| {
-        let is_profile =
-            word.ends_with("gb") && word.starts_with(char::is_numeric) && !word.contains("..");
-        word.split(move |c| c == '.' && !is_profile)
-    });
-    pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("-")
+    let mut pieces = Vec::new();
+    for word in text.split(|c: char| !c.is_ascii_alphanumeric() && c != '.') {
+        let is_mig_profile =
+            word.starts_with(char::is_numeric) && word.ends_with("gb") && !word.contains("..");
+        if is_mig_profile {
+            pieces.push(word);
+        } else {
+            pieces.extend(word.split('.'));
+        }
+    }
+    pieces.iter().filter(|piece| !piece.is_empty()).join("-")
 }

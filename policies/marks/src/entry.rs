@@ -1,92 +1,135 @@
 //! One platform of a request, and its marks.
 
 use hwpolicy_sdk::{MarkRequest, Problem, TestMark};
+use itertools::Itertools;
 
 use crate::rules::{Platform, Rules};
+
+/// The largest card count that [`every_name`] lists a mark for.
+const MAX_LISTED_CARDS: i64 = 16;
 
 pub struct Entry<'a> {
     /// The platform that the caller wrote.
     key: &'a Platform,
-    /// The platform that the resource belongs to.
+    /// The platform that the resource belongs to. It differs from `key` for a borrowed resource.
     pub platform: &'a Platform,
-    /// `None` for an unknown one that the key allows.
+    /// `None` for an unknown resource, on a platform that allows those.
     resource: Option<&'a str>,
     pub cards: i64,
 }
 
-/// Refuses platforms first, then stray counts, then resources.
+/// The entries of a request, in its order.
+///
+/// # Errors
+///
+/// For an unknown or repeated platform, a count with no resource, or an unknown resource. They are
+/// checked in that order.
 pub fn read<'a>(rules: &'a Rules, request: &'a MarkRequest) -> Result<Vec<Entry<'a>>, Problem> {
-    let mut keys: Vec<&Platform> = Vec::new();
-    for (name, _) in &request.resources {
-        let key = rules.platform(name).ok_or_else(|| {
-            unknown("platform", name, rules.platforms.iter().map(|platform| &platform.name))
-        })?;
-        if keys.iter().any(|earlier| earlier.name == *name) {
+    let mut wanted: Vec<(&Platform, &str)> = Vec::new();
+    for (name, resource) in &request.resources {
+        let Some(key) = rules.platform(name) else {
+            let choices = rules.platforms.iter().map(|platform| &platform.name).join(", ");
+            return Err(unknown("platform", name, &choices));
+        };
+        if wanted.iter().any(|(earlier, _)| earlier.name == *name) {
             return Err(Problem::new(format!("the platform `{name}` has two resources; give one")));
         }
-        keys.push(key);
+        wanted.push((key, resource));
     }
-    let is_stray = |(name, _): &&(String, i64)| keys.iter().all(|key| key.name != *name);
-    if let Some((name, _)) = request.cards.iter().find(is_stray) {
-        return Err(Problem::new(format!("`{name}` has a card count but no resource")));
-    }
-    let entry = |(key, (_, resource)): (&'a Platform, &'a (String, String))| {
-        let cards = request.cards_on(&key.name);
-        let borrowed = key.borrows.iter().filter(|name| **name != key.name);
-        let owners = [key].into_iter().chain(borrowed.filter_map(|name| rules.platform(name)));
-        match owners.clone().find(|owner| owner.resources.contains(resource)) {
-            Some(platform) => Ok(Entry { key, platform, resource: Some(resource), cards }),
-            None if key.allows_unknown => Ok(Entry { key, platform: key, resource: None, cards }),
-            None => {
-                let what = format!("{} resource", key.name);
-                Err(unknown(&what, resource, owners.flat_map(|owner| &owner.resources)))
-            }
+    for (name, _) in &request.cards {
+        if wanted.iter().all(|(key, _)| key.name != *name) {
+            return Err(Problem::new(format!("`{name}` has a card count but no resource")));
         }
-    };
-    keys.into_iter().zip(&request.resources).map(entry).collect()
+    }
+    let mut entries = Vec::new();
+    for (key, resource) in wanted {
+        entries.push(Entry::new(rules, key, resource, request.cards_on(&key.name))?);
+    }
+    Ok(entries)
 }
 
-/// The names that a test runner should register. Counts have no end, so they stop at 16 cards.
+/// The names of the marks that a test runner should register.
 pub fn every_name(rules: &Rules) -> Vec<String> {
-    let mut names = Vec::new();
+    let mut entries = Vec::new();
     for key in &rules.platforms {
-        let resources = key.resources.iter().map(|resource| (Some(resource.as_str()), 1));
-        for (resource, cards) in resources.chain((1..=16).map(|cards| (None, cards))) {
-            let marks = Entry { key, platform: key, resource, cards }.marks(rules);
-            marks.into_iter().for_each(|mark| {
-                if !names.contains(&mark.name) {
-                    names.push(mark.name)
-                }
-            });
+        for resource in &key.resources {
+            entries.push(Entry { key, platform: key, resource: Some(resource), cards: 1 });
+        }
+        for cards in 1..=MAX_LISTED_CARDS {
+            entries.push(Entry { key, platform: key, resource: None, cards });
+        }
+    }
+    let mut names = Vec::new();
+    for entry in entries {
+        for mark in entry.marks(rules) {
+            if !names.contains(&mark.name) {
+                names.push(mark.name);
+            }
         }
     }
     names
 }
 
-fn unknown<'a>(what: &str, typed: &str, known: impl Iterator<Item = &'a String>) -> Problem {
-    let known = known.map(String::as_str).collect::<Vec<_>>().join(", ");
+fn unknown(what: &str, typed: &str, choices: &str) -> Problem {
     Problem::new(format!(
-        "unknown {what} `{typed}`; the choices are {known}, and [marks.platforms] can add more"
+        "unknown {what} `{typed}`; the choices are {choices}, and [marks.platforms] can add more"
     ))
 }
 
-impl Entry<'_> {
-    pub fn marks(&self, rules: &Rules) -> Vec<TestMark> {
-        let fill = |template: &String| {
-            let name = template.replace("{platform}", &self.platform.name);
-            match self.resource {
-                Some(resource) => Some(name.replace("{resource}", resource)),
-                None => (!name.contains("{resource}")).then_some(name),
+impl<'a> Entry<'a> {
+    fn new(
+        rules: &'a Rules,
+        key: &'a Platform,
+        resource: &'a str,
+        cards: i64,
+    ) -> Result<Self, Problem> {
+        let mut owners = vec![key];
+        for name in &key.borrows {
+            if *name != key.name {
+                owners.extend(rules.platform(name));
             }
-        };
-        let mut marks: Vec<_> = self.key.marks.iter().filter_map(fill).map(TestMark::new).collect();
+        }
+        for &platform in &owners {
+            if platform.resources.iter().any(|listed| listed == resource) {
+                return Ok(Self { key, platform, resource: Some(resource), cards });
+            }
+        }
+        if key.allows_unknown {
+            return Ok(Self { key, platform: key, resource: None, cards });
+        }
+        let choices = owners.iter().flat_map(|owner| &owner.resources).join(", ");
+        Err(unknown(&format!("{} resource", key.name), resource, &choices))
+    }
+
+    /// The key's marks, and then the mark for the number of cards.
+    pub fn marks(&self, rules: &Rules) -> Vec<TestMark> {
+        let mut marks = Vec::new();
+        for template in &self.key.marks {
+            if let Some(name) = self.fill(template) {
+                marks.push(TestMark::new(name));
+            }
+        }
         if self.cards != 1 || rules.marks_one_card {
-            let mark = fill(&rules.count_mark.replace("{count}", &self.cards.to_string()));
-            marks.extend(mark.map(TestMark::new).map(|mark| match rules.count_argument.as_str() {
-                "" => mark,
-                argument => mark.with(argument, self.cards),
-            }));
+            marks.extend(self.count_mark(rules));
         }
         marks
+    }
+
+    fn count_mark(&self, rules: &Rules) -> Option<TestMark> {
+        let name = self.fill(&rules.count_mark.replace("{count}", &self.cards.to_string()))?;
+        let mark = TestMark::new(name);
+        if rules.count_argument.is_empty() {
+            return Some(mark);
+        }
+        Some(mark.with(&rules.count_argument, self.cards))
+    }
+
+    /// Fills in a mark's name. Returns `None` if the name needs a resource and there is none.
+    fn fill(&self, template: &str) -> Option<String> {
+        let name = template.replace("{platform}", &self.platform.name);
+        if !name.contains("{resource}") {
+            return Some(name);
+        }
+        Some(name.replace("{resource}", self.resource?))
     }
 }

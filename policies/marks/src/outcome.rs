@@ -1,4 +1,7 @@
-//! Whether a marked test is skipped on this machine. Its resource never matters: that only routes it.
+//! Whether a marked test is skipped on this machine.
+//!
+//! Only the platform and the number of cards count. A resource such as `H100` says which runner a
+//! test should be sent to, and never skips it.
 
 use hwpolicy_sdk::{Machine, Outcome};
 
@@ -8,69 +11,104 @@ use crate::rules::Rules;
 /// An entry for which the machine shows too few devices.
 struct Shortfall {
     reason: String,
-    /// A broken driver may hide enough.
+    /// Whether the platform's probe failed, so that there may be enough devices after all.
     is_doubtful: bool,
 }
 
+/// The outcome, and the reason for any but `Run`.
 pub fn of(rules: &Rules, machine: &Machine, entries: &[Entry<'_>]) -> (Outcome, String) {
-    let decided =
+    let shortfall =
         if rules.is_strict { strict(machine, entries) } else { lenient(machine, entries) };
-    match decided {
+    match shortfall {
         None => (Outcome::Run, String::new()),
-        Some(Shortfall { reason, is_doubtful: true }) => (Outcome::Undecided, reason),
-        Some(Shortfall { reason, .. }) => (Outcome::Skip, reason),
+        Some(shortfall) if shortfall.is_doubtful => (Outcome::Undecided, shortfall.reason),
+        Some(shortfall) => (Outcome::Skip, shortfall.reason),
     }
 }
 
-/// What a runner needs for the test to be of any use there.
+/// What a runner needs for the test to be of any use there, as a requirement. Returns `None` if no
+/// entry is of a platform that the host probes.
 pub fn requirement(entries: &[Entry<'_>]) -> Option<String> {
-    let one = |entry: &Entry<'_>| match (entry.cards, entries.len()) {
-        (..=1, _) => entry.platform.name.clone(),
-        (cards, 1) => format!("{} and total >= {cards}", entry.platform.name),
-        (cards, _) => format!("({} and total >= {cards})", entry.platform.name),
-    };
-    let all: Vec<_> = entries.iter().filter(|entry| entry.platform.is_probed()).map(one).collect();
-    (!all.is_empty()).then(|| all.join(" or "))
+    let mut alternatives = Vec::new();
+    for Entry { platform, cards, .. } in entries {
+        if !platform.is_probed() {
+            continue;
+        }
+        let name = &platform.name;
+        if *cards <= 1 {
+            alternatives.push(name.clone());
+        } else if entries.len() == 1 {
+            alternatives.push(format!("{name} and total >= {cards}"));
+        } else {
+            alternatives.push(format!("({name} and total >= {cards})"));
+        }
+    }
+    if alternatives.is_empty() { None } else { Some(alternatives.join(" or ")) }
 }
 
-/// Any entry for several cards can skip the test, on a machine of its platform. The last gives the reason.
+/// The default rule: an entry for several cards skips the test on a machine of its platform that
+/// has too few. The last certain shortfall gives the reason, or else the last doubtful one.
 fn lenient(machine: &Machine, entries: &[Entry<'_>]) -> Option<Shortfall> {
-    let applies = |entry: &&Entry<'_>| {
-        let is_here = machine.subjects().any(|subject| subject.platform() == entry.platform.name);
-        entry.platform.skips && entry.cards != 1 && is_here
-    };
-    let short =
-        entries.iter().filter(applies).filter_map(|entry| shortfall(machine, entry, entry.cards));
-    short.max_by_key(|shortfall| !shortfall.is_doubtful)
+    let mut certain = None;
+    let mut doubtful = None;
+    for entry in entries {
+        let platform = entry.platform;
+        let is_here = machine.subjects().any(|subject| subject.platform() == platform.name);
+        if !platform.skips || entry.cards == 1 || !is_here {
+            continue;
+        }
+        match shortfall(machine, &platform.name, entry.cards) {
+            Some(shortfall) if shortfall.is_doubtful => doubtful = Some(shortfall),
+            Some(shortfall) => certain = Some(shortfall),
+            None => {}
+        }
+    }
+    certain.or(doubtful)
 }
 
-/// Some entry must be met. A platform that is not probed is taken on trust.
+/// The strict rule: the machine must meet one of the entries. A platform that the host does not
+/// probe is taken to be met.
 fn strict(machine: &Machine, entries: &[Entry<'_>]) -> Option<Shortfall> {
-    let check = |entry: &Entry<'_>| {
-        shortfall(machine, entry, entry.cards.max(1)).filter(|_| entry.platform.is_probed())
-    };
-    entries.iter().map(check).collect::<Option<Vec<_>>>()?.into_iter().reduce(|a, b| Shortfall {
-        reason: format!("{}; or {}", a.reason, b.reason),
-        is_doubtful: a.is_doubtful || b.is_doubtful,
-    })
+    if entries.is_empty() {
+        return None;
+    }
+    let mut reasons = Vec::new();
+    let mut is_doubtful = false;
+    for entry in entries {
+        if !entry.platform.is_probed() {
+            return None;
+        }
+        let shortfall = shortfall(machine, &entry.platform.name, entry.cards.max(1))?;
+        reasons.push(shortfall.reason);
+        is_doubtful |= shortfall.is_doubtful;
+    }
+    Some(Shortfall { reason: reasons.join("; or "), is_doubtful })
 }
 
-fn shortfall(machine: &Machine, entry: &Entry<'_>, cards: i64) -> Option<Shortfall> {
-    let platform = entry.platform.name.as_str();
+/// Returns `None` if the machine shows at least `cards` devices of the platform.
+fn shortfall(machine: &Machine, platform: &str, cards: i64) -> Option<Shortfall> {
     let found = machine.visible().filter(|device| device.platform() == platform).count();
     if found as i64 >= cards {
         return None;
     }
     let noun = if cards == 1 { "device" } else { "devices" };
     let mut reason = format!("needs {cards} {platform} {noun}; found {found}");
-    let own = machine.devices().filter(|device| device.platform() == platform);
-    let hidden: Vec<_> = own.filter_map(|device| device.hidden_by()).collect();
-    if let Some(by) = hidden.first() {
-        reason += &format!(" ({} more hidden by {by})", hidden.len());
+
+    let mut hiding_variables = Vec::new();
+    for device in machine.devices() {
+        if device.platform() == platform {
+            hiding_variables.extend(device.hidden_by());
+        }
     }
-    let fault = machine.faults().find(|fault| fault.platform() == platform);
-    if let Some(message) = fault.and_then(|fault| fault.fault()) {
+    if let Some(variable) = hiding_variables.first() {
+        reason += &format!(" ({} more hidden by {variable})", hiding_variables.len());
+    }
+
+    let failed_probe = machine.faults().find(|fault| fault.platform() == platform);
+    if let Some(probe) = failed_probe
+        && let Some(message) = probe.fault()
+    {
         reason += &format!("; the {platform} probe failed: {message:.300}");
     }
-    Some(Shortfall { reason, is_doubtful: fault.is_some() })
+    Some(Shortfall { reason, is_doubtful: failed_probe.is_some() })
 }

@@ -4,10 +4,13 @@ use hwpolicy_sdk::{PLATFORMS, Problem, Settings};
 
 pub struct Rules {
     pub platforms: Vec<Platform>,
+    /// Whether a test is skipped unless the machine meets one of its entries.
     pub is_strict: bool,
+    /// The name of the mark for a number of cards, with `{platform}` and `{count}` to fill in.
     pub count_mark: String,
-    /// The count mark's keyword argument, or nothing.
+    /// The keyword argument of the count mark. Empty if it takes none.
     pub count_argument: String,
+    /// Whether a test for one card gets the count mark too.
     pub marks_one_card: bool,
 }
 
@@ -15,10 +18,11 @@ pub struct Rules {
 pub struct Platform {
     pub name: String,
     pub resources: Vec<String>,
-    /// With `{platform}` and `{resource}`.
+    /// The names of its marks, with `{platform}` and `{resource}` to fill in.
     pub marks: Vec<String>,
-    /// The platforms whose resources this key takes too. Such a resource brings its own platform.
+    /// The platforms whose resources may be written under this one, as in `cuda=MI325`.
     pub borrows: Vec<String>,
+    /// Whether an unknown resource is accepted. It then gets no mark.
     pub allows_unknown: bool,
     /// Whether too few cards skip a test, outside strict mode.
     pub skips: bool,
@@ -32,14 +36,11 @@ impl Rules {
                 platforms.push(Platform::new(name, &[], &["{resource}", "{platform}"]));
             }
         }
-        platforms.iter_mut().try_for_each(|platform| platform.amend(settings))?;
-        for platform in &platforms {
-            let is_unknown = |name: &&String| platforms.iter().all(|other| other.name != **name);
-            if let Some(name) = platform.borrows.iter().find(is_unknown) {
-                return Err(Problem::new(format!("there is no platform `{name}` to borrow from"))
-                    .in_setting(&format!("platforms.{}.borrows", platform.name)));
-            }
+        for platform in &mut platforms {
+            platform.amend(settings)?;
+            platform.check()?;
         }
+        check_borrows(&platforms)?;
         let rules = Self {
             platforms,
             is_strict: settings.get("strict")?.unwrap_or(false),
@@ -63,8 +64,8 @@ impl Platform {
     fn new(name: &str, resources: &[&str], marks: &[&str]) -> Self {
         Self {
             name: name.into(),
-            resources: owned(resources),
-            marks: owned(marks),
+            resources: strings(resources),
+            marks: strings(marks),
             ..Self::default()
         }
     }
@@ -74,42 +75,61 @@ impl Platform {
         PLATFORMS.contains(&self.name.as_str())
     }
 
+    /// The full name of one of its settings. An empty key stands for the table's header.
+    fn setting(&self, key: &str) -> String {
+        format!("platforms.{}.{key}", self.name)
+    }
+
     fn amend(&mut self, settings: &Settings) -> Result<(), Problem> {
-        let table = format!("platforms.{}", self.name);
-        let key = |name: &str| format!("{table}.{name}");
-        settings.update(&key("resources"), &mut self.resources)?;
-        settings.update(&key("marks"), &mut self.marks)?;
-        settings.update(&key("borrows"), &mut self.borrows)?;
-        settings.update(&key("allow_unknown"), &mut self.allows_unknown)?;
-        settings.update(&key("skips"), &mut self.skips)?;
-        let meant = PLATFORMS.iter().find(|own| own.eq_ignore_ascii_case(&self.name));
-        if let Some(meant) = meant.filter(|_| !self.is_probed()) {
-            return Err(
-                Problem::new(format!("write the platform as `{meant}`")).in_setting(&key(""))
-            );
+        settings.update(&self.setting("resources"), &mut self.resources)?;
+        settings.update(&self.setting("marks"), &mut self.marks)?;
+        settings.update(&self.setting("borrows"), &mut self.borrows)?;
+        settings.update(&self.setting("allow_unknown"), &mut self.allows_unknown)?;
+        settings.update(&self.setting("skips"), &mut self.skips)
+    }
+
+    fn check(&self) -> Result<(), Problem> {
+        if !self.is_probed() {
+            // `CUDA` would be a platform of the project's own, which no machine ever has.
+            if let Some(meant) = PLATFORMS.iter().find(|name| name.eq_ignore_ascii_case(&self.name))
+            {
+                let message = format!("write the platform as `{meant}`");
+                return Err(Problem::new(message).in_setting(&self.setting("")));
+            }
+            if self.skips {
+                let message =
+                    format!("`{}` devices are not probed, so they cannot be counted", self.name);
+                return Err(Problem::new(message).in_setting(&self.setting("skips")));
+            }
         }
-        if self.skips && !self.is_probed() {
-            let message =
-                format!("`{}` devices are not probed, so they cannot be counted", self.name);
-            return Err(Problem::new(message).in_setting(&key("skips")));
+        check_name(&self.name, &[], &self.setting(""))?;
+        for resource in &self.resources {
+            check_name(resource, &[], &self.setting("resources"))?;
         }
-        check_name(&self.name, &[], &key(""))?;
-        self.resources.iter().try_for_each(|name| check_name(name, &[], &key("resources")))?;
-        let fields = ["{platform}", "{resource}"];
-        self.marks.iter().try_for_each(|name| check_name(name, &fields, &key("marks")))
+        for mark in &self.marks {
+            check_name(mark, &["{platform}", "{resource}"], &self.setting("marks"))?;
+        }
+        Ok(())
     }
 }
 
+fn check_borrows(platforms: &[Platform]) -> Result<(), Problem> {
+    for platform in platforms {
+        for name in &platform.borrows {
+            if platforms.iter().all(|other| other.name != *name) {
+                let message = format!("there is no platform `{name}` to borrow from");
+                return Err(Problem::new(message).in_setting(&platform.setting("borrows")));
+            }
+        }
+    }
+    Ok(())
+}
+
 fn defaults() -> Vec<Platform> {
-    let gpu = |name, resources, skips| Platform {
-        borrows: owned(&["cuda", "rocm", "xpu", "musa"]),
-        skips,
-        ..Platform::new(name, resources, &["gpu", "{resource}", "{platform}"])
-    };
     vec![
-        gpu("cuda", &["L4", "H100"], true),
-        gpu("rocm", &["MI325"], false),
-        gpu("xpu", &["B60"], true),
+        Platform { skips: true, ..gpu_platform("cuda", &["L4", "H100"]) },
+        gpu_platform("rocm", &["MI325"]),
+        Platform { skips: true, ..gpu_platform("xpu", &["B60"]) },
         Platform {
             allows_unknown: true,
             ..Platform::new("npu", &["A2", "A3"], &["{platform}", "{resource}"])
@@ -118,20 +138,28 @@ fn defaults() -> Vec<Platform> {
     ]
 }
 
-fn owned(texts: &[&str]) -> Vec<String> {
-    texts.iter().map(|&text| text.into()).collect()
+fn gpu_platform(name: &str, resources: &[&str]) -> Platform {
+    Platform {
+        borrows: strings(&["cuda", "rocm", "xpu", "musa"]),
+        ..Platform::new(name, resources, &["gpu", "{resource}", "{platform}"])
+    }
 }
 
-/// A mark must be something that `pytest -m` can select.
-fn check_name(name: &str, fields: &[&str], setting: &str) -> Result<(), Problem> {
-    let filled = fields.iter().fold(name.to_owned(), |name, field| name.replace(field, "x"));
+fn strings(texts: &[&str]) -> Vec<String> {
+    texts.iter().copied().map(String::from).collect()
+}
+
+/// Checks that `pytest -m` can select a mark of this name, once its placeholders are filled in.
+fn check_name(name: &str, placeholders: &[&str], setting: &str) -> Result<(), Problem> {
+    let mut filled = name.to_owned();
+    for placeholder in placeholders {
+        filled = filled.replace(placeholder, "x");
+    }
     if filled.starts_with(|c: char| c.is_ascii_alphanumeric())
         && filled.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
     {
         return Ok(());
     }
-    let fields: String = fields.iter().map(|field| format!(", {field}")).collect();
-    let message =
-        format!("`{name}` cannot name a mark; use letters, digits, `_`, `-`, `.`{fields}");
-    Err(Problem::new(message).in_setting(setting))
+    let allowed = [&["letters", "digits", "`_`", "`-`", "`.`"], placeholders].concat().join(", ");
+    Err(Problem::new(format!("`{name}` cannot name a mark; use {allowed}")).in_setting(setting))
 }

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use hwpolicy_sdk::{Device, Group, Layout, Machine, PlanRequest, Problem};
+use itertools::Itertools;
 
-use crate::split::Resource;
+use crate::split::{Resource, SizeRules};
 
-/// The CUs that an XCD may have, by architecture.
-const XCD_SIZES: &[(&str, u32)] = &[("gfx942", 38), ("gfx942", 20), ("gfx950", 32)];
+/// The most groups that a warning names.
+const MAX_NAMED_GROUPS: usize = 8;
 
 pub fn plan(
     machine: &Machine,
@@ -16,42 +17,54 @@ pub fn plan(
 ) -> Result<Layout, Problem> {
     let arch = device.fact("arch");
     let arch = arch.as_text();
-    // From gfx10 on, two CUs make a WGP, which the kernel will not split.
-    let has_pairs = arch.map(|arch| arch.len() > "gfx942".len() && !arch.starts_with("gfx125"));
-    let wgp_mode = machine.env("GPU_ENABLE_WGP_MODE").is_none_or(|mode| mode != "0");
-    let alignment = has_pairs.map(|has_pairs| if has_pairs && wgp_mode { 2 } else { 1 });
-    let resource = Resource::of(device, "CUs", alignment.zip(alignment))?;
-    let has_pairs = has_pairs.unwrap_or(resource.alignment == 2);
+    // In WGP mode, which is the default, HIP counts a pair of CUs as one unit.
+    let is_wgp_mode = machine.env("GPU_ENABLE_WGP_MODE") != Some("0");
+    let usual_rules = match arch {
+        Some(arch) if has_cu_pairs(arch) && is_wgp_mode => {
+            Some(SizeRules { alignment: 2, minimum: 2 })
+        }
+        Some(_) => Some(SizeRules { alignment: 1, minimum: 1 }),
+        None => None,
+    };
+    let resource = Resource::of(device, "CUs", usual_rules)?;
+    let has_pairs = arch.map_or(resource.alignment == 2, has_cu_pairs);
     let total = resource.total as u32;
     let ordinal = request.option("ordinal").as_integer::<u32>();
 
     let mut layout = Layout::new(resource.unit, total, Vec::new());
-    let (mut start, mut split_pairs) = (0, Vec::new());
+    let mut groups_that_split_pairs = Vec::new();
+    let mut start = 0;
     for (number, size) in (1..).zip(resource.sizes(request)?) {
-        let own = start..start + size;
-        start = own.end;
-        let pairs = own.start.div_ceil(2)..own.end / 2;
-        let enforced = if has_pairs { 2 * pairs.start..2 * pairs.end } else { own.clone() };
-        let hip = if has_pairs && wgp_mode {
-            words(&pairs, total.div_ceil(2))
+        let cus = start..start + size;
+        let whole_pairs = cus.start.div_ceil(2)..cus.end / 2;
+        let hip_mask = if has_pairs && is_wgp_mode {
+            mask_words(&whole_pairs, total.div_ceil(2))
         } else {
-            words(&own, total)
+            mask_words(&cus, total)
         };
         let mut group =
-            Group::placed(own.start, size).with("mask", hex(&own)).with("hip_mask", hip);
-        if let Some(gpu) = ordinal.filter(|_| !enforced.is_empty()) {
-            group =
-                group.env("HSA_CU_MASK", format!("{gpu}:{}-{}", enforced.start, enforced.end - 1));
+            Group::placed(start, size).with("mask", hex_mask(&cus)).with("hip_mask", hip_mask);
+
+        let enforced =
+            if has_pairs { 2 * whole_pairs.start..2 * whole_pairs.end } else { cus.clone() };
+        if let Some(gpu) = ordinal
+            && !enforced.is_empty()
+        {
+            let mask = format!("{gpu}:{}-{}", enforced.start, enforced.end - 1);
+            group = group.env("HSA_CU_MASK", mask);
         }
-        split_pairs.extend((enforced != own).then_some(number));
+        if enforced != cus {
+            groups_that_split_pairs.push(number);
+        }
         layout.groups.push(group);
+        start = cus.end;
     }
 
-    if !split_pairs.is_empty() {
+    if !groups_that_split_pairs.is_empty() {
         layout.warnings.push(format!(
             "{} cannot be enforced as planned: the hardware masks pairs of CUs, so HSA_CU_MASK keeps only a \
              group's whole pairs, and is left out if there are none; use even sizes",
-            groups(&split_pairs)
+            name_groups(&groups_that_split_pairs)
         ));
     }
     if ordinal.is_none() {
@@ -60,40 +73,69 @@ pub fn plan(
                 .into(),
         );
     }
-    layout.warnings.extend(imbalance(arch, &layout));
+    if let Some(warning) = imbalance_warning(arch, &layout) {
+        layout.warnings.push(warning);
+    }
     Ok(layout)
 }
 
-/// The kernel deals a mask's bits to the XCDs in turn, and workgroups likewise.
-fn imbalance(arch: Option<&str>, layout: &Layout) -> Option<String> {
-    let fits =
-        |(own, each): &&(&str, u32)| Some(*own) == arch && layout.total.is_multiple_of(*each);
-    let xcds = layout.total / XCD_SIZES.iter().find(fits)?.1;
-    let uneven = (1..).zip(&layout.groups).filter(|(_, group)| !group.size.is_multiple_of(xcds));
-    let uneven: Vec<_> = uneven.map(|(number, _)| number).collect();
-    (!uneven.is_empty()).then(|| {
-        format!(
-            "{} would be unbalanced across the {xcds} XCDs, and the XCD with the fewest CUs sets the pace; \
-             use multiples of {xcds}",
-            groups(&uneven)
-        )
-    })
+/// From gfx10 on, two CUs make a workgroup processor (WGP), which the kernel will not split.
+fn has_cu_pairs(arch: &str) -> bool {
+    let is_gfx10_or_later = arch.len() > "gfx942".len();
+    is_gfx10_or_later && !arch.starts_with("gfx125")
 }
 
-fn groups(numbers: &[u32]) -> String {
-    let listed: Vec<_> = numbers.iter().take(8).map(u32::to_string).collect();
-    let more = if numbers.len() > listed.len() { " and more" } else { "" };
-    format!("group{} {}{more}", if numbers.len() == 1 { "" } else { "s" }, listed.join(", "))
+/// How many compute dies (XCDs) a device has, where that is known.
+fn count_xcds(arch: &str, total_cus: u32) -> Option<u32> {
+    let cus_per_xcd: &[u32] = match arch {
+        "gfx942" => &[38, 20],
+        "gfx950" => &[32],
+        _ => &[],
+    };
+    let cus = cus_per_xcd.iter().find(|&&cus| total_cus.is_multiple_of(cus))?;
+    Some(total_cus / cus)
 }
 
-/// A mask of `length` bits, lowest word first.
-fn words(bits: &Range<u32>, length: u32) -> Vec<u32> {
-    let below = |bit: u32, word: u32| ((1_u64 << bit.saturating_sub(32 * word).min(32)) - 1) as u32;
-    (0..length.div_ceil(32)).map(|word| below(bits.end, word) & !below(bits.start, word)).collect()
+/// The kernel deals a mask's bits to the XCDs in turn, and gives each XCD as many workgroups. So a
+/// group whose size is not a multiple of their number waits for the XCD with the fewest CUs.
+fn imbalance_warning(arch: Option<&str>, layout: &Layout) -> Option<String> {
+    let xcds = count_xcds(arch?, layout.total)?;
+    let mut uneven = Vec::new();
+    for (number, group) in (1..).zip(&layout.groups) {
+        if !group.size.is_multiple_of(xcds) {
+            uneven.push(number);
+        }
+    }
+    if uneven.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "{} would be unbalanced across the {xcds} XCDs, and the XCD with the fewest CUs sets the pace; \
+         use multiples of {xcds}",
+        name_groups(&uneven)
+    ))
 }
 
-fn hex(bits: &Range<u32>) -> String {
-    let digits: String =
-        words(bits, bits.end).iter().rev().map(|word| format!("{word:08x}")).collect();
+/// Writes `group 2` or `groups 1, 3`.
+fn name_groups(numbers: &[u32]) -> String {
+    let noun = if numbers.len() == 1 { "group" } else { "groups" };
+    let named = numbers.iter().take(MAX_NAMED_GROUPS).join(", ");
+    let more = if numbers.len() > MAX_NAMED_GROUPS { " and more" } else { "" };
+    format!("{noun} {named}{more}")
+}
+
+/// A mask of `length` bits in which `bits` are set, as 32-bit words with the lowest first.
+fn mask_words(bits: &Range<u32>, length: u32) -> Vec<u32> {
+    let mut words = vec![0; length.div_ceil(32) as usize];
+    for bit in bits.clone() {
+        if let Some(word) = words.get_mut(bit as usize / 32) {
+            *word |= 1 << (bit % 32);
+        }
+    }
+    words
+}
+
+fn hex_mask(bits: &Range<u32>) -> String {
+    let digits = mask_words(bits, bits.end).iter().rev().map(|word| format!("{word:08x}")).join("");
     format!("0x{}", digits.trim_start_matches('0'))
 }

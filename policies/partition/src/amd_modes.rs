@@ -2,27 +2,59 @@
 
 use hwpolicy_sdk::{Device, Group, Layout, Machine, Problem};
 
-use crate::{bad_value, does_not_fit, selector, with_nearest, wrong_type};
+use crate::refusal::{bad_value, does_not_fit, with_nearest, wrong_type};
+use crate::selector::selector;
 
 struct Card {
     models: &'static [&'static str],
     units: u32,
-    /// A compute mode, the devices that it makes, and the memory modes that go with it.
-    modes: &'static [(&'static str, u32, &'static [&'static str])],
+    modes: &'static [ComputeMode],
 }
 
-#[rustfmt::skip]
+struct ComputeMode {
+    name: &'static str,
+    /// How many devices the card becomes.
+    devices: u32,
+    /// The memory modes that go with it, the usual one first.
+    memory_modes: &'static [&'static str],
+}
+
 const CARDS: &[Card] = &[
-    Card { models: &["mi300x", "mi325x"], units: 304, modes: &[
-        ("SPX", 1, &["NPS1"]), ("DPX", 2, &["NPS1", "NPS2"]), ("QPX", 4, &["NPS1", "NPS4"]), ("CPX", 8, &["NPS1", "NPS4"]),
-    ] },
-    Card { models: &["mi300a"], units: 228, modes: &[
-        ("SPX", 1, &["NPS1"]), ("TPX", 3, &["NPS1"]), ("CPX", 6, &["NPS1"]),
-    ] },
-    Card { models: &["mi350x", "mi355x"], units: 256, modes: &[
-        ("SPX", 1, &["NPS1"]), ("DPX", 2, &["NPS2"]), ("QPX", 4, &["NPS2"]), ("CPX", 8, &["NPS2"]),
-    ] },
+    Card {
+        models: &["mi300x", "mi325x"],
+        units: 304,
+        modes: &[
+            ComputeMode { name: "SPX", devices: 1, memory_modes: &["NPS1"] },
+            ComputeMode { name: "DPX", devices: 2, memory_modes: &["NPS1", "NPS2"] },
+            ComputeMode { name: "QPX", devices: 4, memory_modes: &["NPS1", "NPS4"] },
+            ComputeMode { name: "CPX", devices: 8, memory_modes: &["NPS1", "NPS4"] },
+        ],
+    },
+    Card {
+        models: &["mi300a"],
+        units: 228,
+        modes: &[
+            ComputeMode { name: "SPX", devices: 1, memory_modes: &["NPS1"] },
+            ComputeMode { name: "TPX", devices: 3, memory_modes: &["NPS1"] },
+            ComputeMode { name: "CPX", devices: 6, memory_modes: &["NPS1"] },
+        ],
+    },
+    Card {
+        models: &["mi350x", "mi355x"],
+        units: 256,
+        modes: &[
+            ComputeMode { name: "SPX", devices: 1, memory_modes: &["NPS1"] },
+            ComputeMode { name: "DPX", devices: 2, memory_modes: &["NPS2"] },
+            ComputeMode { name: "QPX", devices: 4, memory_modes: &["NPS2"] },
+            ComputeMode { name: "CPX", devices: 8, memory_modes: &["NPS2"] },
+        ],
+    },
 ];
+
+const FIRMWARE_WARNING: &str =
+    "the firmware decides which modes are offered, and a change needs root and an idle GPU";
+const RELOAD_WARNING: &str =
+    "the first two commands are for a new memory mode only, and stop every AMD GPU of the machine";
 
 /// Lists the modes, or lays out the one that is `chosen`, as `CPX` or `CPX/NPS4`.
 pub fn plan(
@@ -30,56 +62,73 @@ pub fn plan(
     device: Device<'_>,
     chosen: Option<&String>,
 ) -> Result<Layout, Problem> {
-    let card = card(device)?;
-    let pairs = card.modes.iter().flat_map(|(compute, _, memory)| {
-        memory.iter().map(move |memory| format!("{compute}/{memory}"))
-    });
-    let pairs: Vec<_> = pairs.collect();
+    let card = find_card(device)?;
     let mut layout = Layout::new("CUs", card.units, Vec::new());
-    layout.warnings.push(
-        "the firmware decides which modes are offered, and a change needs root and an idle GPU"
-            .into(),
-    );
-    let Some(chosen) = chosen.map(|mode| mode.trim().to_ascii_uppercase()) else {
-        return Ok(layout.with("modes", pairs));
+    layout.warnings.push(FIRMWARE_WARNING.into());
+    let Some(chosen) = chosen else {
+        return Ok(layout.with("modes", card.mode_names()));
     };
-    let (compute, memory) = chosen.split_once('/').map_or((&*chosen, None), |(a, b)| (a, Some(b)));
-    let Some(&(compute, count, offered)) = card.modes.iter().find(|(own, ..)| *own == compute)
-    else {
-        return Err(bad_value(format!(
-            "`{chosen:.40}` is not a mode of this model; it has {}",
-            pairs.join(", ")
-        )));
-    };
-    let usual = offered.first().copied().unwrap_or_default();
-    let memory = memory.unwrap_or(usual);
-    if !offered.contains(&memory) {
-        let problem =
-            does_not_fit(format!("{compute} is not known to go with {memory:.40} on this model"));
-        return Err(with_nearest(problem, format!("--mode {compute}/{usual}")));
+
+    let (compute, memory) = card.read_mode(chosen)?;
+    let size = card.units / compute.devices;
+    for index in 0..compute.devices {
+        layout.groups.push(Group::placed(index * size, size));
     }
-    let size = card.units / count;
-    layout.groups = (0..count).map(|at| Group::placed(at * size, size)).collect();
-    layout.warnings.push("the first two commands are for a new memory mode only, and stop every AMD GPU of the machine".into());
+    layout.warnings.push(RELOAD_WARNING.into());
     let gpu = selector(machine, device, &["pci_address"]);
     let commands = vec![
         format!("sudo amd-smi set --memory-partition {memory}"),
         "sudo modprobe -r amdgpu && sudo modprobe amdgpu".into(),
-        format!("sudo amd-smi set --gpu {gpu} --compute-partition {compute}"),
+        format!("sudo amd-smi set --gpu {gpu} --compute-partition {}", compute.name),
     ];
     Ok(layout.with("commands", commands))
 }
 
-fn card(device: Device<'_>) -> Result<&'static Card, Problem> {
-    let model = device.fact("model");
-    let listed = |card: &&Card| model.as_text().is_some_and(|model| card.models.contains(&model));
-    let is_without = ["rdna", "cdna1", "cdna2", "gfx900", "gfx906"]
-        .iter()
-        .any(|word| device.has(word) == Some(true));
-    CARDS.iter().find(listed).ok_or_else(|| match is_without {
-        true => wrong_type("this device has no partition modes; they came with the MI300"),
-        false => Problem::undecided(
-            "this model's partition modes are not known; `amd-smi partition` lists them",
-        ),
-    })
+impl Card {
+    /// Each pair of a compute mode and a memory mode, as in `CPX/NPS4`.
+    fn mode_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for compute in self.modes {
+            for memory in compute.memory_modes {
+                names.push(format!("{}/{memory}", compute.name));
+            }
+        }
+        names
+    }
+
+    /// The compute mode and the memory mode that a user chose.
+    fn read_mode(&self, typed: &str) -> Result<(&ComputeMode, String), Problem> {
+        let typed = typed.trim().to_ascii_uppercase();
+        let (name, memory) = match typed.split_once('/') {
+            Some((name, memory)) => (name, Some(memory)),
+            None => (typed.as_str(), None),
+        };
+        let Some(compute) = self.modes.iter().find(|mode| mode.name == name) else {
+            let choices = self.mode_names().join(", ");
+            let message = format!("`{typed:.40}` is not a mode of this model; it has {choices}");
+            return Err(bad_value(message));
+        };
+        let usual = compute.memory_modes.first().copied().unwrap_or_default();
+        let memory = memory.unwrap_or(usual);
+        if !compute.memory_modes.contains(&memory) {
+            let message = format!("{name} is not known to go with {memory:.40} on this model");
+            return Err(with_nearest(does_not_fit(message), format!("--mode {name}/{usual}")));
+        }
+        Ok((compute, memory.into()))
+    }
+}
+
+fn find_card(device: Device<'_>) -> Result<&'static Card, Problem> {
+    const WITHOUT_MODES: &[&str] = &["rdna", "cdna1", "cdna2", "gfx900", "gfx906"];
+    if let Some(model) = device.fact("model").as_text()
+        && let Some(card) = CARDS.iter().find(|card| card.models.contains(&model))
+    {
+        return Ok(card);
+    }
+    if WITHOUT_MODES.iter().any(|word| device.has(word) == Some(true)) {
+        return Err(wrong_type("this device has no partition modes; they came with the MI300"));
+    }
+    Err(Problem::undecided(
+        "this model's partition modes are not known; `amd-smi partition` lists them",
+    ))
 }

@@ -6,9 +6,13 @@ mod item;
 mod mig;
 mod mig_tables;
 mod nvidia;
+mod refusal;
+mod selector;
 mod split;
 
-use hwpolicy_sdk::{Device, Layout, Machine, Plan, PlanRequest, Policy, Problem, Settings};
+use hwpolicy_sdk::{Layout, Machine, Plan, PlanRequest, Policy, Problem, Settings};
+
+use refusal::wrong_type;
 
 /// The `partition` policy.
 pub struct Partition;
@@ -44,34 +48,3 @@ impl Plan for Partition {
 }
 
 hwpolicy_sdk::export!(Partition: plan);
-
-fn bad_value(message: impl Into<String>) -> Problem {
-    Problem::coded("invalid-value", message)
-}
-
-fn wrong_type(message: impl Into<String>) -> Problem {
-    Problem::coded("invalid-resource-type", message)
-}
-
-fn does_not_fit(message: impl Into<String>) -> Problem {
-    Problem::coded("invalid-resource-configuration", message)
-}
-
-/// Adds the nearest request that would work, as command-line options.
-fn with_nearest(mut problem: Problem, nearest: String) -> Problem {
-    problem.message += &format!("; the nearest request that works is {nearest}");
-    problem.with("nearest", nearest)
-}
-
-/// How a vendor's tool is told which card to change. Ids come from a snapshot, and go into a
-/// command only if a shell would leave them alone.
-fn selector(machine: &Machine, device: Device<'_>, keys: &[&str]) -> String {
-    let is_plain = |id: &&str| {
-        id.starts_with(char::is_alphanumeric)
-            && id.chars().all(|c| c.is_ascii_alphanumeric() || "-:.".contains(c))
-    };
-    let id = keys.iter().filter_map(|key| device.probed(key).as_text()).find(is_plain);
-    let earlier = machine.devices().take(device.index() as usize);
-    let position = earlier.filter(|other| other.platform() == device.platform()).count();
-    id.map_or(position.to_string(), String::from)
-}

@@ -1,86 +1,143 @@
 //! Each model's MIG profiles, from `nvidia-smi mig -lgip` and `-lgipp`.
 
-/// What a profile is on every GPU of one geometry.
+/// A profile's size and places, which are the same on every GPU with as many slices.
 pub struct Shape {
+    /// The number that `nvidia-smi mig -cgi` takes.
     pub id: u32,
     /// Compute slices: the 3 of `3g.40gb`.
     pub slices: u32,
-    /// Memory slices, and the ones at which it may start.
+    /// Memory slices.
     pub size: u32,
+    /// The memory slices at which it may start.
     pub starts: &'static [u32],
-    /// Which of a board's figures it has.
+    /// Its place in a board's `gigabytes` and `sms`.
     pub column: usize,
     /// Whether it takes all the media engines, which only one instance can.
     pub has_media: bool,
 }
 
-const fn shape(id: u32, slices: u32, size: u32, starts: &'static [u32], column: usize) -> Shape {
-    Shape { id, slices, size, starts, column, has_media: false }
-}
-
-const SEVEN: &[Shape] = &[
-    shape(19, 1, 1, &[0, 1, 2, 3, 4, 5, 6], 0),
-    Shape { has_media: true, ..shape(20, 1, 1, &[0, 1, 2, 3, 4, 5, 6], 0) },
-    shape(15, 1, 2, &[0, 2, 4, 6], 1),
-    shape(14, 2, 2, &[0, 2, 4], 2),
-    shape(9, 3, 4, &[0, 4], 3),
-    shape(5, 4, 4, &[0], 4),
-    shape(0, 7, 8, &[0], 5),
+#[rustfmt::skip]
+const SEVEN_SLICES: &[Shape] = &[
+    Shape { id: 19, slices: 1, size: 1, column: 0, has_media: false, starts: &[0, 1, 2, 3, 4, 5, 6] },
+    Shape { id: 20, slices: 1, size: 1, column: 0, has_media: true,  starts: &[0, 1, 2, 3, 4, 5, 6] },
+    Shape { id: 15, slices: 1, size: 2, column: 1, has_media: false, starts: &[0, 2, 4, 6] },
+    Shape { id: 14, slices: 2, size: 2, column: 2, has_media: false, starts: &[0, 2, 4] },
+    Shape { id: 9,  slices: 3, size: 4, column: 3, has_media: false, starts: &[0, 4] },
+    Shape { id: 5,  slices: 4, size: 4, column: 4, has_media: false, starts: &[0] },
+    Shape { id: 0,  slices: 7, size: 8, column: 5, has_media: false, starts: &[0] },
 ];
 
-const FOUR: &[Shape] = &[
-    shape(14, 1, 1, &[0, 1, 2, 3], 0),
-    Shape { has_media: true, ..shape(21, 1, 1, &[0, 1, 2, 3], 0) },
-    shape(5, 2, 2, &[0, 2], 1),
-    Shape { has_media: true, ..shape(6, 2, 2, &[0, 2], 1) },
-    shape(0, 4, 4, &[0], 2),
+#[rustfmt::skip]
+const FOUR_SLICES: &[Shape] = &[
+    Shape { id: 14, slices: 1, size: 1, column: 0, has_media: false, starts: &[0, 1, 2, 3] },
+    Shape { id: 21, slices: 1, size: 1, column: 0, has_media: true,  starts: &[0, 1, 2, 3] },
+    Shape { id: 5,  slices: 2, size: 2, column: 1, has_media: false, starts: &[0, 2] },
+    Shape { id: 6,  slices: 2, size: 2, column: 1, has_media: true,  starts: &[0, 2] },
+    Shape { id: 0,  slices: 4, size: 4, column: 2, has_media: false, starts: &[0] },
 ];
 
 pub struct Board {
     pub models: &'static [&'static str],
-    /// The whole GPU's, which tell a model's boards apart.
+    /// The whole GPU's memory. With `units`, it tells a model's boards apart.
     pub memory_mib: u64,
     pub units: u32,
     /// Smallest first.
     pub shapes: &'static [Shape],
-    /// For each column, the GB in the profile's name and its SMs (0 is unconfirmed).
-    pub figures: &'static [(u32, u32)],
+    /// The size in each profile's name: the 40 of `3g.40gb`.
+    gigabytes: &'static [u32],
+    /// The SMs of each profile, or 0 if that is unconfirmed.
+    sms: &'static [u32],
 }
 
-const fn board(
-    models: &'static [&'static str],
-    memory_mib: u64,
-    units: u32,
-    shapes: &'static [Shape],
-    figures: &'static [(u32, u32)],
-) -> Board {
-    Board { models, memory_mib, units, shapes, figures }
-}
-
-#[rustfmt::skip]
 pub const BOARDS: &[Board] = &[
-    board(&["a30"], 24576, 56, FOUR, &[(6, 14), (12, 28), (24, 56)]),
-    board(&["a100"], 40960, 108, SEVEN, &[(5, 14), (10, 14), (10, 28), (20, 42), (20, 56), (40, 98)]),
-    board(&["a100", "a800"], 81920, 108, SEVEN, &[(10, 14), (20, 14), (20, 28), (40, 42), (40, 56), (80, 98)]),
-    board(&["h100", "h800"], 81559, 132, SEVEN, &[(10, 16), (20, 26), (20, 32), (40, 60), (40, 64), (80, 132)]),
-    board(&["h100", "h800"], 81559, 114, SEVEN, &[(10, 14), (20, 14), (20, 30), (40, 46), (40, 62), (80, 114)]),
-    board(&["h100"], 95830, 132, SEVEN, &[(12, 0), (24, 0), (24, 0), (47, 0), (47, 0), (94, 0)]),
-    board(&["h200"], 143_771, 132, SEVEN, &[(18, 16), (35, 26), (35, 32), (71, 60), (71, 64), (141, 132)]),
-    board(&["b200"], 183_359, 148, SEVEN, &[(23, 18), (45, 30), (45, 36), (90, 0), (90, 0), (180, 0)]),
+    Board {
+        models: &["a30"],
+        memory_mib: 24576,
+        units: 56,
+        shapes: FOUR_SLICES,
+        gigabytes: &[6, 12, 24],
+        sms: &[14, 28, 56],
+    },
+    Board {
+        models: &["a100"],
+        memory_mib: 40960,
+        units: 108,
+        shapes: SEVEN_SLICES,
+        gigabytes: &[5, 10, 10, 20, 20, 40],
+        sms: &[14, 14, 28, 42, 56, 98],
+    },
+    Board {
+        models: &["a100", "a800"],
+        memory_mib: 81920,
+        units: 108,
+        shapes: SEVEN_SLICES,
+        gigabytes: &[10, 20, 20, 40, 40, 80],
+        sms: &[14, 14, 28, 42, 56, 98],
+    },
+    Board {
+        models: &["h100", "h800"],
+        memory_mib: 81559,
+        units: 132,
+        shapes: SEVEN_SLICES,
+        gigabytes: &[10, 20, 20, 40, 40, 80],
+        sms: &[16, 26, 32, 60, 64, 132],
+    },
+    Board {
+        models: &["h100", "h800"],
+        memory_mib: 81559,
+        units: 114,
+        shapes: SEVEN_SLICES,
+        gigabytes: &[10, 20, 20, 40, 40, 80],
+        sms: &[14, 14, 30, 46, 62, 114],
+    },
+    Board {
+        models: &["h100"],
+        memory_mib: 95830,
+        units: 132,
+        shapes: SEVEN_SLICES,
+        gigabytes: &[12, 24, 24, 47, 47, 94],
+        sms: &[0, 0, 0, 0, 0, 0],
+    },
+    Board {
+        models: &["h200"],
+        memory_mib: 143_771,
+        units: 132,
+        shapes: SEVEN_SLICES,
+        gigabytes: &[18, 35, 35, 71, 71, 141],
+        sms: &[16, 26, 32, 60, 64, 132],
+    },
+    Board {
+        models: &["b200"],
+        memory_mib: 183_359,
+        units: 148,
+        shapes: SEVEN_SLICES,
+        gigabytes: &[23, 45, 45, 90, 90, 180],
+        sms: &[18, 30, 36, 0, 0, 0],
+    },
 ];
 
 impl Board {
+    /// The name of a profile, such as `1g.10gb+me`.
     pub fn name(&self, shape: &Shape) -> String {
-        let gigabytes = self.figures.get(shape.column).map_or(0, |(gigabytes, _)| *gigabytes);
-        format!("{}g.{gigabytes}gb{}", shape.slices, if shape.has_media { "+me" } else { "" })
+        let gigabytes = self.gigabytes.get(shape.column).unwrap_or(&0);
+        let media = if shape.has_media { "+me" } else { "" };
+        format!("{}g.{gigabytes}gb{media}", shape.slices)
     }
 
     pub fn names(&self) -> Vec<String> {
         self.shapes.iter().map(|shape| self.name(shape)).collect()
     }
 
+    /// The shape of the profile that a user named.
+    pub fn shape(&self, name: &str) -> Option<&'static Shape> {
+        self.shapes.iter().find(|shape| self.name(shape).eq_ignore_ascii_case(name.trim()))
+    }
+
     pub fn sms(&self, shape: &Shape) -> Option<u32> {
-        self.figures.get(shape.column).map(|(_, sms)| *sms).filter(|&sms| sms > 0)
+        match self.sms.get(shape.column) {
+            None | Some(0) => None,
+            Some(&sms) => Some(sms),
+        }
     }
 
     pub fn memory_slices(&self) -> u32 {

@@ -16,7 +16,10 @@ pub use other::{cache, can_open, child, make_executable};
 
 pub const IS_LINUX: bool = cfg!(target_os = "linux");
 
-/// What the device cgroup answers for another container's device: `EPERM`, and not `EACCES`.
-pub fn is_not_ours(error: &std::io::Error) -> bool {
-    error.raw_os_error() == Some(1)
+/// Whether the device cgroup refused the access, as it does for another container's device.
+///
+/// It answers `EPERM`, whereas a file's permissions give `EACCES`. `ErrorKind` is the same for both.
+pub fn is_denied_by_cgroup(error: &std::io::Error) -> bool {
+    const EPERM: i32 = 1;
+    error.raw_os_error() == Some(EPERM)
 }

@@ -10,7 +10,8 @@ use crate::support::repository;
 
 /// The library's modules, lowest first. Those in one layer may not use each other either.
 const LAYERS: &[&[&str]] = &[
-    &["sync", "sys", "text", "value"],
+    &["sync"],
+    &["sys", "text", "value"],
     &["error"],
     &["input"],
     &["machine"],

@@ -26,6 +26,7 @@ mod platforms;
 mod plugins;
 mod prebuilt;
 mod released;
+mod remedies;
 mod rocm;
 mod run;
 mod sandbox;

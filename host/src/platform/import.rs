@@ -13,8 +13,20 @@ const MAX_FILE_MIB: u64 = 16;
 pub(crate) struct Importer {
     /// Its name after `hwpolicy snapshot --from`.
     pub format: &'static str,
-    /// The error holds a line number and the cause.
-    pub read: fn(&str) -> Result<Machine, (usize, String)>,
+    pub read: fn(&str) -> Result<Machine, BadLine>,
+}
+
+/// Why a tool's output cannot be read, and where.
+pub(crate) struct BadLine {
+    /// From 1.
+    number: usize,
+    message: String,
+}
+
+impl BadLine {
+    pub fn new(number: usize, message: impl Into<String>) -> Self {
+        Self { number, message: message.into() }
+    }
 }
 
 impl Machine {
@@ -36,13 +48,15 @@ impl Machine {
         // Web pages turn the spaces of pasted output into no-break ones.
         let text = input::read_text(path, MAX_FILE_MIB)?.replace('\u{a0}', " ");
         let imported = if text.trim().is_empty() {
-            Err((1, "the file is empty".into()))
+            Err(BadLine::new(1, "the file is empty"))
         } else {
             (importer.read)(&text)
         };
         match imported {
             Ok(machine) => snapshot::checked(machine).map_err(|mistake| mistake.at(path.display())),
-            Err((line, cause)) => Err(Mistake::new(cause).at(format!("{}:{line}", path.display()))),
+            Err(BadLine { number, message }) => {
+                Err(Mistake::new(message).at(format!("{}:{number}", path.display())))
+            }
         }
     }
 }
@@ -51,8 +65,8 @@ fn importers() -> impl Iterator<Item = &'static Importer> {
     vendors().flat_map(|vendor| vendor.importers)
 }
 
-/// Whether a line holds any of these lower-case texts, in any case.
-pub fn mentions(line: &str, signs: &[&str]) -> bool {
+/// Whether a line holds any of these phrases, whatever its letter case. Give them in lower case.
+pub fn mentions(line: &str, phrases: &[&str]) -> bool {
     let line = line.to_ascii_lowercase();
-    signs.iter().any(|sign| line.contains(sign))
+    phrases.iter().any(|phrase| line.contains(phrase))
 }

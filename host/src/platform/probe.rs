@@ -1,19 +1,27 @@
 //! Reads the real machine. Nothing else in the crate touches hardware.
 
 pub(super) mod bus;
+pub(super) mod cause;
+pub(super) mod error;
 pub(crate) mod evidence;
+pub(super) mod ffi;
 pub(super) mod library;
 pub(super) mod report;
 
 use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{vendor, visibility};
 use crate::error::Mistake;
 use crate::machine::{Fault, MAX_DEVICES, Machine, Platform};
-use crate::sys::{self, child};
+use crate::sys;
+use crate::sys::child::{self, Child, NoAnswer};
 use bus::Bus;
+use cause::Cause;
+use error::ProbeError;
 use library::Installed;
 use report::Report;
 
@@ -32,9 +40,17 @@ pub(crate) struct Driver {
     pub device_node: &'static str,
     /// Whether a PCI function is one of the platform's accelerators.
     pub is_accelerator: fn(&bus::Function) -> bool,
-    pub read: fn(&Context<'_>) -> Report,
-    /// A text in a fault or a note, and the advice for it. The first that matches is given.
-    pub remedies: &'static [(&'static str, &'static str)],
+    /// Lists the devices. An error becomes a fault of the whole platform.
+    pub read: fn(&Context<'_>) -> Result<Report, ProbeError>,
+    /// The vendor's own advice, which `doctor` prefers to [`Cause::common_remedy`].
+    pub remedy: fn(Cause) -> Option<&'static str>,
+}
+
+impl Driver {
+    /// Reads the driver in this process.
+    fn report(&self, context: &Context<'_>) -> Report {
+        (self.read)(context).unwrap_or_else(Report::failed)
+    }
 }
 
 /// Where a driver is being read.
@@ -50,12 +66,21 @@ pub(crate) struct Context<'a> {
 /// One platform's probe, once it is started.
 enum Pending {
     Done(Report),
-    Running(child::Child),
+    Running(Child),
 }
 
 /// Finds this machine's accelerators, without root and without making a GPU context.
 ///
 /// It never fails: a driver that does not work becomes a [`Fault`] of the machine.
+///
+/// ```
+/// let machine = hwpolicy::Probe::from_env()?.run();
+/// for fault in &machine.faults {
+///     eprintln!("{fault}");
+/// }
+/// println!("{} accelerators", machine.devices.len());
+/// # Ok::<(), hwpolicy::Mistake>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Probe {
     root: PathBuf,
@@ -80,41 +105,41 @@ impl Default for Probe {
 impl Probe {
     /// A probe as the command line makes it, by `HWPOLICY_PROBE_SECONDS` and `HWPOLICY_PROBE_ROOT`.
     /// Its helper is `HWPOLICY_BINARY`, or else the `hwpolicy` on the path, if there is one.
+    ///
+    /// # Errors
+    /// If `HWPOLICY_PROBE_SECONDS` is not a number of seconds.
     pub fn from_env() -> Result<Self, Mistake> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-        let on_path = || {
-            let folders = variable("PATH")?;
-            let mut candidates =
-                std::env::split_paths(&folders).map(|folder| folder.join("hwpolicy"));
-            candidates.find(|path| path.is_absolute() && path.is_file())
+        let helper = match variable("HWPOLICY_BINARY") {
+            Some(path) => Some(path.into()),
+            None => hwpolicy_on_path(),
         };
-        let mut probe = Self {
-            helper: variable("HWPOLICY_BINARY").map(Into::into).or_else(on_path),
-            ..Self::default()
-        };
+        let mut probe = Self { helper, ..Self::default() };
         if let Some(text) = variable("HWPOLICY_PROBE_SECONDS") {
-            let seconds =
-                text.to_str().and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
-            let mistake = || {
-                Mistake::new(format!("`{}` is not a number of seconds", text.display()))
-                    .at("HWPOLICY_PROBE_SECONDS")
+            let text = text.to_string_lossy();
+            let Some(deadline) = parse_seconds(&text) else {
+                let message = format!("`{text}` is not a number of seconds");
+                return Err(Mistake::new(message).at("HWPOLICY_PROBE_SECONDS"));
             };
-            probe = probe.deadline(seconds.ok_or_else(mistake)?);
+            probe = probe.deadline(deadline);
         }
-        Ok(variable("HWPOLICY_PROBE_ROOT").into_iter().fold(probe, Self::root))
+        if let Some(root) = variable("HWPOLICY_PROBE_ROOT") {
+            probe = probe.root(root);
+        }
+        Ok(probe)
     }
 
-    /// Calls vendor libraries in children of this `hwpolicy` executable, one a platform.
+    /// Calls vendor libraries in children of this `hwpolicy` executable, one for each platform.
     ///
-    /// Without one they are loaded into this process, where no deadline can stop them. `cuInit` is
-    /// then never called, so that a later `fork` can still use CUDA.
+    /// Without a helper the libraries are loaded into this process, where no deadline can stop them.
+    /// `cuInit` is then never called, so that a later `fork` can still use CUDA.
     pub fn helper(mut self, executable: impl Into<PathBuf>) -> Self {
         self.helper = Some(executable.into());
         self
     }
 
-    /// How long the children have, together. Default: 20 s, since NVIDIA's driver without
-    /// persistence mode takes seconds a GPU. A platform that misses it has a fault.
+    /// How long the children have to answer. A platform whose child misses this has a fault.
+    ///
+    /// Default: 20 s, since NVIDIA's driver without persistence mode takes seconds for each GPU.
     pub fn deadline(mut self, deadline: Duration) -> Self {
         self.deadline = deadline.clamp(Duration::from_millis(1), Duration::from_secs(86_400));
         self
@@ -138,7 +163,7 @@ impl Probe {
         self
     }
 
-    /// Probes the platforms side by side.
+    /// Probes all platforms at the same time, and gives what they found as one machine.
     pub fn run(&self) -> Machine {
         let mut machine = Machine { env: recorded_env(), ..Machine::default() };
         let ends = Instant::now() + self.deadline;
@@ -152,8 +177,11 @@ impl Probe {
         }
         let bus = Bus::read(&self.root);
         for (platform, pending) in started {
-            let mut report = self.finish(pending, ends);
-            bus.witness(&vendor(platform).driver, &self.root, &mut report);
+            let mut report = match pending {
+                Pending::Done(report) => report,
+                Pending::Running(child) => self.hear(child, ends).unwrap_or_else(Report::failed),
+            };
+            bus.explain_missing_devices(&vendor(platform).driver, &self.root, &mut report);
             add(&mut machine, platform, report);
         }
         machine
@@ -166,7 +194,7 @@ impl Probe {
     pub fn serve_if_child() {
         child::serve_if_asked(|platform, root| {
             let driver = &vendor(platform.parse().ok()?).driver;
-            let report = (driver.read)(&Context { root, env: &recorded_env(), is_child: true });
+            let report = driver.report(&Context { root, env: &recorded_env(), is_child: true });
             serde_json::to_vec(&report).ok()
         });
     }
@@ -177,43 +205,75 @@ impl Probe {
             return Pending::Done(Report::default());
         }
         if !sys::IS_LINUX {
-            let cause = "probing needs Linux; give a snapshot or a short form";
-            return Pending::Done(Report::failed(cause));
+            let message = "probing needs Linux; give a snapshot or a short form";
+            return Pending::Done(Report::failed(message));
         }
         let driver = &vendor(platform).driver;
         if driver.libraries.is_empty() {
-            return Pending::Done((driver.read)(context));
+            return Pending::Done(driver.report(context));
         }
         if !self.loads_libraries || !installed.has_any(driver.libraries) {
             return Pending::Done(Report::default());
         }
         let Some(helper) = &self.helper else {
-            return Pending::Done((driver.read)(context));
+            return Pending::Done(driver.report(context));
         };
-        match child::Child::start(helper, platform.name(), &self.root, driver.obeys) {
+        match Child::start(helper, platform.name(), &self.root, driver.obeys) {
             Ok(child) => Pending::Running(child),
-            Err(cause) => Pending::Done(Report::failed(cause)),
+            Err(error) => {
+                let error = ProbeError::ChildNotStarted { helper: helper.clone(), error };
+                Pending::Done(Report::failed(error))
+            }
         }
     }
 
-    fn finish(&self, pending: Pending, ends: Instant) -> Report {
-        match pending {
-            Pending::Done(report) => report,
-            Pending::Running(child) => {
-                let answer = child.finish(ends, self.deadline).and_then(Report::from_json);
-                answer.unwrap_or_else(Report::failed)
+    /// Waits for a child's report, until `ends` at the latest.
+    fn hear(&self, child: Child, ends: Instant) -> Result<Report, ProbeError> {
+        match child.finish(ends) {
+            Ok(line) => serde_json::from_slice(&line).map_err(ProbeError::DamagedAnswer),
+            Err(NoAnswer::TimedOut) => Err(ProbeError::ChildTimedOut { deadline: self.deadline }),
+            Err(NoAnswer::Ended(Some(status))) => {
+                Err(ProbeError::ChildCrashed { ending: status.to_string() })
+            }
+            Err(NoAnswer::Ended(None)) => {
+                Err(ProbeError::ChildCrashed { ending: "it gave no answer".into() })
             }
         }
     }
 }
 
+/// The value of an environment variable. An empty one counts as unset.
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// The first `hwpolicy` in an absolute folder of `PATH`.
+fn hwpolicy_on_path() -> Option<PathBuf> {
+    for folder in env::split_paths(&variable("PATH")?) {
+        let path = folder.join("hwpolicy");
+        if path.is_absolute() && path.is_file() {
+            return Some(path);
+        }
+    }
+    None
+}
+
+fn parse_seconds(text: &str) -> Option<Duration> {
+    let seconds = text.parse().ok()?;
+    Duration::try_from_secs_f64(seconds).ok()
+}
+
+/// Those of this process's variables that a snapshot records.
 fn recorded_env() -> BTreeMap<String, String> {
-    let recorded = std::env::vars_os().filter_map(|(variable, value)| {
-        let variable =
-            variable.into_string().ok().filter(|variable| visibility::is_recorded(variable))?;
-        Some((variable, value.to_string_lossy().into_owned()))
-    });
-    recorded.collect()
+    let mut recorded = BTreeMap::new();
+    for (name, value) in env::vars_os() {
+        if let Ok(name) = name.into_string()
+            && visibility::is_recorded(&name)
+        {
+            recorded.insert(name, value.to_string_lossy().into_owned());
+        }
+    }
+    recorded
 }
 
 /// Puts one platform's devices after those that the machine has already.

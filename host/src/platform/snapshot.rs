@@ -55,5 +55,5 @@ fn misspelt(variable: &str) -> Option<&'static str> {
     let known = vendors().flat_map(|vendor| vendor.visibility.variables).copied();
     let meant = text::nearest(variable, known)?;
     let distance = strsim::osa_distance(&variable.to_ascii_uppercase(), meant);
-    (distance <= MAX_TYPO_DISTANCE).then_some(meant)
+    if distance <= MAX_TYPO_DISTANCE { Some(meant) } else { None }
 }

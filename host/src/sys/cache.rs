@@ -4,45 +4,66 @@
 //! all others, and an entry must be read-only, which no file that git checks out is. Any trouble
 //! here only means compiling again.
 
-use std::fs::{self, DirBuilder, Metadata, Permissions};
+use std::cmp::Reverse;
+use std::env;
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
+const CHECKSUM_BYTES: usize = 4;
 const MAX_BYTES: u64 = 64 << 20;
 const MAX_ENTRIES: usize = 128;
 const FOLDER_MODE: u32 = 0o700;
 const ENTRY_MODE: u32 = 0o400;
-/// Unfinished entries have it too, so that those of a killed run are cleared in their turn.
+/// How an entry's name ends. An unfinished entry's does too, so that what a killed run left behind is
+/// removed like any old entry.
 const SUFFIX: &str = ".hwpolicy-code";
 
 /// `HWPOLICY_CACHE_DIR`, which is empty for no cache, or else the user's cache folder.
 pub fn default_folder() -> Option<PathBuf> {
-    let absolute =
-        |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let usual = || absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    let chosen = std::env::var_os("HWPOLICY_CACHE_DIR").map(PathBuf::from);
-    chosen.or_else(|| Some(usual()?.join("hwpolicy"))).filter(|path| !path.as_os_str().is_empty())
+    if let Some(chosen) = env::var_os("HWPOLICY_CACHE_DIR") {
+        return if chosen.is_empty() { None } else { Some(chosen.into()) };
+    }
+    let users_cache = match absolute_path_in("XDG_CACHE_HOME") {
+        Some(folder) => folder,
+        None => absolute_path_in("HOME")?.join(".cache"),
+    };
+    Some(users_cache.join("hwpolicy"))
 }
 
-/// What [`store`] wrote under this key, if it is whole.
+fn absolute_path_in(variable: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(env::var_os(variable)?);
+    if path.is_absolute() { Some(path) } else { None }
+}
+
+/// What [`store`] wrote under this key, if it is whole and nobody else could have written it.
 pub fn fetch(folder: &Path, key: &str) -> Option<Vec<u8>> {
+    // Follow no link, and do not wait on a named pipe.
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let mut file = fs::File::from(
-        rustix::fs::open(folder.join([key, SUFFIX].concat()), flags, Mode::empty()).ok()?,
-    );
-    let about = file.metadata().ok().filter(|about| about.is_file() && about.len() <= MAX_BYTES)?;
-    if !is_private(&about, ENTRY_MODE) || !is_private(&fs::metadata(folder).ok()?, FOLDER_MODE) {
+    let mut file =
+        File::from(rustix::fs::open(entry_path(folder, key), flags, Mode::empty()).ok()?);
+    let metadata = file.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_BYTES {
+        return None;
+    }
+    let folders_metadata = fs::metadata(folder).ok()?;
+    if !is_private(&metadata, ENTRY_MODE) || !is_private(&folders_metadata, FOLDER_MODE) {
         return None;
     }
     let mut code = Vec::new();
     file.read_to_end(&mut code).ok()?;
-    let recorded = code.split_off(code.len().checked_sub(4)?);
-    (recorded == checksum(key, &code)).then_some(code)
+    let code_length = code.len().checked_sub(CHECKSUM_BYTES)?;
+    let recorded_checksum = code.split_off(code_length);
+    if recorded_checksum != checksum(key, &code) {
+        return None;
+    }
+    Some(code)
 }
 
+/// Writes an entry, and removes the oldest ones if the cache has grown past its limits.
 pub fn store(folder: &Path, key: &str, code: &[u8]) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(folder)?;
     if !is_private(&fs::metadata(folder)?, FOLDER_MODE) {
@@ -52,33 +73,41 @@ pub fn store(folder: &Path, key: &str, code: &[u8]) -> io::Result<()> {
     file.write_all(code)?;
     file.write_all(&checksum(key, code))?;
     file.as_file().set_permissions(Permissions::from_mode(ENTRY_MODE))?;
-    file.persist(folder.join([key, SUFFIX].concat()))?;
+    file.persist(entry_path(folder, key))?;
     drop_oldest(folder)
 }
 
+fn entry_path(folder: &Path, key: &str) -> PathBuf {
+    folder.join(format!("{key}{SUFFIX}"))
+}
+
 fn drop_oldest(folder: &Path) -> io::Result<()> {
-    let ours = fs::read_dir(folder)?
-        .flatten()
-        .filter(|entry| entry.file_name().to_string_lossy().ends_with(SUFFIX));
-    let mut entries: Vec<_> =
-        ours.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
-    entries.sort_by_key(|(about, _)| std::cmp::Reverse(about.modified().ok()));
-    let mut bytes = 0;
-    for (count, (about, path)) in entries.into_iter().enumerate() {
-        bytes += about.len();
-        if count >= MAX_ENTRIES || bytes > MAX_BYTES {
-            // Another run may have been quicker.
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder)?.flatten() {
+        if entry.file_name().to_string_lossy().ends_with(SUFFIX)
+            && let Ok(metadata) = entry.metadata()
+        {
+            entries.push((entry.path(), metadata));
+        }
+    }
+    entries.sort_by_key(|(_, metadata)| Reverse(metadata.modified().ok()));
+    let mut bytes_so_far = 0;
+    for (newer_entries, (path, metadata)) in entries.into_iter().enumerate() {
+        bytes_so_far += metadata.len();
+        if newer_entries >= MAX_ENTRIES || bytes_so_far > MAX_BYTES {
+            // Another run may have removed it already.
             fs::remove_file(path).ok();
         }
     }
     Ok(())
 }
 
-fn is_private(about: &Metadata, mode: u32) -> bool {
-    about.uid() == rustix::process::geteuid().as_raw() && about.mode() & 0o777 == mode
+/// Whether a file belongs to this user and has exactly this mode.
+fn is_private(metadata: &Metadata, mode: u32) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o777 == mode
 }
 
-/// It catches damage, and an entry under the wrong name.
-fn checksum(key: &str, code: &[u8]) -> [u8; 4] {
+/// Follows the code in an entry. It catches damage, and an entry under the wrong name.
+fn checksum(key: &str, code: &[u8]) -> [u8; CHECKSUM_BYTES] {
     (crc32fast::hash(key.as_bytes()) ^ crc32fast::hash(code)).to_le_bytes()
 }

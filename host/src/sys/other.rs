@@ -12,7 +12,7 @@ pub unsafe fn make_executable(_: *const u8, _: usize) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// With no way to tell that a folder is private, there is none.
+/// There is no cache, because we cannot tell here that a folder is private.
 pub mod cache {
     use std::io;
     use std::path::{Path, PathBuf};
@@ -30,18 +30,27 @@ pub mod cache {
     }
 }
 
+/// No child can be started, so a `Child` has no values.
 pub mod child {
+    use std::io;
     use std::path::Path;
-    use std::time::{Duration, Instant};
+    use std::process::ExitStatus;
+    use std::time::Instant;
 
     pub enum Child {}
 
+    #[expect(dead_code, reason = "only Linux's child can fail to answer")]
+    pub enum NoAnswer {
+        TimedOut,
+        Ended(Option<ExitStatus>),
+    }
+
     impl Child {
-        pub fn start(_: &Path, _: &str, _: &Path, _: &[&str]) -> Result<Self, String> {
-            Err("a probe's child needs Linux".into())
+        pub fn start(_: &Path, _: &str, _: &Path, _: &[&str]) -> io::Result<Self> {
+            Err(io::ErrorKind::Unsupported.into())
         }
 
-        pub fn finish(self, _: Instant, _: Duration) -> Result<Vec<u8>, String> {
+        pub fn finish(self, _: Instant) -> Result<Vec<u8>, NoAnswer> {
             match self {}
         }
     }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Judge;
-use crate::machine::Platform;
+use crate::machine::{Machine, Platform};
 use crate::platform::probe::Probe;
 use crate::platform::probe::evidence::{Evidence, remedy};
 
@@ -71,11 +72,8 @@ impl Judge {
                 hidden.insert(cause, indices);
             }
         }
-        let faults = machine.faults.iter().filter(|fault| fault.platform == platform);
-        let faults: Vec<String> = faults.map(|fault| fault.message.clone()).collect();
-        let prefix = format!("{platform}: ");
-        let notes = machine.notes.iter().filter_map(|note| note.strip_prefix(&prefix));
-        let notes: Vec<String> = notes.map(String::from).collect();
+        let faults = faults_of(machine, platform);
+        let notes = notes_of(machine, platform);
 
         let health = if !faults.is_empty() {
             Health::Broken
@@ -102,29 +100,65 @@ impl Judge {
             notes,
             remedies: Vec::new(),
         };
-        diagnosis.remedies = remedies(&diagnosis);
+        diagnosis.remedies = self.remedies(&diagnosis);
         diagnosis
     }
-}
 
-fn remedies(diagnosis: &Diagnosis) -> Vec<String> {
-    let mut remedies = Vec::new();
-    for fault in &diagnosis.faults {
-        let advice = remedy(diagnosis.platform, fault);
-        remedies.push(advice.unwrap_or("look in `dmesg`, and try the vendor's own tool").into());
-    }
-    for note in &diagnosis.notes {
-        if let Some(advice) = remedy(diagnosis.platform, note) {
-            remedies.push(advice.into());
+    fn remedies(&self, diagnosis: &Diagnosis) -> Vec<String> {
+        let mut remedies = Vec::new();
+        for fault in &diagnosis.faults {
+            let advice = remedy(diagnosis.platform, fault);
+            remedies
+                .push(advice.unwrap_or("look in `dmesg`, and try the vendor's own tool").into());
         }
-    }
-    if diagnosis.visible.is_empty() {
-        for cause in diagnosis.hidden.keys() {
-            if let Some((variable, _)) = cause.split_once('=') {
+        for note in &diagnosis.notes {
+            if let Some(advice) = remedy(diagnosis.platform, note) {
+                remedies.push(advice.into());
+            }
+        }
+        if diagnosis.visible.is_empty() {
+            for variable in self.hiding_variables(diagnosis.platform) {
                 remedies.push(format!("unset or correct {variable}"));
             }
         }
+        remedies.dedup();
+        remedies
     }
-    remedies.dedup();
-    remedies
+
+    /// The variables that hide some of a platform's devices, in alphabetical order.
+    fn hiding_variables(&self, platform: Platform) -> Vec<&'static str> {
+        let mut variables = Vec::new();
+        for (device, &hidden_by) in self.machine.devices.iter().zip(&self.view.hidden_by) {
+            // What hides a device may also be the option `--platform`.
+            if device.platform == platform
+                && let Some(name) = hidden_by
+                && self.machine.env.contains_key(name)
+            {
+                variables.push(name);
+            }
+        }
+        variables.into_iter().sorted().dedup().collect()
+    }
+}
+
+fn faults_of(machine: &Machine, platform: Platform) -> Vec<String> {
+    let mut messages = Vec::new();
+    for fault in &machine.faults {
+        if fault.platform == platform {
+            messages.push(fault.message.clone());
+        }
+    }
+    messages
+}
+
+/// A machine's notes start with their platform, as in `cuda: …`. These are without that.
+fn notes_of(machine: &Machine, platform: Platform) -> Vec<String> {
+    let prefix = format!("{platform}: ");
+    let mut notes = Vec::new();
+    for note in &machine.notes {
+        if let Some(note) = note.strip_prefix(&prefix) {
+            notes.push(note.to_owned());
+        }
+    }
+    notes
 }

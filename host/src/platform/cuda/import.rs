@@ -3,9 +3,12 @@
 mod csv;
 mod xml;
 
-use super::probe;
+use itertools::Itertools;
+
+use super::probe::Capability;
 use crate::machine::{Device, Fault, Machine, Platform};
 use crate::platform::import::{Importer, mentions};
+use crate::platform::probe::cause::Cause;
 use crate::platform::probe::report;
 
 pub const IMPORTERS: &[Importer] = &[
@@ -13,18 +16,21 @@ pub const IMPORTERS: &[Importer] = &[
     Importer { format: "nvidia-smi-csv", read: csv::read },
 ];
 
-/// What it prints in place of its output, or of one GPU's.
+/// What the tool prints in place of its whole output, or of one GPU's part.
 const FAILURES: &[&str] = &[
     "nvidia-smi has failed",
     "failed to initialize nvml",
     "unable to determine the device handle",
     "no devices were found",
 ];
+/// What it prints in place of a value when the GPU is broken.
 const BROKEN_VALUES: &[&str] = &["gpu is lost", "requires reset", "unknown error", "err!"];
+/// What it prints in place of a value that a healthy GPU does not have.
 const MISSING_VALUES: &[&str] =
     &["n/a", "not supported", "insufficient permissions", "function not found", "deprecated"];
 
-#[derive(Clone, Copy, PartialEq)]
+/// A fact of a device that the tool can print.
+#[derive(Clone, Copy)]
 enum Field {
     Name,
     Uuid,
@@ -36,97 +42,117 @@ enum Field {
     Capability,
 }
 
-/// The tool's complaints as faults, and the rest of the text with its lines where they were.
-fn split_failures(text: &str) -> (Machine, String) {
-    let (mut machine, mut rest) = (Machine::default(), String::new());
-    for line in text.lines() {
-        if !line.trim_start().starts_with('<') && mentions(line, FAILURES) {
-            machine.faults.push(Fault::new(Platform::Cuda, format!("{:.300}", line.trim())));
-        } else if !mentions(line, &["nvml library version"]) {
-            rest += line;
+impl Field {
+    /// Reads a value into the device. `None` if it is not what [`expected`](Self::expected) says.
+    fn set(self, device: &mut Device, value: &str) -> Option<()> {
+        match self {
+            Self::Name => device.name = Some(value.into()),
+            Self::Uuid => device.uuid = Some(runtime_uuid(value)),
+            Self::Memory => device.memory_mib = Some(parse_mib(value)?),
+            Self::FreeMemory => device.free_memory_mib = Some(parse_mib(value)?),
+            Self::Units => device.units = Some(value.parse().ok()?),
+            Self::PciId => {
+                let ids = parse_hex(value)?;
+                device.pci_id = report::pci_id(ids & 0xffff, ids >> 16);
+            }
+            Self::PciAddress => device.pci_address = Some(parse_pci_address(value)?),
+            Self::Capability => device.arch = Some(parse_capability(value)?.arch()),
         }
-        rest.push('\n');
+        Some(())
     }
-    (machine, rest)
+
+    fn expected(self) -> &'static str {
+        match self {
+            Self::Name | Self::Uuid => "text",
+            Self::Memory | Self::FreeMemory => "a size such as `81559 MiB`",
+            Self::Units => "a whole number",
+            Self::PciId => "a PCI id such as `0x233010DE`",
+            Self::PciAddress => "a PCI address such as `00000000:3B:00.0`",
+            Self::Capability => "a compute capability such as `9.0`",
+        }
+    }
+}
+
+fn parse_mib(value: &str) -> Option<u32> {
+    value.to_ascii_lowercase().trim_end_matches("mib").trim_end().parse().ok()
+}
+
+fn parse_hex(digits: &str) -> Option<u32> {
+    u32::from_str_radix(digits.to_ascii_lowercase().trim_start_matches("0x"), 16).ok()
+}
+
+fn parse_pci_address(value: &str) -> Option<String> {
+    let (domain, bus, slot, function) = value.split([':', '.']).map(parse_hex).collect_tuple()?;
+    Some(report::pci_address(domain?, bus?, slot?, function?))
+}
+
+fn parse_capability(value: &str) -> Option<Capability> {
+    let (major, minor) = value.split_once('.')?;
+    Capability::new(major.parse().ok()?, minor.parse().ok()?).ok()
+}
+
+/// A UUID as `CUDA_VISIBLE_DEVICES` must spell it: the prefix in upper case, and the rest in lower.
+fn runtime_uuid(value: &str) -> String {
+    value.trim().to_ascii_lowercase().replacen("gpu-", "GPU-", 1).replacen("mig-", "MIG-", 1)
 }
 
 fn is_missing(value: &str) -> bool {
     value.trim().is_empty() || mentions(value, MISSING_VALUES)
 }
 
-/// Adds a device, or a fault if a value says that it is broken. The error is a value that cannot be read.
-fn add(machine: &mut Machine, mut device: Device, values: &[(Field, &str)]) -> Result<(), String> {
-    if let Some((_, value)) = values.iter().find(|(_, value)| mentions(value, BROKEN_VALUES)) {
-        machine
-            .faults
-            .push(Fault::new(Platform::Cuda, format!("a GPU reports {:.100}", value.trim())));
-        return Ok(());
+/// Makes a fault of each of the tool's complaints, and gives the rest of the text. A line that is
+/// taken out leaves a blank one, so that line numbers stay true.
+fn take_failures(text: &str, machine: &mut Machine) -> String {
+    let mut rest = String::new();
+    for line in text.lines() {
+        let is_xml = line.trim_start().starts_with('<');
+        // The tool adds this line to its complaint that the versions differ.
+        let follows_failure = mentions(line, &["nvml library version"]);
+        if !is_xml && mentions(line, FAILURES) {
+            machine.faults.push(Fault::new(Platform::Cuda, format!("{:.300}", line.trim())));
+        } else if !follows_failure {
+            rest.push_str(line);
+        }
+        rest.push('\n');
     }
-    for &(field, value) in values.iter().filter(|(_, value)| !is_missing(value)) {
+    rest
+}
+
+/// Adds a device with these values, or a fault if one of them says that it is broken. The error
+/// names a value that cannot be read.
+fn add_device(
+    machine: &mut Machine,
+    mut device: Device,
+    values: &[(Field, &str)],
+) -> Result<(), String> {
+    for (_, value) in values {
+        if mentions(value, BROKEN_VALUES) {
+            let message = format!("a GPU reports {:.100}", value.trim());
+            machine.faults.push(Fault::new(Platform::Cuda, message));
+            return Ok(());
+        }
+    }
+    for &(field, value) in values {
         let value = value.trim();
-        set(&mut device, field, value)
-            .ok_or_else(|| format!("`{value:.60}` is not {}", expected(field)))?;
+        if !is_missing(value) && field.set(&mut device, value).is_none() {
+            return Err(format!("`{value:.60}` is not {}", field.expected()));
+        }
     }
     machine.devices.push(device);
     Ok(())
 }
 
-fn set(device: &mut Device, field: Field, value: &str) -> Option<()> {
-    let lower = value.to_ascii_lowercase();
-    let mib = || lower.trim_end_matches("mib").trim_end().parse().ok();
-    let hex = |digits: &str| u32::from_str_radix(digits.trim_start_matches("0x"), 16).ok();
-    match field {
-        Field::Name => device.name = Some(value.into()),
-        Field::Uuid => device.uuid = Some(uuid(value)),
-        Field::Memory => device.memory_mib = Some(mib()?),
-        Field::FreeMemory => device.free_memory_mib = Some(mib()?),
-        Field::Units => device.units = Some(value.parse().ok()?),
-        Field::PciId => {
-            device.pci_id = hex(&lower).map(|id| report::pci_id(id & 0xffff, id >> 16))?
-        }
-        Field::PciAddress => {
-            let parts: Vec<_> = lower.split([':', '.']).map(hex).collect::<Option<_>>()?;
-            let [domain, bus, slot, function] = parts.try_into().ok()?;
-            device.pci_address = Some(report::pci_address(domain, bus, slot, function));
-        }
-        Field::Capability => {
-            let (major, minor) = value.split_once('.')?;
-            device.arch = Some(probe::arch(major.parse().ok()?, minor.parse().ok()?).ok()?);
-        }
-    }
-    Some(())
-}
-
-/// As `CUDA_VISIBLE_DEVICES` must spell it.
-fn uuid(value: &str) -> String {
-    value.trim().to_ascii_lowercase().replacen("gpu-", "GPU-", 1).replacen("mig-", "MIG-", 1)
-}
-
-fn expected(field: Field) -> &'static str {
-    match field {
-        Field::Memory | Field::FreeMemory => "a size such as `81559 MiB`",
-        Field::PciId => "a PCI id such as `0x233010DE`",
-        Field::PciAddress => "a PCI address such as `00000000:3B:00.0`",
-        Field::Capability => "a compute capability such as `9.0`",
-        _ => "a whole number",
-    }
-}
-
-/// Notes what the tool cannot tell.
-fn finish(mut machine: Machine, driver: Option<&str>) -> Machine {
-    machine.driver.extend(
-        driver
-            .filter(|version| !is_missing(version))
-            .map(|version| (Platform::Cuda, version.trim().into())),
-    );
-    if machine
-        .devices
-        .iter()
-        .any(|device| machine.devices.first().is_some_and(|first| first.name != device.name))
+/// Adds the driver's version, and a note if CUDA may number the devices otherwise than the tool.
+fn finish(machine: &mut Machine, driver_version: Option<&str>) {
+    if let Some(version) = driver_version
+        && !is_missing(version)
     {
-        machine.notes.push(
-            "cuda: the GPUs differ, and are in the PCI bus's order, which may not be CUDA's".into(),
-        );
+        machine.driver.insert(Platform::Cuda, version.trim().into());
     }
-    machine
+    if !machine.devices.iter().map(|device| &device.name).all_equal() {
+        machine.notes.push(format!(
+            "cuda: {}, and are in the PCI bus's order, which may not be CUDA's",
+            Cause::GpusDiffer
+        ));
+    }
 }

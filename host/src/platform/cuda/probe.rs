@@ -1,110 +1,160 @@
 //! NVIDIA: NVML first, and libcuda for what NVML cannot tell.
 
-mod driver;
+mod capability;
+mod libcuda;
 mod nvml;
 
-pub use driver::arch;
+pub use capability::Capability;
 
 use crate::machine::Device;
+use crate::platform::probe::bus::{self, Function};
+use crate::platform::probe::cause::Cause;
+use crate::platform::probe::error::ProbeError;
 use crate::platform::probe::library::Library;
 use crate::platform::probe::report::Report;
 use crate::platform::probe::{Context, Driver};
 
-/// On WSL 2 the real libraries are in a folder of their own. Names without `.1` are build stubs.
-const LIBRARIES: &[&str] = &[
-    "libnvidia-ml.so.1",
-    "/usr/lib/wsl/lib/libnvidia-ml.so.1",
-    "libcuda.so.1",
-    "/usr/lib/wsl/lib/libcuda.so.1",
-];
+const PCI_VENDOR: u32 = 0x10de;
 
-const NEEDS_CHILD: &str =
-    "only libcuda can tell, and it is not started in the caller's process; give the probe a helper";
+// On WSL 2 the real libraries are in a folder of their own. Names without `.1` are build stubs.
+const NVML: [&str; 2] = ["libnvidia-ml.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1"];
+const LIBCUDA: [&str; 2] = ["libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1"];
 
 pub const DRIVER: Driver = Driver {
-    libraries: LIBRARIES,
+    libraries: &[NVML[0], NVML[1], LIBCUDA[0], LIBCUDA[1]],
     obeys: &["CUDA_VISIBLE_DEVICES"],
     sysfs: &[],
     device_node: "dev/nvidiactl",
-    is_accelerator: |function| function.vendor == 0x10de && function.class >> 8 == 0x03,
-    read: |context| read(context).unwrap_or_else(Report::failed),
-    remedies: &[
-        (
-            "versions differ",
-            "the driver was updated while it ran; reboot, or reload the nvidia modules",
-        ),
-        ("not loaded", "run `modprobe nvidia`, and take any `stubs` folder off LD_LIBRARY_PATH"),
-        ("build stub", "take the `stubs` folder off LD_LIBRARY_PATH"),
-        ("no driver", "install NVIDIA's driver; in a container, start it with `--gpus`"),
-        (
-            "gave 999",
-            "a container loses its GPUs when the host runs `systemctl daemon-reload`; restart it",
-        ),
-        ("no permission", "join the group that owns /dev/nvidia*"),
-        (
-            "has no instances",
-            "make instances (`hwpolicy plan --mig` prints the commands), or turn MIG off",
-        ),
-        ("GPUs differ", "set CUDA_DEVICE_ORDER=PCI_BUS_ID"),
-        (
-            "did not answer",
-            "turn on persistence mode, look in `dmesg`, or raise HWPOLICY_PROBE_SECONDS",
-        ),
-    ],
+    is_accelerator,
+    read,
+    remedy,
 };
 
-fn read(context: &Context<'_>) -> Result<Report, String> {
-    let (nvml_names, cuda_names) = LIBRARIES.split_at(2);
-    let libcuda = || match context.is_child {
-        true => Library::open(cuda_names)?.map(driver::read).transpose(),
-        false => Err(NEEDS_CHILD.into()),
+fn is_accelerator(function: &Function) -> bool {
+    function.vendor == PCI_VENDOR && function.class == bus::DISPLAY_CONTROLLER
+}
+
+fn remedy(cause: Cause) -> Option<&'static str> {
+    let advice = match cause {
+        Cause::VersionsDiffer => {
+            "the driver was updated while it ran; reboot, or reload the nvidia modules"
+        }
+        Cause::ModuleNotLoadedOrStub | Cause::ModuleNotLoaded => {
+            "run `modprobe nvidia`, and take any `stubs` folder off LD_LIBRARY_PATH"
+        }
+        Cause::BuildStub => "take the `stubs` folder off LD_LIBRARY_PATH",
+        Cause::DriverNotOffered => {
+            "install NVIDIA's driver; in a container, start it with `--gpus`"
+        }
+        Cause::UnknownDriverError => {
+            "a container loses its GPUs when the host runs `systemctl daemon-reload`; restart it"
+        }
+        Cause::NoPermission => "join the group that owns /dev/nvidia*",
+        Cause::NoMigInstances => {
+            "make instances (`hwpolicy plan --mig` prints the commands), or turn MIG off"
+        }
+        Cause::GpusDiffer => "set CUDA_DEVICE_ORDER=PCI_BUS_ID",
+        Cause::NoAnswer => {
+            "turn on persistence mode, look in `dmesg`, or raise HWPOLICY_PROBE_SECONDS"
+        }
+        _ => return None,
     };
-    let Some(library) = Library::open(nvml_names)? else {
-        return Ok(libcuda()
-            .map_err(|cause| format!("NVML is missing: {cause}"))?
-            .unwrap_or_default());
+    Some(advice)
+}
+
+fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
+    let Some(library) = Library::open(&NVML)? else {
+        return read_libcuda(context)
+            .map_err(|error| ProbeError::Particular(format!("NVML is missing: {error}")));
     };
     let mut report = nvml::read(library, context)?;
-    let by_bus = context.env.get("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID");
-    if !by_bus && are_unlike(&report.devices) {
-        let unsure = "the GPUs differ, so CUDA may number them otherwise than by PCI address";
-        let mask = context.env.get("CUDA_VISIBLE_DEVICES");
-        let order_matters =
-            context.is_child || mask.is_some_and(|mask| mask.starts_with(char::is_numeric));
-        match libcuda() {
-            Ok(Some(cuda)) if !cuda.devices.is_empty() => {
-                reorder(&mut report.devices, &cuda.devices)
-            }
-            Err(cause) if order_matters => report.faults.push(format!("{unsure}: {cause}")),
-            _ => report.notes.push(format!("{unsure}; set CUDA_DEVICE_ORDER=PCI_BUS_ID")),
-        }
+    // NVML lists GPUs by PCI address. So does CUDA if it is told to, or if all are of one model.
+    let is_by_address =
+        context.env.get("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID");
+    if !is_by_address && !are_alike(&report.devices) {
+        put_in_cuda_order(&mut report, context);
     }
     Ok(report)
 }
 
-fn are_unlike(devices: &[Device]) -> bool {
-    let kind = |device: &Device| {
-        (device.pci_id.clone(), device.name.clone().filter(|_| device.parent.is_none()))
-    };
-    devices.iter().any(|device| devices.first().map(kind) != Some(kind(device)))
+/// What libcuda lists. The report is empty if libcuda is not installed.
+fn read_libcuda(context: &Context<'_>) -> Result<Report, ProbeError> {
+    if !context.is_child {
+        let message = "only libcuda can tell, and it is not started in the caller's process; \
+                       give the probe a helper";
+        return Err(ProbeError::Particular(message.into()));
+    }
+    match Library::open(&LIBCUDA)? {
+        Some(library) => libcuda::read(library),
+        None => Ok(Report::default()),
+    }
 }
 
-/// Puts the devices in libcuda's order, fastest first. Those that it does not list come last.
-fn reorder(devices: &mut Vec<Device>, cuda: &[Device]) {
-    let rank = |device: &Device| {
-        cuda.iter().position(|own| own.pci_address == device.pci_address).unwrap_or(usize::MAX)
+fn are_alike(devices: &[Device]) -> bool {
+    let Some(first) = devices.first() else {
+        return true;
     };
-    let mut moved: Vec<(u32, Device)> = (0..).zip(std::mem::take(devices)).collect();
-    moved.sort_by_key(|(_, device)| rank(device));
-    let olds: Vec<u32> = moved.iter().map(|(old, _)| *old).collect();
-    for (_, mut device) in moved {
-        if let Some(links) = &mut device.links {
-            *links = (0..)
-                .zip(&olds)
-                .filter(|(_, old)| links.contains(old))
-                .map(|(new, _)| new)
-                .collect();
+    devices
+        .iter()
+        .all(|device| device.pci_id == first.pci_id && model_name(device) == model_name(first))
+}
+
+/// `None` for a MIG instance, whose name depends on its size.
+fn model_name(device: &Device) -> Option<&str> {
+    if device.parent.is_some() { None } else { device.name.as_deref() }
+}
+
+/// CUDA numbers unlike GPUs fastest first, and only libcuda knows which that is. If it cannot be
+/// asked, the report gets a fault or a note.
+fn put_in_cuda_order(report: &mut Report, context: &Context<'_>) {
+    let mask_has_indices = match context.env.get("CUDA_VISIBLE_DEVICES") {
+        Some(mask) => mask.starts_with(char::is_numeric),
+        None => false,
+    };
+    let doubt =
+        format!("{}, so CUDA may number them otherwise than by PCI address", Cause::GpusDiffer);
+    match read_libcuda(context) {
+        Ok(libcuda) if !libcuda.devices.is_empty() => {
+            reorder(&mut report.devices, &libcuda.devices);
+        }
+        // In a child, an error means that libcuda is broken. Elsewhere it was never asked, and that
+        // only matters if the mask picks devices by their numbers.
+        Err(error) if context.is_child || mask_has_indices => {
+            report.faults.push(format!("{doubt}: {error}"));
+        }
+        _ => {
+            report.notes.push(format!("{doubt}; set CUDA_DEVICE_ORDER=PCI_BUS_ID"));
+        }
+    }
+}
+
+/// Sorts the devices as libcuda lists them, with those that it does not list last, and renumbers
+/// their links to match.
+fn reorder(devices: &mut Vec<Device>, cuda_order: &[Device]) {
+    let mut numbered: Vec<(u32, Device)> = (0..).zip(devices.drain(..)).collect();
+    numbered.sort_by_key(|(_, device)| rank_in(cuda_order, device));
+    let old_indices: Vec<u32> = numbered.iter().map(|(old_index, _)| *old_index).collect();
+    for (_, mut device) in numbered {
+        if let Some(old_links) = device.links.take() {
+            let mut links = Vec::new();
+            for (new_index, old_index) in (0..).zip(&old_indices) {
+                if old_links.contains(old_index) {
+                    links.push(new_index);
+                }
+            }
+            device.links = Some(links);
         }
         devices.push(device);
     }
+}
+
+fn rank_in(cuda_order: &[Device], device: &Device) -> usize {
+    let position = cuda_order.iter().position(|listed| listed.pci_address == device.pci_address);
+    position.unwrap_or(usize::MAX)
+}
+
+/// The profile in the name of a MIG instance: `3g.40gb` in `NVIDIA H100 80GB HBM3 MIG 3g.40gb`.
+fn mig_profile(name: &str) -> Option<String> {
+    let (_, profile) = name.split_once("MIG ")?;
+    Some(profile.to_owned())
 }

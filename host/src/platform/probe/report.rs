@@ -1,66 +1,95 @@
-//! What one platform's probe found.
+//! What one platform's probe found, and the spelling of the facts in it.
+
+use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
 use crate::machine::Device;
 
+/// A probe's child sends this as JSON. If you change its shape, raise the number in
+/// `sys::child::REQUEST`.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
-    /// Links count within this list.
+    /// Their links are indices into this list.
     pub devices: Vec<Device>,
+    /// The driver's version.
     pub driver: Option<String>,
     pub faults: Vec<String>,
     pub notes: Vec<String>,
-    /// The library says that there is no driver or no device. Only the PCI bus can tell whether
-    /// that is a fault.
+    /// The library's words, if it says that there is no driver or no device. Only the PCI bus can
+    /// tell whether that is a fault.
     pub idle: Option<String>,
     /// Whether the library has applied the visibility variable already.
     pub is_masked: bool,
 }
 
 impl Report {
-    pub fn failed(cause: impl ToString) -> Self {
-        Self { faults: vec![cause.to_string()], ..Self::default() }
+    /// A report of one fault and no devices.
+    pub fn failed(message: impl Display) -> Self {
+        Self { faults: vec![message.to_string()], ..Self::default() }
     }
 
-    pub fn from_json(line: Vec<u8>) -> Result<Self, String> {
-        serde_json::from_slice(&line)
-            .map_err(|error| format!("the probe's answer is damaged: {error}"))
-    }
-
-    pub fn idle(cause: impl ToString) -> Self {
-        Self { idle: Some(cause.to_string()), ..Self::default() }
+    /// A report that the library has no driver or no device.
+    pub fn idle(message: impl Display) -> Self {
+        Self { idle: Some(message.to_string()), ..Self::default() }
     }
 }
 
+/// Bytes as whole MiB. `None` for a size that cannot be true.
 pub fn mib(bytes: u64) -> Option<u32> {
-    (bytes >> 20).try_into().ok()
+    u32::try_from(bytes >> 20).ok()
 }
 
-/// As sysfs spells it.
+/// A PCI address as sysfs spells it: `0000:3b:00.0`.
 pub fn pci_address(domain: u32, bus: u32, device: u32, function: u32) -> String {
     format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
 }
 
+/// A vendor id and a device id: `10de:2330`. `None` if the library left the vendor at 0.
 pub fn pci_id(vendor: u32, device: u32) -> Option<String> {
-    (vendor != 0).then(|| format!("{:04x}:{:04x}", vendor & 0xffff, device & 0xffff))
-}
-
-/// Sixteen bytes in the usual five groups.
-pub fn uuid(bytes: &[u8]) -> String {
-    let digits = |(at, byte): (usize, &u8)| {
-        format!("{}{byte:02x}", if [4, 6, 8, 10].contains(&at) { "-" } else { "" })
-    };
-    bytes.iter().enumerate().map(digits).collect()
-}
-
-/// Fills in links from a test of each pair. They stay unknown for a device with any unknown pair.
-pub fn link(devices: &mut [Device], linked: impl Fn(usize, usize) -> Option<bool>) {
-    let count = devices.len();
-    for (own, device) in devices.iter_mut().enumerate() {
-        let others = (0..count).filter(|&other| other != own);
-        let answers: Option<Vec<_>> =
-            others.map(|other| Some(linked(own, other)?.then_some(other as u32))).collect();
-        device.links = answers.map(|answers| answers.into_iter().flatten().collect());
+    if vendor == 0 {
+        return None;
     }
+    Some(format!("{:04x}:{:04x}", vendor & 0xffff, device & 0xffff))
+}
+
+/// Sixteen bytes as hex digits, in the usual five groups.
+pub fn uuid(bytes: [u8; 16]) -> String {
+    let mut uuid = String::new();
+    for (position, byte) in bytes.into_iter().enumerate() {
+        if matches!(position, 4 | 6 | 8 | 10) {
+            uuid.push('-');
+        }
+        uuid.push_str(&format!("{byte:02x}"));
+    }
+    uuid
+}
+
+/// A device whose links are yet to be filled in.
+pub struct Unlinked<T> {
+    pub device: Device,
+    /// What its driver needs to tell whether it is linked to another device.
+    pub endpoint: T,
+}
+
+/// The devices with their links. `are_linked` gives `None` for a pair that it cannot tell, and the
+/// links of the first of that pair then stay unknown.
+pub fn with_links<T>(
+    found: &[Unlinked<T>],
+    are_linked: impl Fn(&T, &T) -> Option<bool>,
+) -> Vec<Device> {
+    let links_of = |index: usize, endpoint: &T| {
+        let mut links = Vec::new();
+        for (other_index, other) in found.iter().enumerate() {
+            if other_index != index && are_linked(endpoint, &other.endpoint)? {
+                links.push(other_index as u32);
+            }
+        }
+        Some(links)
+    };
+    let mut devices = Vec::new();
+    for (index, Unlinked { device, endpoint }) in found.iter().enumerate() {
+        devices.push(Device { links: links_of(index, endpoint), ..device.clone() });
+    }
+    devices
 }

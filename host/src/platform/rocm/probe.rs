@@ -1,99 +1,116 @@
-//! AMD, from the KFD driver's sysfs alone. It follows ROCr in which nodes become devices.
+//! Lists AMD's GPUs from the sysfs folders of KFD, the kernel's compute driver. It loads no library.
+//!
+//! KFD has a node for each CPU, GPU and partition. We follow ROCr, AMD's runtime, in which nodes
+//! become devices.
 
 mod card;
 mod node;
 
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use crate::machine::Device;
-use crate::platform::probe::bus::Bus;
-use crate::platform::probe::report::{self, Report};
+use crate::platform::probe::bus::{Bus, Function};
+use crate::platform::probe::cause::Cause;
+use crate::platform::probe::error::ProbeError;
+use crate::platform::probe::report::{self, Report, Unlinked};
 use crate::platform::probe::{Context, Driver};
 use crate::sys;
 use node::Node;
 pub use node::is_apu;
+
+pub const PCI_VENDOR: u32 = 0x1002;
+const TOPOLOGY: &str = "sys/class/kfd/kfd/topology/nodes";
 
 pub const DRIVER: Driver = Driver {
     libraries: &[],
     obeys: &[],
     sysfs: &[TOPOLOGY],
     device_node: "dev/kfd",
-    is_accelerator: |function| function.vendor == 0x1002,
-    read: |context| read(context).unwrap_or_else(Report::failed),
-    remedies: &[
-        ("permission denied", "join the group that owns it, usually `render`, and log in again"),
-        ("is offered", "load the amdgpu module; in a container, pass /dev/kfd and /dev/dri"),
-        ("/dev/kfd is not", "start the container with `--device /dev/kfd --device /dev/dri`"),
-        ("HSA_OVERRIDE", "unset or correct the variable"),
-    ],
+    is_accelerator,
+    read,
+    remedy,
 };
 
-const TOPOLOGY: &str = "sys/class/kfd/kfd/topology/nodes";
-const VGA: u32 = 0x0300;
+fn is_accelerator(function: &Function) -> bool {
+    function.vendor == PCI_VENDOR
+}
 
-fn read(context: &Context<'_>) -> Result<Report, String> {
-    let mut report = Report::default();
-    let all = match gpu_nodes(&context.root.join(TOPOLOGY), &mut report) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        nodes => nodes.map_err(|error| format!("/{TOPOLOGY}: {error}"))?,
+fn remedy(cause: Cause) -> Option<&'static str> {
+    let advice = match cause {
+        Cause::NodeDenied => "join the group that owns it, usually `render`, and log in again",
+        Cause::DriverNotOffered => {
+            "load the amdgpu module; in a container, pass /dev/kfd and /dev/dri"
+        }
+        Cause::KfdNotOffered => "start the container with `--device /dev/kfd --device /dev/dri`",
+        Cause::BadGfxOverride => "unset or correct the variable",
+        _ => return None,
     };
-    if all.is_empty() {
-        // Old display cards have the driver and no node, so only an Instinct's absence is telling.
-        let has_instinct =
-            || Bus::read(context.root).accelerators(&DRIVER).any(|function| function.class != VGA);
-        let is_idle = report.notes.is_empty()
-            && context.root.join(DRIVER.device_node).exists()
-            && has_instinct();
-        report.idle = is_idle.then(|| "the driver lists no GPU".into());
+    Some(advice)
+}
+
+fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
+    let mut report = Report::default();
+    let all_nodes = match gpu_nodes(&context.root.join(TOPOLOGY), &mut report) {
+        Ok(nodes) => nodes,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        Err(error) => return Err(ProbeError::Particular(format!("/{TOPOLOGY}: {error}"))),
+    };
+    if all_nodes.is_empty() {
+        if report.notes.is_empty() && should_list_a_gpu(context.root) {
+            report.idle = Some("the driver lists no GPU".into());
+        }
         return Ok(report);
     }
     if !is_offered(context.root, "kfd")? {
-        report.notes.push(format!(
-            "the driver has {} GPUs, but /dev/kfd is not offered to this process",
-            all.len()
-        ));
+        let count = all_nodes.len();
+        report.notes.push(format!("the driver has {count} GPUs, but {}", Cause::KfdNotOffered));
         return Ok(report);
     }
-    let mut nodes = Vec::new();
-    for node in &all {
-        let render = format!("dri/renderD{}", node.get("drm_render_minor").unwrap_or_default());
-        if is_offered(context.root, &render)? {
-            nodes.push(node);
-        } else {
-            report.notes.push(format!(
-                "node {} is left out: /dev/{render} is not offered to this process",
-                node.number
-            ));
-        }
-    }
+
     let names = card::Names::read(context.root);
-    for node in &nodes {
-        let mut device = node.device(&all);
-        card::complete(&mut device, context.root, &names);
+    let mut found = Vec::new();
+    for node in offered_nodes(&all_nodes, context.root, &mut report)? {
+        let mut device = node.device(&all_nodes);
+        card::add_facts(&mut device, context.root, &names);
         override_arch(&mut device, node, context)?;
-        report.devices.push(device);
+        found.push(Unlinked { device, endpoint: node });
     }
-    report::link(&mut report.devices, |a, b| nodes.get(a)?.is_linked_to(nodes.get(b)?));
-    report.driver = card::line(&context.root.join("sys/module/amdgpu/version"));
+    report.devices = report::with_links(&found, |from, to| from.is_linked_to(to));
+    report.driver = card::read_line(&context.root.join("sys/module/amdgpu/version"));
     Ok(report)
 }
 
-/// In node order, which is the runtime's and not the PCI bus's.
-fn gpu_nodes(folder: &Path, report: &mut Report) -> io::Result<Vec<Node>> {
+/// Whether the driver is there and the bus has a compute card for it. An old display card has the
+/// driver and no node, so such a card proves nothing.
+fn should_list_a_gpu(root: &Path) -> bool {
+    if !root.join(DRIVER.device_node).exists() {
+        return false;
+    }
+    Bus::read(root).accelerators(&DRIVER).iter().any(|function| !function.is_vga())
+}
+
+/// The nodes that are GPUs, by number. That is the runtime's order, which is not the PCI bus's.
+/// A node that cannot be read becomes a fault or a note of the report.
+fn gpu_nodes(topology: &Path, report: &mut Report) -> io::Result<Vec<Node>> {
     let mut numbers: Vec<u32> = Vec::new();
-    for entry in std::fs::read_dir(folder)? {
-        numbers.extend(entry?.file_name().to_str().and_then(|name| name.parse::<u32>().ok()));
+    for entry in fs::read_dir(topology)? {
+        if let Ok(number) = entry?.file_name().to_string_lossy().parse() {
+            numbers.push(number);
+        }
     }
     numbers.sort_unstable();
+
     let mut nodes = Vec::new();
     for number in numbers {
-        match Node::read(folder, number) {
-            Ok(node) if node.get("simd_count").is_none() => {
-                report.faults.push(format!("node {number} has no simd_count"))
-            }
-            Ok(node) => nodes.extend((node.get("simd_count") > Some(0)).then_some(node)),
-            Err(error) if sys::is_not_ours(&error) => {
+        match Node::read(topology, number) {
+            Ok(node) => match node.get("simd_count") {
+                // A CPU.
+                Some(0) => {}
+                Some(_) => nodes.push(node),
+                None => report.faults.push(format!("node {number} has no simd_count")),
+            },
+            Err(error) if sys::is_denied_by_cgroup(&error) => {
                 report.notes.push(format!("node {number} is not offered to this process"));
             }
             Err(error) => report.faults.push(format!("node {number}: {error}")),
@@ -102,39 +119,78 @@ fn gpu_nodes(folder: &Path, report: &mut Report) -> io::Result<Vec<Node>> {
     Ok(nodes)
 }
 
-/// Whether a node under `/dev` can be opened. ROCr passes over one that is missing or that a cgroup
-/// denies, but any other error fails its whole enumeration, and so is a fault.
-fn is_offered(root: &Path, node: &str) -> Result<bool, String> {
-    let dev = root.join("dev");
-    match sys::can_open(&dev.join(node)) {
-        Ok(()) => Ok(true),
-        Err(error) if sys::is_not_ours(&error) => Ok(false),
-        Err(error) => match error.kind() {
-            io::ErrorKind::NotFound => Ok(!dev.exists()),
-            io::ErrorKind::PermissionDenied => Err(format!("/dev/{node}: permission denied")),
-            _ => Err(format!("/dev/{node}: {error}")),
-        },
+/// The nodes whose render device this process may open. Each of the others gets a note.
+fn offered_nodes<'a>(
+    nodes: &'a [Node],
+    root: &Path,
+    report: &mut Report,
+) -> Result<Vec<&'a Node>, ProbeError> {
+    let mut offered = Vec::new();
+    for node in nodes {
+        let render = format!("dri/renderD{}", node.get("drm_render_minor").unwrap_or_default());
+        if is_offered(root, &render)? {
+            offered.push(node);
+        } else {
+            let number = node.number;
+            let note =
+                format!("node {number} is left out: /dev/{render} is not offered to this process");
+            report.notes.push(note);
+        }
     }
+    Ok(offered)
 }
 
-/// `HSA_OVERRIDE_GFX_VERSION` changes the code that the runtime loads, and not sysfs.
-fn override_arch(device: &mut Device, node: &Node, context: &Context<'_>) -> Result<(), String> {
-    let variables =
-        [format!("HSA_OVERRIDE_GFX_VERSION_{}", node.number), "HSA_OVERRIDE_GFX_VERSION".into()];
-    let Some((variable, value)) =
-        variables.iter().find_map(|variable| context.env.get_key_value(variable))
-    else {
-        return Ok(());
+/// Whether a file under `/dev` can be opened. ROCr passes over one that is missing or that a cgroup
+/// denies, but any other error fails its whole enumeration, and so is a fault.
+fn is_offered(root: &Path, file: &str) -> Result<bool, ProbeError> {
+    let dev = root.join("dev");
+    let Err(error) = sys::can_open(&dev.join(file)) else {
+        return Ok(true);
     };
-    let parts: Option<Vec<u8>> = value.split('.').map(|part| part.parse().ok()).collect();
-    let Some(&[major @ 1..=63, minor, step]) = parts.as_deref() else {
-        return Err(format!(
-            "{variable} is `{value:.40}`, and the runtime needs three numbers such as 10.3.0"
-        ));
+    if sys::is_denied_by_cgroup(&error) {
+        return Ok(false);
+    }
+    let reason = match error.kind() {
+        // A root with no `dev` at all is a copy of another machine's sysfs, so all counts as offered.
+        io::ErrorKind::NotFound => return Ok(!dev.exists()),
+        io::ErrorKind::PermissionDenied => Cause::NodeDenied.to_string(),
+        _ => error.to_string(),
     };
-    let arch = Some(node::arch(major.into(), minor.into(), step.into()));
-    if arch != device.arch {
-        device.hardware_arch = std::mem::replace(&mut device.arch, arch);
+    Err(ProbeError::Particular(format!("/dev/{file}: {reason}")))
+}
+
+/// Applies `HSA_OVERRIDE_GFX_VERSION`. It changes the code that the runtime loads, but sysfs does not
+/// show it.
+fn override_arch(
+    device: &mut Device,
+    node: &Node,
+    context: &Context<'_>,
+) -> Result<(), ProbeError> {
+    let for_this_node = format!("HSA_OVERRIDE_GFX_VERSION_{}", node.number);
+    for variable in [for_this_node.as_str(), "HSA_OVERRIDE_GFX_VERSION"] {
+        let Some(version) = context.env.get(variable) else {
+            continue;
+        };
+        let Some(arch) = arch_of_version(version) else {
+            let message = format!("{variable} is `{version:.40}`, and {}", Cause::BadGfxOverride);
+            return Err(ProbeError::Particular(message));
+        };
+        if device.arch.as_ref() != Some(&arch) {
+            device.hardware_arch = device.arch.replace(arch);
+        }
+        break;
     }
     Ok(())
+}
+
+/// `gfx1030` for `10.3.0`. `None` for a text that the runtime would refuse.
+fn arch_of_version(version: &str) -> Option<String> {
+    let mut numbers = Vec::new();
+    for part in version.split('.') {
+        numbers.push(u64::from(part.parse::<u8>().ok()?));
+    }
+    match numbers.as_slice() {
+        &[major @ 1..=63, minor, stepping] => Some(node::arch(major, minor, stepping)),
+        _ => None,
+    }
 }

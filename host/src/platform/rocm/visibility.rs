@@ -46,7 +46,8 @@ fn select_as_rocr(value: &str, devices: &[&Device], _: &Machine) -> Vec<usize> {
 fn read_rocr_entry(entry: &str, devices: &[&Device]) -> Option<usize> {
     if !entry.starts_with('G') {
         let (position, rest) = c_number(entry)?;
-        return (rest.is_empty() && position < devices.len()).then_some(position);
+        let is_valid = rest.is_empty() && position < devices.len();
+        return if is_valid { Some(position) } else { None };
     }
     // A UUID is `GPU-` and up to 16 digits, and `GPU-XX` is what a device with none reports.
     if !(5..=20).contains(&entry.len()) || entry == "GPU-XX" {
@@ -70,7 +71,8 @@ fn read_hip_entry(entry: &str, devices: &[&Device]) -> Option<usize> {
     }
     // HIP takes a number only as it would print it, so neither `01` nor `+1`.
     let position: usize = entry.parse().ok()?;
-    (position.to_string() == entry && position < devices.len()).then_some(position)
+    let is_valid = position.to_string() == entry && position < devices.len();
+    if is_valid { Some(position) } else { None }
 }
 
 /// ROCr chooses the devices, and HIP is told to take all that are left.

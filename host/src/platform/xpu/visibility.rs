@@ -37,11 +37,15 @@ fn select(value: &str, tiles: &[&Device], machine: &Machine) -> Vec<usize> {
 
 /// The positions of the tiles that `TILE`, `CARD` or `CARD.TILE` names.
 fn read_entry(entry: &str, cards: &[Range<usize>], counts_tiles: bool) -> Option<Range<usize>> {
-    let tile = match (entry.split_once('.'), counts_tiles) {
-        (None, true) => number(entry)?,
-        (None, false) => return cards.get(number(entry)?).cloned(),
-        (Some(_), true) => return None,
-        (Some((card, tile)), false) => cards.get(number(card)?)?.clone().nth(number(tile)?)?,
+    let tile = match entry.split_once('.') {
+        None if counts_tiles => number(entry)?,
+        None => return cards.get(number(entry)?).cloned(),
+        // Where numbers count tiles, `CARD.TILE` names nothing.
+        Some(_) if counts_tiles => return None,
+        Some((card, tile_on_card)) => {
+            let mut tiles = cards.get(number(card)?)?.clone();
+            tiles.nth(number(tile_on_card)?)?
+        }
     };
     Some(tile..tile.saturating_add(1))
 }

@@ -1,10 +1,14 @@
 //! `nvidia-smi --query-gpu=… --format=csv`, with any columns.
 
+use std::collections::HashSet;
+
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use super::{Field, add, finish, is_missing, split_failures};
+use super::{Field, add_device, finish, is_missing, take_failures};
 use crate::machine::{Device, Machine, Platform};
+use crate::platform::import::BadLine;
 
+/// The columns that become facts. Any others are allowed, and ignored.
 const COLUMNS: &[(&str, Field)] = &[
     ("name", Field::Name),
     ("gpu_name", Field::Name),
@@ -17,87 +21,153 @@ const COLUMNS: &[(&str, Field)] = &[
     ("memory.free", Field::FreeMemory),
     ("compute_cap", Field::Capability),
 ];
-/// Every other column has a `.` or a `_` in its name.
+/// The columns whose name is one plain word. Every other has a `.` or a `_` in it.
 const PLAIN_COLUMNS: &[&str] =
     &["name", "uuid", "index", "count", "serial", "pstate", "timestamp", "hostname"];
 /// These tell a second GPU from a second reading of the first, as `--loop` prints.
 const IDENTIFYING: &[&str] = &["index", "uuid", "gpu_uuid", "pci.bus_id", "gpu_bus_id"];
 
-pub fn read(text: &str) -> Result<Machine, (usize, String)> {
-    let (mut machine, text) = split_failures(text);
-    let reader = ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .from_reader(text.as_bytes());
-    // The reader places a record at the blank lines before it.
-    let line = |row: &StringRecord| {
-        let rest = row
-            .position()
-            .and_then(|at| Some((at.line() as usize, text.get(at.byte() as usize..)?)));
-        rest.map_or(1, |(line, rest)| line + rest.bytes().take_while(|&byte| byte == b'\n').count())
-    };
-    let rows: Vec<_> =
-        reader.into_records().collect::<Result<_, _>>().map_err(|error| (1, error.to_string()))?;
-    let mut rows = rows.iter().filter(|row| row.iter().any(|cell| !cell.is_empty()));
-    let Some(header) = rows.next() else { return Ok(machine) };
-    let columns = columns(header).map_err(|cause| (line(header), cause))?;
-    let cell =
-        |row, name: &str| StringRecord::get(row, columns.iter().position(|own| own == name)?);
-
-    let mut rows: Vec<_> = rows.filter(|row| *row != header).collect();
-    if rows.is_empty() && machine.faults.is_empty() {
-        return Err((
-            line(header),
-            "there is a header and no GPU; the output may be cut short".into(),
-        ));
-    }
-    rows.sort_by_key(|row| cell(row, "index").and_then(|index| index.parse::<u32>().ok()));
-    let mut seen = std::collections::HashSet::new();
-    for &row in &rows {
-        if row.len() != columns.len() {
-            return Err((
-                line(row),
-                format!("the row has {} values, and the header {}", row.len(), columns.len()),
-            ));
-        }
-        let identity: Vec<_> = IDENTIFYING
-            .iter()
-            .filter_map(|name| cell(row, name))
-            .filter(|id| !is_missing(id))
-            .collect();
-        if !identity.is_empty() && !seen.insert(identity) {
-            continue;
-        }
-        if cell(row, "mig.mode.current").is_some_and(|mode| mode.eq_ignore_ascii_case("enabled")) {
-            machine.notes.push(format!(
-                "cuda: GPU {} is in MIG mode, and CSV lists no instances; XML does",
-                machine.devices.len()
-            ));
-        }
-        let values: Vec<_> =
-            COLUMNS.iter().filter_map(|(name, field)| Some((*field, cell(row, name)?))).collect();
-        add(&mut machine, Device::new(Platform::Cuda), &values)
-            .map_err(|cause| (line(row), cause))?;
-    }
-    Ok(finish(machine, rows.first().and_then(|row| cell(row, "driver_version"))))
+struct Row {
+    /// From 1.
+    line: usize,
+    cells: StringRecord,
 }
 
-/// Their names, without units.
-fn columns(header: &StringRecord) -> Result<Vec<String>, String> {
-    let name = |cell: &str| {
-        let lower = cell.to_ascii_lowercase();
-        let (name, unit) =
-            lower.split_once('[').map_or((&*lower, "mib]"), |(name, unit)| (name.trim_end(), unit));
-        let is_column = name.starts_with(char::is_alphabetic)
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c))
-            && (name.contains(['.', '_']) || PLAIN_COLUMNS.contains(&name));
-        match is_column && (unit == "mib]" || !name.starts_with("memory.")) {
-            true => Ok(name.into()),
-            false => Err(format!(
-                "`{cell:.60}` is not a column of nvidia-smi; the first line must be the header of --format=csv, with commas"
-            )),
+/// The names of the columns, in lower case and without their units.
+struct Header {
+    names: Vec<String>,
+}
+
+pub fn read(text: &str) -> Result<Machine, BadLine> {
+    let mut machine = Machine::default();
+    let mut rows = parse_rows(&take_failures(text, &mut machine))?;
+    if rows.is_empty() {
+        return Ok(machine);
+    }
+    let first_row = rows.remove(0);
+    let header = Header::parse(&first_row)?;
+    // Output that was appended to a file repeats the header.
+    rows.retain(|row| row.cells != first_row.cells);
+    if rows.is_empty() && machine.faults.is_empty() {
+        let message = "there is a header and no GPU; the output may be cut short";
+        return Err(BadLine::new(first_row.line, message));
+    }
+    rows.sort_by_key(|row| header.gpu_index(row));
+
+    let mut seen_gpus = HashSet::new();
+    for row in &rows {
+        let (values, columns) = (row.cells.len(), header.names.len());
+        if values != columns {
+            let message = format!("the row has {values} values, and the header {columns}");
+            return Err(BadLine::new(row.line, message));
         }
+        let identity = header.identity(row);
+        let is_new_gpu = identity.is_empty() || seen_gpus.insert(identity);
+        if is_new_gpu {
+            add_gpu(&mut machine, &header, row)?;
+        }
+    }
+    let driver_version = rows.first().and_then(|row| header.cell(row, "driver_version"));
+    finish(&mut machine, driver_version);
+    Ok(machine)
+}
+
+/// The rows that are not blank.
+fn parse_rows(text: &str) -> Result<Vec<Row>, BadLine> {
+    let mut reader = ReaderBuilder::new();
+    reader.has_headers(false).flexible(true).trim(Trim::All);
+    let mut rows = Vec::new();
+    for record in reader.from_reader(text.as_bytes()).into_records() {
+        let cells = record.map_err(|error| BadLine::new(1, error.to_string()))?;
+        if !cells.iter().all(str::is_empty) {
+            rows.push(Row { line: line_of(&cells, text), cells });
+        }
+    }
+    Ok(rows)
+}
+
+fn line_of(record: &StringRecord, text: &str) -> usize {
+    let Some(position) = record.position() else {
+        return 1;
     };
-    header.iter().map(name).collect()
+    // The reader counts the blank lines before a record as a part of it.
+    let from_there = text.get(position.byte() as usize..).unwrap_or_default();
+    let blank_lines = from_there.len() - from_there.trim_start_matches('\n').len();
+    position.line() as usize + blank_lines
+}
+
+fn add_gpu(machine: &mut Machine, header: &Header, row: &Row) -> Result<(), BadLine> {
+    if let Some(mode) = header.cell(row, "mig.mode.current")
+        && mode.eq_ignore_ascii_case("enabled")
+    {
+        let index = machine.devices.len();
+        let note =
+            format!("cuda: GPU {index} is in MIG mode, and CSV lists no instances; XML does");
+        machine.notes.push(note);
+    }
+    let mut values = Vec::new();
+    for &(name, field) in COLUMNS {
+        if let Some(value) = header.cell(row, name) {
+            values.push((field, value));
+        }
+    }
+    add_device(machine, Device::new(Platform::Cuda), &values)
+        .map_err(|message| BadLine::new(row.line, message))
+}
+
+impl Header {
+    fn parse(row: &Row) -> Result<Self, BadLine> {
+        let mut names = Vec::new();
+        for cell in &row.cells {
+            let Some(name) = column_name(cell) else {
+                let message = format!(
+                    "`{cell:.60}` is not a column of nvidia-smi; the first line must be the header \
+                     of --format=csv, with commas"
+                );
+                return Err(BadLine::new(row.line, message));
+            };
+            names.push(name);
+        }
+        Ok(Self { names })
+    }
+
+    /// A row's value in the first column of this name.
+    fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a str> {
+        let position = self.names.iter().position(|name| name == column)?;
+        row.cells.get(position)
+    }
+
+    fn gpu_index(&self, row: &Row) -> Option<u32> {
+        self.cell(row, "index")?.parse().ok()
+    }
+
+    /// A row's values in the [`IDENTIFYING`] columns. It is empty if there are none.
+    fn identity<'a>(&self, row: &'a Row) -> Vec<&'a str> {
+        let mut identity = Vec::new();
+        for column in IDENTIFYING {
+            if let Some(value) = self.cell(row, column)
+                && !is_missing(value)
+            {
+                identity.push(value);
+            }
+        }
+        identity
+    }
+}
+
+/// `memory.total` for `memory.total [MiB]`. `None` if the cell is no header that the tool prints, or
+/// gives memory in another unit.
+fn column_name(cell: &str) -> Option<String> {
+    let cell = cell.to_ascii_lowercase();
+    let (name, has_other_unit) = match cell.split_once('[') {
+        Some((name, unit)) => (name.trim_end(), unit != "mib]"),
+        None => (cell.as_str(), false),
+    };
+    if name.starts_with("memory.") && has_other_unit {
+        return None;
+    }
+    let is_identifier = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '.' || c == '_');
+    let could_be_column = name.contains(['.', '_']) || PLAIN_COLUMNS.contains(&name);
+    if is_identifier && could_be_column { Some(name.to_owned()) } else { None }
 }

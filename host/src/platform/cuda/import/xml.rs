@@ -1,121 +1,158 @@
 //! `nvidia-smi -q -x`.
 
+use std::fmt::Display;
+
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{Field, add, finish, is_missing, split_failures, uuid};
+use super::{Field, add_device, finish, is_missing, runtime_uuid, take_failures};
 use crate::machine::{Device, Machine, Platform};
-use crate::text;
+use crate::platform::import::BadLine;
+use crate::platform::probe::cause::Cause;
+use crate::text::line_of;
 
-/// The parser recurses. Real output is 7 deep.
+/// The parser recurses, so deep nesting could overflow the stack. Real output is 7 deep.
 const MAX_DEPTH: usize = 32;
 
-const GPU: &[(&str, Field)] = &[
+/// The facts that a GPU shares with its MIG instances, by their paths under `<gpu>`.
+const SHARED_FACTS: &[(&str, Field)] = &[
     ("product_name", Field::Name),
     ("pci/pci_device_id", Field::PciId),
     ("pci/pci_bus_id", Field::PciAddress),
 ];
-/// Of a whole GPU or of an instance.
-const OWN: &[(&str, Field)] = &[
+/// The facts that each device has for itself, whether it is a `<gpu>` or an instance.
+const DEVICE_FACTS: &[(&str, Field)] = &[
     ("uuid", Field::Uuid),
     ("fb_memory_usage/total", Field::Memory),
     ("fb_memory_usage/free", Field::FreeMemory),
     ("device_attributes/shared/multiprocessor_count", Field::Units),
 ];
 
-pub fn read(text: &str) -> Result<Machine, (usize, String)> {
-    let (mut machine, text) = split_failures(text);
+pub fn read(text: &str) -> Result<Machine, BadLine> {
+    let mut machine = Machine::default();
+    let text = take_failures(text, &mut machine);
+    // The parser allows nothing before the XML declaration, not even a blank line.
     let xml = text.trim_start();
     if xml.is_empty() {
         return Ok(machine);
     }
-    let line = |offset: usize| text::line_of(&text, text.len() - xml.len() + offset);
-    let not_ours = |cause: &dyn std::fmt::Display| {
-        format!("this is not the output of `nvidia-smi -q -x`: {cause}")
-    };
-    if let Some(offset) = too_deep(xml) {
-        return Err((
-            line(offset),
-            not_ours(&format_args!("it has entities, or is nested more than {MAX_DEPTH} deep")),
-        ));
+    let line_at = |offset: usize| line_of(&text, text.len() - xml.len() + offset);
+
+    if let Some(offset) = first_hazard(xml) {
+        let reason = format!("it has entities, or is nested more than {MAX_DEPTH} deep");
+        return Err(not_the_tools_output(line_at(offset), reason));
     }
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-    let document = Document::parse_with_options(xml, options)
-        .map_err(|error| (line(0) + error.pos().row as usize - 1, not_ours(&error)))?;
+    let document = match Document::parse_with_options(xml, options) {
+        Ok(document) => document,
+        Err(error) => {
+            let line = line_at(0) + error.pos().row as usize - 1;
+            return Err(not_the_tools_output(line, error));
+        }
+    };
     let root = document.root_element();
     if !root.has_tag_name("nvidia_smi_log") {
-        return Err((line(root.range().start), not_ours(&"it has no <nvidia_smi_log>")));
-    }
-    let gpus: Vec<_> = root.children().filter(|node| node.has_tag_name("gpu")).collect();
-    for (index, &gpu) in gpus.iter().enumerate() {
-        add_gpu(&mut machine, index, gpu)
-            .map_err(|cause| (line(gpu.range().start), format!("in this <gpu>, {cause}")))?;
-    }
-    if let Some(attached) =
-        value(root, "attached_gpus").filter(|count| *count != gpus.len().to_string())
-    {
-        machine.notes.push(format!(
-            "cuda: the driver has {attached:.20} GPUs, and the file lists {}",
-            gpus.len()
+        return Err(not_the_tools_output(
+            line_at(root.range().start),
+            "it has no <nvidia_smi_log>",
         ));
     }
-    Ok(finish(machine, value(root, "driver_version")))
+
+    let gpus: Vec<_> = root.children().filter(|node| node.has_tag_name("gpu")).collect();
+    for (index, &gpu) in gpus.iter().enumerate() {
+        if let Err(message) = add_gpu(&mut machine, index, gpu) {
+            let line = line_at(gpu.range().start);
+            return Err(BadLine::new(line, format!("in this <gpu>, {message}")));
+        }
+    }
+    let listed = gpus.len().to_string();
+    if let Some(attached) = value_at(root, "attached_gpus")
+        && attached != listed
+    {
+        let note = format!("cuda: the driver has {attached:.20} GPUs, and the file lists {listed}");
+        machine.notes.push(note);
+    }
+    finish(&mut machine, value_at(root, "driver_version"));
+    Ok(machine)
 }
 
+fn not_the_tools_output(line: usize, reason: impl Display) -> BadLine {
+    BadLine::new(line, format!("this is not the output of `nvidia-smi -q -x`: {reason}"))
+}
+
+/// Adds the GPU itself or, if it is in MIG mode, its instances.
 fn add_gpu(machine: &mut Machine, index: usize, gpu: Node<'_, '_>) -> Result<(), String> {
-    let instances = find(gpu, "mig_devices")
-        .into_iter()
-        .flat_map(|all| all.children())
-        .filter(Node::is_element);
-    let instances: Vec<_> = instances.collect();
+    let instances: Vec<_> = match element_at(gpu, "mig_devices") {
+        Some(list) => list.children().filter(Node::is_element).collect(),
+        None => Vec::new(),
+    };
     if instances.is_empty() {
-        if value(gpu, "mig_mode/current_mig")
-            .is_some_and(|mode| mode.eq_ignore_ascii_case("enabled"))
-        {
-            machine.notes.push(format!("cuda: GPU {index} is in MIG mode and has no instances"));
+        let mode = value_at(gpu, "mig_mode/current_mig").unwrap_or_default();
+        if mode.eq_ignore_ascii_case("enabled") {
+            machine.notes.push(format!("cuda: GPU {index} {}", Cause::NoMigInstances));
             return Ok(());
         }
-        return add(
-            machine,
-            Device::new(Platform::Cuda),
-            &[values(gpu, GPU), values(gpu, OWN)].concat(),
-        );
+        let values = [values_of(gpu, SHARED_FACTS), values_of(gpu, DEVICE_FACTS)].concat();
+        return add_device(machine, Device::new(Platform::Cuda), &values);
     }
-    instances.into_iter().try_for_each(|instance| {
+    for instance in instances {
         let mut device = Device::new(Platform::Cuda);
         device.partition = Some("MIG".into());
-        device.parent = value(gpu, "uuid").map(uuid);
-        let ids = value(instance, "gpu_instance_id").zip(value(instance, "compute_instance_id"));
-        device.instance = ids.map(|(gpu, compute)| format!("{gpu}/{compute}"));
-        add(machine, device, &[values(gpu, GPU), values(instance, OWN)].concat())
-    })
-}
-
-fn find<'a, 'i>(node: Node<'a, 'i>, path: &str) -> Option<Node<'a, 'i>> {
-    path.split('/')
-        .try_fold(node, |node, tag| node.children().find(|child| child.has_tag_name(tag)))
-}
-
-fn value<'a>(node: Node<'a, '_>, path: &str) -> Option<&'a str> {
-    find(node, path)?.text().map(str::trim).filter(|text| !is_missing(text))
-}
-
-fn values<'a>(node: Node<'a, '_>, fields: &[(&str, Field)]) -> Vec<(Field, &'a str)> {
-    fields.iter().filter_map(|(path, field)| Some((*field, value(node, path)?))).collect()
-}
-
-/// The offset of the first entity, or tag past the limit.
-fn too_deep(xml: &str) -> Option<usize> {
-    let mut depth = 0_usize;
-    let mut tags =
-        xml.match_indices('<').map(|(at, _)| (at, xml.get(at + 1..).unwrap_or_default()));
-    let is_past = |(_, rest): &(usize, &str)| {
-        let tag = rest.split(['<', '>']).next().unwrap_or_default();
-        match tag.bytes().next() {
-            Some(b'/') => depth = depth.saturating_sub(1),
-            Some(b'?' | b'!') => return tag.starts_with("!ENTITY"),
-            _ => depth += usize::from(!tag.ends_with('/')),
+        device.parent = value_at(gpu, "uuid").map(runtime_uuid);
+        if let Some(gpu_instance) = value_at(instance, "gpu_instance_id")
+            && let Some(compute_instance) = value_at(instance, "compute_instance_id")
+        {
+            device.instance = Some(format!("{gpu_instance}/{compute_instance}"));
         }
-        depth > MAX_DEPTH
-    };
-    tags.find(is_past).map(|(at, _)| at)
+        let values = [values_of(gpu, SHARED_FACTS), values_of(instance, DEVICE_FACTS)].concat();
+        add_device(machine, device, &values)?;
+    }
+    Ok(())
+}
+
+/// Follows a path of tag names, such as `pci/pci_bus_id`.
+fn element_at<'a, 'input>(start: Node<'a, 'input>, path: &str) -> Option<Node<'a, 'input>> {
+    let mut element = start;
+    for tag in path.split('/') {
+        element = element.children().find(|child| child.has_tag_name(tag))?;
+    }
+    Some(element)
+}
+
+/// The trimmed text at a path. `None` if there is none, or it is `N/A` or the like.
+fn value_at<'a>(start: Node<'a, '_>, path: &str) -> Option<&'a str> {
+    let text = element_at(start, path)?.text()?.trim();
+    if is_missing(text) { None } else { Some(text) }
+}
+
+fn values_of<'a>(element: Node<'a, '_>, facts: &[(&str, Field)]) -> Vec<(Field, &'a str)> {
+    let mut values = Vec::new();
+    for &(path, field) in facts {
+        if let Some(value) = value_at(element, path) {
+            values.push((field, value));
+        }
+    }
+    values
+}
+
+/// The offset of the first thing that the parser must not meet: the declaration of an entity, which
+/// could expand to anything, or a tag that is nested past [`MAX_DEPTH`].
+fn first_hazard(xml: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    for (offset, _) in xml.match_indices('<') {
+        let after_bracket = xml.get(offset + 1..).unwrap_or_default();
+        let tag = after_bracket.split(['<', '>']).next().unwrap_or_default();
+        if tag.starts_with("!ENTITY") {
+            return Some(offset);
+        }
+        let opens_element = !tag.starts_with(['/', '?', '!']) && !tag.ends_with('/');
+        if opens_element {
+            depth += 1;
+        } else if tag.starts_with('/') {
+            depth = depth.saturating_sub(1);
+        }
+        if depth > MAX_DEPTH {
+            return Some(offset);
+        }
+    }
+    None
 }

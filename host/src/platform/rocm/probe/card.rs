@@ -1,57 +1,76 @@
-//! What the card's PCI folder adds to a KFD node.
+//! The facts that a card's PCI folder has and its KFD node lacks.
 
 use std::fs;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use crate::machine::Device;
 use crate::platform::probe::{bus, report};
 
-/// libdrm's table of names, by device id and revision.
-pub struct Names(String);
+/// libdrm's table of model names. A row is a device id, a revision and a name, with commas between.
+pub struct Names {
+    table: String,
+}
 
 impl Names {
+    /// Prefers the table of AMD's own packages to the distribution's. Without either it is empty.
     pub fn read(root: &Path) -> Self {
-        let paths = ["opt/amdgpu/share/libdrm/amdgpu.ids", "usr/share/libdrm/amdgpu.ids"];
-        Self(
-            paths
-                .iter()
-                .find_map(|path| fs::read_to_string(root.join(path)).ok())
-                .unwrap_or_default(),
-        )
+        for path in ["opt/amdgpu/share/libdrm/amdgpu.ids", "usr/share/libdrm/amdgpu.ids"] {
+            if let Ok(table) = fs::read_to_string(root.join(path)) {
+                return Self { table };
+            }
+        }
+        Self { table: String::new() }
     }
 
-    fn find(&self, device: &Device) -> Option<String> {
-        let wanted = [device.pci_id.as_ref()?.split_once(':')?.1, device.pci_revision.as_ref()?];
-        self.0.lines().find_map(|line| {
-            let mut cells = line.splitn(3, ',').map(str::trim);
-            let matches = wanted
-                .iter()
-                .all(|wanted| cells.next().is_some_and(|cell| cell.eq_ignore_ascii_case(wanted)));
-            cells.next().filter(|_| matches).map(String::from)
-        })
+    fn name_of(&self, device: &Device) -> Option<String> {
+        let (_vendor_id, device_id) = device.pci_id.as_ref()?.split_once(':')?;
+        let revision = device.pci_revision.as_ref()?;
+        for row in self.table.lines() {
+            let cells = row.splitn(3, ',').map(str::trim);
+            if let Some((listed_id, listed_revision, name)) = cells.collect_tuple()
+                && listed_id.eq_ignore_ascii_case(device_id)
+                && listed_revision.eq_ignore_ascii_case(revision)
+            {
+                return Some(name.to_owned());
+            }
+        }
+        None
     }
 }
 
-pub fn complete(device: &mut Device, root: &Path, names: &Names) {
-    let Some(address) = &device.pci_address else { return };
+/// Adds the name, the PCI revision, the partition mode and the free memory.
+pub fn add_facts(device: &mut Device, root: &Path, names: &Names) {
+    let Some(address) = &device.pci_address else {
+        return;
+    };
     let folder = root.join("sys/bus/pci/devices").join(address);
-    device.pci_revision =
-        bus::hex(&folder.join("revision")).map(|revision| format!("{:02x}", revision & 0xff));
-    device.name = names.find(device).or_else(|| line(&folder.join("product_name")));
-    if let Some(mode) =
-        line(&folder.join("current_compute_partition")).filter(|mode| mode.ends_with("PX"))
-    {
-        device.partition = Some(mode).filter(|mode| mode != "SPX");
+    if let Some(revision) = bus::read_hex(&folder.join("revision")) {
+        device.pci_revision = Some(format!("{:02x}", revision & 0xff));
     }
-    // These files count the whole card, and only an APU's small reserved part.
+    device.name = names.name_of(device).or_else(|| read_line(&folder.join("product_name")));
+    if let Some(mode) = read_line(&folder.join("current_compute_partition"))
+        && mode.ends_with("PX")
+    {
+        // SPX is the mode of a card that is not partitioned.
+        device.partition = if mode == "SPX" { None } else { Some(mode) };
+    }
+    // The files count the whole card's memory, and of an APU's only the small reserved part.
     if device.partition.is_none() && device.integrated.is_none() {
-        let bytes = |file| line(&folder.join(file))?.parse::<u64>().ok();
-        let both = bytes("mem_info_vram_total").zip(bytes("mem_info_vram_used"));
-        device.free_memory_mib =
-            both.and_then(|(total, used)| report::mib(total.saturating_sub(used)));
+        device.free_memory_mib = free_memory_mib(&folder);
     }
 }
 
-pub fn line(path: &Path) -> Option<String> {
-    Some(format!("{:.200}", fs::read_to_string(path).ok()?.trim())).filter(|line| !line.is_empty())
+fn free_memory_mib(folder: &Path) -> Option<u32> {
+    let total: u64 = read_line(&folder.join("mem_info_vram_total"))?.parse().ok()?;
+    let used: u64 = read_line(&folder.join("mem_info_vram_used"))?.parse().ok()?;
+    report::mib(total.saturating_sub(used))
+}
+
+/// At most 200 characters of a sysfs file, trimmed. `None` if it is empty or cannot be read.
+pub fn read_line(path: &Path) -> Option<String> {
+    let text = fs::read_to_string(path).ok()?;
+    let line = text.trim();
+    if line.is_empty() { None } else { Some(format!("{line:.200}")) }
 }

@@ -1,107 +1,147 @@
 //! One folder of the KFD topology. Keys come and go between kernels, so each may be missing.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::machine::{Device, Platform};
 use crate::platform::probe::report;
 
+/// The `type` of a link that is XGMI, AMD's fast link between GPUs.
 const XGMI: u64 = 11;
-/// Heap types: the frame buffer's public and private parts.
+/// The `heap_type` of the two parts of a GPU's own memory: the public one and the private one.
 const DEVICE_HEAPS: [u64; 2] = [1, 2];
-/// KFD lists a modern APU as it does a card, so only its target version tells.
+/// A `gfx_target_version` has two decimal digits each for the minor version and the stepping, so
+/// 90402 is gfx942. These are the ones that can be true.
+const PLAUSIBLE_TARGETS: Range<u64> = 10_000..1_000_000;
+/// The targets whose cards can be partitioned: gfx940 to the end of gfx9.
+const PARTITIONABLE_TARGETS: Range<u64> = 90_400..100_000;
+/// KFD lists a modern APU just as it lists a card, so only the architecture tells them apart.
 const APUS: &[&str] = &[
     "gfx902", "gfx909", "gfx90c", "gfx1013", "gfx1033", "gfx1035", "gfx1036", "gfx1037", "gfx1103",
     "gfx1150", "gfx1151", "gfx1152", "gfx1153",
 ];
 
+/// A `properties` file: on each line a key and a number.
 type Properties = HashMap<String, u64>;
 
 pub struct Node {
     pub number: u32,
     folder: PathBuf,
     properties: Properties,
-    /// The nodes reached by XGMI, if the links can be read.
-    xgmi: Option<Vec<u64>>,
+    /// The numbers of the nodes that it reaches by XGMI, if its links can be read.
+    xgmi_peers: Option<Vec<u64>>,
 }
 
 impl Node {
     pub fn read(topology: &Path, number: u32) -> io::Result<Self> {
         let folder = topology.join(number.to_string());
-        let properties = properties(&folder)?;
-        let to_node = |link: Properties| {
-            link.get("node_to").copied().filter(|_| link.get("type") == Some(&XGMI))
-        };
-        let xgmi = children(&folder.join("io_links"))
-            .map(|links| links.into_iter().filter_map(to_node).collect());
-        Ok(Self { number, folder, properties, xgmi })
+        let properties = read_properties(&folder)?;
+        let xgmi_peers = read_xgmi_peers(&folder);
+        Ok(Self { number, folder, properties, xgmi_peers })
     }
 
     pub fn get(&self, key: &str) -> Option<u64> {
         self.properties.get(key).copied()
     }
 
-    /// `all` is every GPU node, among which are this one's sibling partitions.
-    pub fn device(&self, all: &[Self]) -> Device {
-        let small = |key| u32::try_from(self.get(key)?).ok();
-        let target =
-            self.get("gfx_target_version").filter(|target| (10_000..1_000_000).contains(target));
+    fn get_u32(&self, key: &str) -> Option<u32> {
+        u32::try_from(self.get(key)?).ok()
+    }
+
+    /// `all_nodes` is every GPU node. It shows how many partitions share this one's card.
+    pub fn device(&self, all_nodes: &[Self]) -> Device {
         let mut device = Device::new(Platform::Rocm);
-        device.arch = target.map(|target| arch(target / 10_000, target / 100 % 100, target % 100));
-        device.uuid =
-            self.get("unique_id").filter(|&id| id != 0).map(|id| format!("GPU-{id:016x}"));
-        device.pci_id = small("vendor_id")
-            .zip(small("device_id"))
-            .and_then(|(vendor, own)| report::pci_id(vendor, own));
+        device.arch = self.arch();
+        device.pci_id = self.pci_id();
         device.pci_address = self.card_address();
-        device.memory_mib = self.memory().and_then(report::mib);
-        device.units = small("simd_count")
-            .zip(small("simd_per_cu"))
-            .and_then(|(simds, each)| simds.checked_div(each));
-        device.revision = small("capability").map(|capability| capability >> 22 & 15);
-        let has_cpu = self.get("cpu_cores_count") > Some(0);
-        device.integrated = (has_cpu || device.arch.as_deref().is_some_and(is_apu)).then_some(true);
-        device.partition = self.partition_mode(all).map(String::from);
+        device.memory_mib = self.memory_mib();
+        device.units = self.compute_units();
+        device.partition = self.partition_mode(all_nodes).map(String::from);
+        if let Some(id) = self.get("unique_id")
+            && id != 0
+        {
+            device.uuid = Some(format!("GPU-{id:016x}"));
+        }
+        if let Some(capability) = self.get_u32("capability") {
+            // Bits 22 to 25 hold the ASIC revision.
+            device.revision = Some((capability >> 22) & 0xf);
+        }
+        let has_cpu = self.get("cpu_cores_count").unwrap_or(0) > 0;
+        if has_cpu || device.arch.as_deref().is_some_and(is_apu) {
+            device.integrated = Some(true);
+        }
         device
     }
 
+    /// `None` if sysfs does not tell.
     pub fn is_linked_to(&self, other: &Self) -> Option<bool> {
-        match &self.xgmi {
-            Some(nodes) => Some(nodes.contains(&other.number.into())),
-            None => self.get("hive_id").map(|hive| hive != 0 && other.get("hive_id") == Some(hive)),
+        if let Some(peers) = &self.xgmi_peers {
+            return Some(peers.contains(&u64::from(other.number)));
         }
+        // A hive is a set of GPUs that XGMI joins. 0 stands for none.
+        let hive = self.get("hive_id")?;
+        Some(hive != 0 && other.get("hive_id") == Some(hive))
     }
 
-    fn memory(&self) -> Option<u64> {
-        let banks = children(&self.folder.join("mem_banks"))?;
-        let own = banks
-            .iter()
-            .filter(|bank| bank.get("heap_type").is_some_and(|heap| DEVICE_HEAPS.contains(heap)));
-        own.filter_map(|bank| bank.get("size_in_bytes").copied()).reduce(u64::saturating_add)
+    fn arch(&self) -> Option<String> {
+        let target = self.get("gfx_target_version")?;
+        if !PLAUSIBLE_TARGETS.contains(&target) {
+            return None;
+        }
+        Some(arch(target / 10_000, target / 100 % 100, target % 100))
     }
 
-    /// A partition has its number in the function bits, which are 0 for the card itself.
+    fn pci_id(&self) -> Option<String> {
+        report::pci_id(self.get_u32("vendor_id")?, self.get_u32("device_id")?)
+    }
+
+    fn compute_units(&self) -> Option<u32> {
+        self.get_u32("simd_count")?.checked_div(self.get_u32("simd_per_cu")?)
+    }
+
+    /// `None` if no bank of the GPU's own memory is listed.
+    fn memory_mib(&self) -> Option<u32> {
+        let mut sizes = Vec::new();
+        for bank in read_subfolders(&self.folder.join("mem_banks"))? {
+            if let (Some(heap), Some(&size)) = (bank.get("heap_type"), bank.get("size_in_bytes"))
+                && DEVICE_HEAPS.contains(heap)
+            {
+                sizes.push(size);
+            }
+        }
+        report::mib(sizes.into_iter().reduce(u64::saturating_add)?)
+    }
+
+    /// The PCI address of the card, which all its partitions share.
     fn card_address(&self) -> Option<String> {
-        let location = u32::try_from(self.get("location_id")?).ok()?;
-        let can_partition = self
-            .get("gfx_target_version")
-            .is_some_and(|target| (90_400..100_000).contains(&target));
-        let function = if can_partition { 0 } else { location & 7 };
-        let domain = self.get("domain").unwrap_or(0).try_into().ok()?;
-        Some(report::pci_address(domain, location >> 8 & 0xff, location >> 3 & 0x1f, function))
+        // From the top: 8 bits of bus, 5 of device and 3 of function.
+        let location = self.get_u32("location_id")?;
+        let (bus, device) = ((location >> 8) & 0xff, (location >> 3) & 0x1f);
+        // A partition has its number where the function would be. The card itself is function 0.
+        let target = self.get("gfx_target_version").unwrap_or(0);
+        let function = if PARTITIONABLE_TARGETS.contains(&target) { 0 } else { location & 0x7 };
+        let domain = u32::try_from(self.get("domain").unwrap_or(0)).ok()?;
+        Some(report::pci_address(domain, bus, device, function))
     }
 
-    /// From how many nodes share the card. The card's own file outranks this.
-    fn partition_mode(&self, all: &[Self]) -> Option<&'static str> {
-        let card = |node: &Self| (node.card_address(), node.get("device_id"));
-        let siblings = all.iter().filter(|node| card(node) == card(self)).count();
-        match (self.get("num_xcc")?, siblings) {
-            (_, 0 | 1) => None,
-            (1, _) => Some("CPX"),
-            (2..=4, 2) => Some("DPX"),
-            (2, 3) => Some("TPX"),
-            (2, 4) => Some("QPX"),
+    fn shares_card_with(&self, other: &Self) -> bool {
+        self.card_address() == other.card_address()
+            && self.get("device_id") == other.get("device_id")
+    }
+
+    /// Infers the mode from how many nodes share the card, and how many compute dies each has.
+    /// Where the card's PCI folder names the mode, that is used instead.
+    fn partition_mode(&self, all_nodes: &[Self]) -> Option<&'static str> {
+        let partitions = all_nodes.iter().filter(|node| node.shares_card_with(self)).count();
+        let dies = self.get("num_xcc")?;
+        match (partitions, dies) {
+            (0 | 1, _) => None,
+            (_, 1) => Some("CPX"),
+            (2, 2..=4) => Some("DPX"),
+            (3, 2) => Some("TPX"),
+            (4, 2) => Some("QPX"),
             _ => None,
         }
     }
@@ -111,23 +151,44 @@ pub fn is_apu(arch: &str) -> bool {
     APUS.contains(&arch)
 }
 
-pub fn arch(major: u64, minor: u64, step: u64) -> String {
-    format!("gfx{major}{minor:x}{step:x}")
+/// `gfx90a` for 9, 0 and 10.
+pub fn arch(major: u64, minor: u64, stepping: u64) -> String {
+    format!("gfx{major}{minor:x}{stepping:x}")
 }
 
-fn properties(folder: &Path) -> io::Result<Properties> {
-    let text = fs::read_to_string(folder.join("properties"))?;
-    let pairs = text.lines().filter_map(|line| line.split_once(' '));
-    Ok(pairs.filter_map(|(key, value)| Some((key.into(), value.trim().parse().ok()?))).collect())
+fn read_xgmi_peers(node_folder: &Path) -> Option<Vec<u64>> {
+    let mut peers = Vec::new();
+    for link in read_subfolders(&node_folder.join("io_links"))? {
+        if link.get("type") == Some(&XGMI)
+            && let Some(&peer) = link.get("node_to")
+        {
+            peers.push(peer);
+        }
+    }
+    Some(peers)
 }
 
-/// The properties of each folder in a folder. A link to another container's GPU cannot be read.
-fn children(folder: &Path) -> Option<Vec<Properties>> {
-    Some(
-        fs::read_dir(folder)
-            .ok()?
-            .flatten()
-            .filter_map(|entry| properties(&entry.path()).ok())
-            .collect(),
-    )
+/// Reads the `properties` file of a folder, and passes over lines that hold no number.
+fn read_properties(folder: &Path) -> io::Result<Properties> {
+    let mut properties = Properties::new();
+    for line in fs::read_to_string(folder.join("properties"))?.lines() {
+        if let Some((key, value)) = line.split_once(' ')
+            && let Ok(value) = value.trim().parse()
+        {
+            properties.insert(key.to_owned(), value);
+        }
+    }
+    Ok(properties)
+}
+
+/// The properties of each folder in a folder. Those that cannot be read are left out, since a link to
+/// another container's GPU is one of them.
+fn read_subfolders(folder: &Path) -> Option<Vec<Properties>> {
+    let mut all = Vec::new();
+    for entry in fs::read_dir(folder).ok()?.flatten() {
+        if let Ok(properties) = read_properties(&entry.path()) {
+            all.push(properties);
+        }
+    }
+    Some(all)
 }

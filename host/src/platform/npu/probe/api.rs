@@ -1,0 +1,101 @@
+//! The parts of Huawei's DCMI that the probe uses.
+//!
+//! No header is published, so each struct here stops after the last field that we read. The rest of
+//! the library's struct lands in the spare room that `vendor_api!` gives every output.
+
+use crate::platform::probe::cause::Cause;
+use crate::platform::probe::ffi::{Chars, TextBuffer, vendor_api};
+
+const NO_PERMISSION: i32 = -8002;
+const NOT_SUPPORTED_IN_CONTAINER: i32 = -8013;
+const NOT_SUPPORTED: i32 = -8255;
+
+/// The codes that leave a fact unknown, and say nothing of the chip's health.
+pub const HARMLESS: &[i32] = &[NO_PERMISSION, NOT_SUPPORTED_IN_CONTAINER, NOT_SUPPORTED];
+
+pub const MAX_CARDS: usize = 64;
+/// The type of a chip that computes. A card may also have a controller.
+pub const CHIP_TYPE_NPU: u32 = 0;
+/// Lower levels of health are alarms that leave the chip usable.
+pub const HEALTH_CRITICAL_ALARM: u32 = 3;
+pub const DIE_TYPE_VIRTUAL: u32 = 1;
+
+// Kinds of link between two chips.
+pub const LINK_HCCS: i32 = 3;
+/// Between the dies of one package.
+pub const LINK_SIO: i32 = 6;
+pub const LINK_HCCS_SWITCH: i32 = 7;
+pub const LINK_UNKNOWN: i32 = 8;
+
+fn meaning(code: i32) -> Option<&'static str> {
+    let words = match code {
+        NO_PERMISSION => Cause::NoPermission.words(),
+        -8005 => "internal driver error",
+        -8006 => "the driver timed out",
+        -8008 => Cause::DeviceLost.words(),
+        -8009 => "a call into the kernel driver failed",
+        -8012 => "the device is not ready",
+        -8020 => Cause::DeviceInUse.words(),
+        _ => return None,
+    };
+    Some(words)
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct ChipInfo {
+    _chip_type: Chars<32>,
+    /// Such as `910B2` or `Ascend910`.
+    pub name: Chars<32>,
+    _version: Chars<32>,
+    pub cores: u32,
+    /// Such as `9382`. Only the newer of the two functions fills it in.
+    pub npu_name: Chars<32>,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct HbmInfo {
+    pub total_mib: u64,
+    _frequency: u32,
+    pub used_mib: u64,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct DdrInfo {
+    pub total_mib: u64,
+    pub free_mib: u64,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct PciInfo {
+    pub vendor_id: u32,
+    _subsystem_vendor_id: u32,
+    pub device_id: u32,
+    _subsystem_device_id: u32,
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
+vendor_api! {
+    struct Dcmi, codes explained by meaning;
+    fn init = dcmi_init();
+    fn driver_version = dcmi_get_driver_version(version: &mut TextBuffer<64>, length: u32);
+    fn cards = dcmi_get_card_list(count: &mut i32, cards: &mut [i32; MAX_CARDS], room: i32);
+    fn chip_count = dcmi_get_device_num_in_card(card: i32) -> (count: i32);
+    fn chip_type = dcmi_get_device_type(card: i32, chip: i32) -> (chip_type: u32);
+    fn logic_id = dcmi_get_device_logic_id(id: &mut i32, card: i32, chip: i32);
+    fn health = dcmi_get_device_health(card: i32, chip: i32) -> (level: u32);
+    fn chip_info = dcmi_get_device_chip_info_v2(card: i32, chip: i32) -> (info: ChipInfo);
+    fn old_chip_info = dcmi_get_device_chip_info(card: i32, chip: i32) -> (info: ChipInfo);
+    fn hbm = dcmi_get_device_hbm_info(card: i32, chip: i32) -> (info: HbmInfo);
+    fn ddr = dcmi_get_device_memory_info_v3(card: i32, chip: i32) -> (info: DdrInfo);
+    fn pci = dcmi_get_device_pcie_info_v2(card: i32, chip: i32) -> (info: PciInfo);
+    fn die_id = dcmi_get_device_die_v2(card: i32, chip: i32, die_type: u32) -> (id: [u32; 5]);
+    fn link = dcmi_get_topo_info_by_device_id(card: i32, chip: i32, other_card: i32, other_chip: i32)
+        -> (kind: i32);
+}

@@ -1,0 +1,129 @@
+//! The parts of Level Zero's `ze_api.h` that the probe uses.
+
+use crate::machine::MAX_DEVICES;
+use crate::platform::probe::cause::Cause;
+use crate::platform::probe::ffi::{Chars, Handle, vendor_api};
+
+// Values of `ze_result_t`.
+pub const UNINITIALIZED: i32 = 0x7800_0001;
+const UNSUPPORTED_VERSION: i32 = 0x7800_0002;
+const UNSUPPORTED_FEATURE: i32 = 0x7800_0003;
+
+/// The codes that leave a fact unknown, and say nothing of the GPU's health.
+pub const HARMLESS: &[i32] = &[UNSUPPORTED_VERSION, UNSUPPORTED_FEATURE];
+
+pub const INIT_FLAG_GPU_ONLY: u32 = 1;
+pub const DEVICE_TYPE_GPU: u32 = 1;
+pub const DEVICE_FLAG_INTEGRATED: u32 = 1;
+
+// Values of `ze_structure_type_t`.
+const DRIVER_PROPERTIES: u32 = 0x1;
+const DEVICE_PROPERTIES: u32 = 0x3;
+const MEMORY_PROPERTIES: u32 = 0x7;
+const PCI_PROPERTIES: u32 = 0x10008;
+
+/// The most memory modules that we ask a device about.
+pub const MAX_MEMORY_MODULES: usize = 6;
+
+fn meaning(code: i32) -> Option<&'static str> {
+    let cause = match code {
+        UNINITIALIZED => Cause::LoaderFoundNothing,
+        0x7000_0001 => Cause::GpuLost,
+        0x7000_0006 => Cause::NeedsReset,
+        0x7001_0000 => Cause::NoPermission,
+        _ => return None,
+    };
+    Some(cause.words())
+}
+
+/// How every struct starts. The caller says in it which struct it passes.
+#[repr(C)]
+struct Header<const STRUCTURE_TYPE: u32> {
+    _structure_type: u32,
+    /// A pointer to an extension. We pass none.
+    _next: usize,
+}
+
+impl<const STRUCTURE_TYPE: u32> Default for Header<STRUCTURE_TYPE> {
+    fn default() -> Self {
+        Self { _structure_type: STRUCTURE_TYPE, _next: 0 }
+    }
+}
+
+/// `ze_driver_properties_t`.
+#[derive(Default)]
+#[repr(C)]
+pub struct DriverProperties {
+    _header: Header<DRIVER_PROPERTIES>,
+    _uuid: [u8; 16],
+    /// From the top: 8 bits of major version, 8 of minor version and 16 of build number.
+    pub version: u32,
+}
+
+/// `ze_device_properties_t`.
+#[derive(Default)]
+#[repr(C)]
+pub struct DeviceProperties {
+    _header: Header<DEVICE_PROPERTIES>,
+    pub device_type: u32,
+    pub vendor_id: u32,
+    pub device_id: u32,
+    pub flags: u32,
+    _subdevice_id: u32,
+    _core_clock_rate: u32,
+    _max_allocation_bytes: u64,
+    _max_hardware_contexts: u32,
+    _max_command_queue_priority: u32,
+    _threads_per_eu: u32,
+    _eu_simd_width: u32,
+    pub eus_per_subslice: u32,
+    pub subslices_per_slice: u32,
+    pub slices: u32,
+    _timer_resolution: u64,
+    _timestamp_valid_bits: u32,
+    _kernel_timestamp_valid_bits: u32,
+    pub uuid: [u8; 16],
+    pub name: Chars<256>,
+}
+
+/// `ze_device_memory_properties_t`. The driver fills in an array of these, so its size must be exact.
+#[derive(Default)]
+#[repr(C)]
+pub struct MemoryProperties {
+    _header: Header<MEMORY_PROPERTIES>,
+    _flags: u32,
+    _max_clock_rate: u32,
+    _max_bus_width: u32,
+    pub total_bytes: u64,
+    _name: Chars<256>,
+}
+
+/// `ze_pci_ext_properties_t`.
+#[derive(Default)]
+#[repr(C)]
+pub struct PciProperties {
+    _header: Header<PCI_PROPERTIES>,
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+    _generation: i32,
+    _width: i32,
+    _max_bandwidth: i64,
+}
+
+pub type Handles = [Handle; MAX_DEVICES];
+
+// Each `count` goes in as the room in the list, and comes back as the number that were listed.
+vendor_api! {
+    struct LevelZero, codes explained by meaning;
+    fn init = zeInit(flags: u32);
+    fn drivers = zeDriverGet(count: &mut u32, drivers: Option<&mut Handles>);
+    fn driver_properties = zeDriverGetProperties(driver: Handle) -> (properties: DriverProperties);
+    fn cards = zeDeviceGet(driver: Handle, count: &mut u32, cards: Option<&mut Handles>);
+    fn tiles = zeDeviceGetSubDevices(card: Handle, count: &mut u32, tiles: Option<&mut Handles>);
+    fn properties = zeDeviceGetProperties(device: Handle) -> (properties: DeviceProperties);
+    fn memory_modules = zeDeviceGetMemoryProperties(device: Handle, count: &mut u32)
+        -> (modules: [MemoryProperties; MAX_MEMORY_MODULES]);
+    fn pci = zeDevicePciGetPropertiesExt(device: Handle) -> (properties: PciProperties);
+}

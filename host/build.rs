@@ -16,7 +16,9 @@ fn main() -> wasmtime::Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for entry in fs::read_dir("prebuilt")? {
         let path = entry?.path();
-        if let Some(name) = path.file_name().filter(|_| path.extension() == Some("wasm".as_ref())) {
+        if path.extension() == Some("wasm".as_ref())
+            && let Some(name) = path.file_name()
+        {
             let compiled = engine.precompile_component(&fs::read(&path)?)?;
             fs::write(out.join(name).with_extension("cwasm"), compiled)?;
         }
@@ -27,11 +29,12 @@ fn main() -> wasmtime::Result<()> {
 /// Lists the files that `policy new` copies, so that a plugin needs no checkout.
 fn list_sdk(out: &Path) -> wasmtime::Result<()> {
     let mut files = Vec::new();
-    for (folder, copy) in [("sdk-src", "src"), ("wit", "wit")] {
+    for (folder, folder_in_copy) in [("sdk-src", "src"), ("wit", "wit")] {
         println!("cargo::rerun-if-changed={folder}");
         for entry in fs::read_dir(folder)? {
             let name = entry?.file_name();
-            let [copy, file] = [copy, folder].map(|folder| format!("{folder}/{}", name.display()));
+            let file = format!("{folder}/{}", name.display());
+            let copy = format!("{folder_in_copy}/{}", name.display());
             // No absolute path, since this list is reused when a checkout moves.
             let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?})"#);
             files.push(format!("({copy:?}, include_str!({path}))"));

@@ -8,7 +8,7 @@ pub(crate) mod judge;
 mod policy;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -23,7 +23,19 @@ use policy::Policy;
 
 /// The standard policies and the configured plugins. Clones share them.
 ///
-/// It starts no thread, installs no signal handler and touches no hardware.
+/// It starts no thread, installs no signal handler and touches no hardware. Making one compiles the
+/// plugins, so make it once and use it for every machine.
+///
+/// ```
+/// use hwpolicy::{Config, Engine, Outcome};
+///
+/// let engine = Engine::new(Config::default())?;
+/// for (runner, outcome) in [("8xMI300X", Outcome::Run), ("T4", Outcome::Skip)] {
+///     let judge = engine.judge(engine.machine(runner)?)?;
+///     assert_eq!(judge.eval("memory >= 80GB")?.outcome, outcome);
+/// }
+/// # Ok::<(), hwpolicy::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Engine(Arc<Shared>);
 
@@ -51,12 +63,14 @@ impl Engine {
                 policies.push(Policy::standard(policies.len(), standard, &config));
             }
         }
-        for plugin in config.plugins.iter().filter(|plugin| plugin.replaces.is_none()) {
-            policies.push(Policy::plugin(policies.len(), plugin, &config, &sandbox)?);
+        for plugin in &config.plugins {
+            if plugin.replaces.is_none() {
+                policies.push(Policy::plugin(policies.len(), plugin, &config, &sandbox)?);
+            }
         }
         // A standard policy with no settings has nothing to refuse, so it can wait until it is needed.
         for policy in &policies {
-            if policy.program.is_plugin() || !policy.settings.pairs.is_empty() {
+            if policy.program.is_plugin() || !policy.settings.is_empty() {
                 policy.without_machine(&sandbox, |_| Ok(()))?;
             }
         }
@@ -65,26 +79,38 @@ impl Engine {
 
     /// Reads a snapshot file if `text` holds `/` or ends in `.json`, and else a short form such as
     /// `8xH100` or `cpu`.
+    ///
+    /// # Errors
+    /// [`Error::Mistake`] for a snapshot that cannot be read or a name that no policy knows, and
+    /// [`Error::Failure`] for a policy that breaks while it looks up a name.
     pub fn machine(&self, text: &str) -> Result<Machine, Error> {
         self.machine_in(Path::new(""), text)
     }
 
-    /// The same, with a snapshot's path taken from `folder`.
+    /// Like [`machine`](Self::machine), with a snapshot's path taken from `folder`.
     pub(crate) fn machine_in(&self, folder: &Path, text: &str) -> Result<Machine, Error> {
-        if text.contains(['/', std::path::MAIN_SEPARATOR])
-            || text.to_ascii_lowercase().ends_with(".json")
-        {
+        let is_path =
+            text.contains(['/', MAIN_SEPARATOR]) || text.to_ascii_lowercase().ends_with(".json");
+        if is_path {
             return Ok(Machine::load(&folder.join(text))?);
         }
         Machine::from_short_form(text, |names| self.resolve(names))
     }
 
     /// Has the policies describe a machine, so that it can be asked about.
+    ///
+    /// # Errors
+    /// [`Error::Mistake`] for a machine that cannot exist, or that a policy refuses. A policy that
+    /// breaks is no error here: every verdict of the judge is then undecided, and says why.
     pub fn judge(&self, machine: Machine) -> Result<Judge, Error> {
         Judge::new(self, machine, self.0.config.platform, self.0.config.expect.as_deref())
     }
 
-    /// The same for a machine other than the caller's own, to which the expectation does not apply.
+    /// Like [`judge`](Self::judge), for a machine other than the one that the caller runs on. So
+    /// [`Config::expect`] does not apply to it.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge).
     pub fn judge_other(&self, machine: Machine) -> Result<Judge, Error> {
         Judge::new(self, machine, self.0.config.platform, None)
     }
@@ -92,9 +118,8 @@ impl Engine {
     /// Whether a plugin may judge by a test's id and labels. If not, tests with the same requirement
     /// have the same verdict.
     pub fn reads_context(&self) -> bool {
-        self.with_role(Role::Admit)
-            .chain(self.with_role(Role::Decide))
-            .any(|policy| policy.program.is_plugin())
+        let mut judging = self.with_role(Role::Admit).chain(self.with_role(Role::Decide));
+        judging.any(|policy| policy.program.is_plugin())
     }
 
     /// What policies have logged since the last call. At most 1,024 lines are kept.
@@ -143,8 +168,10 @@ impl Engine {
 
     /// The device that each name of a short form stands for. The last policy that answers wins.
     fn resolve(&self, names: &[String]) -> Result<Vec<Result<Device, Mistake>>, Error> {
-        let unknown = |name| Err(Mistake::new(format!("no policy knows the name `{name}`")));
-        let mut devices: Vec<_> = names.iter().map(unknown).collect();
+        let mut devices = Vec::new();
+        for name in names {
+            devices.push(Err(Mistake::new(format!("no policy knows the name `{name}`"))));
+        }
         for policy in self.with_role(Role::Describe) {
             let replies =
                 policy.without_machine(self.sandbox(), |instance| instance.resolve(names))?;

@@ -9,8 +9,20 @@ use serde::Serialize;
 use crate::text::{line_of, printable, shortened};
 
 /// Why a request got no answer.
+///
+/// ```
+/// use hwpolicy::{Config, Engine, Error, PlanRequest};
+///
+/// let engine = Engine::new(Config::default())?;
+/// let judge = engine.judge(engine.machine("MI300X")?)?;
+/// match judge.plan(&PlanRequest::new("groups", [200, 200])) {
+///     Err(Error::Refusal(refusal)) => assert_eq!(refusal.nearest.unwrap(), "--groups 200,104"),
+///     other => panic!("304 CUs cannot hold these groups, but we got {other:?}"),
+/// }
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, thiserror::Error, JsonSchema)]
-#[schemars(with = "ErrorJson")]
+#[schemars(with = "ErrorJson", description = "Why a request got no answer.")]
 #[non_exhaustive]
 pub enum Error {
     /// The caller's input is wrong.
@@ -81,12 +93,24 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// The error for a device that cannot be divided at all.
     pub(crate) fn of_resource(reason: String) -> Error {
         Error::Refusal(Self { class: "invalid-resource-type".into(), reason, nearest: None })
     }
 }
 
 /// Bad input: a requirement, a snapshot, a configuration or an option.
+///
+/// ```
+/// use hwpolicy::{Config, Engine};
+///
+/// let engine = Engine::new(Config::default())?;
+/// let judge = engine.judge(engine.machine("H100")?)?;
+/// let mistake = judge.eval("cuda and memroy >= 40GB").unwrap_err();
+/// assert_eq!(mistake.column(), Some(10));
+/// assert!(mistake.message().contains("did you mean `memory`?"));
+/// # Ok::<(), hwpolicy::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Mistake(Box<Details>);
 
@@ -94,7 +118,15 @@ pub struct Mistake(Box<Details>);
 struct Details {
     message: String,
     place: Option<String>,
-    excerpt: Option<(String, Range<usize>)>,
+    excerpt: Option<Excerpt>,
+}
+
+/// The line that holds a mistake.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Excerpt {
+    line: String,
+    /// The mistake's bytes in `line`.
+    span: Range<usize>,
 }
 
 impl Mistake {
@@ -106,20 +138,24 @@ impl Mistake {
 
     /// Names the file, line or option that held the mistake, unless that is known already.
     pub fn at(mut self, place: impl fmt::Display) -> Self {
-        self.0.place.get_or_insert_with(|| printable(&place.to_string()).into_owned());
+        if self.0.place.is_none() {
+            self.0.place = Some(printable(&place.to_string()).into_owned());
+        }
         self
     }
 
     /// Keeps the line of `text` in which `span` starts. A span that does not fit is dropped.
     pub(crate) fn pointing(mut self, text: &str, span: Range<usize>) -> Self {
-        if let Some((before, rest)) =
-            text.split_at_checked(span.start).filter(|_| text.get(span.clone()).is_some())
-        {
-            let before = before.rsplit('\n').next().unwrap_or_default();
-            let rest = rest.lines().next().unwrap_or_default();
-            let end = before.len() + span.len().min(rest.len());
-            self.0.excerpt = Some((format!("{before}{rest}"), before.len()..end));
+        if text.get(span.clone()).is_none() {
+            return self;
         }
+        let (before, from_span) = text.split_at(span.start);
+        let line_before = before.rsplit('\n').next().unwrap_or_default();
+        let line_from_span = from_span.lines().next().unwrap_or_default();
+        let start = line_before.len();
+        let end = start + span.len().min(line_from_span.len());
+        let line = format!("{line_before}{line_from_span}");
+        self.0.excerpt = Some(Excerpt { line, span: start..end });
         self
     }
 
@@ -141,7 +177,8 @@ impl Mistake {
 
     /// The line that holds the mistake, and the mistake's bytes in it.
     pub fn excerpt(&self) -> Option<(&str, Range<usize>)> {
-        self.0.excerpt.as_ref().map(|(line, span)| (line.as_str(), span.clone()))
+        let Excerpt { line, span } = self.0.excerpt.as_ref()?;
+        Some((line, span.clone()))
     }
 
     /// The mistake's column in its line, in characters from 1.
@@ -167,13 +204,19 @@ impl fmt::Display for Mistake {
 pub struct Failure {
     policy: String,
     cause: String,
-    pub(crate) is_out_of_fuel: bool,
+    is_out_of_fuel: bool,
 }
 
 impl Failure {
     pub(crate) fn new(policy: &str, cause: impl AsRef<str>) -> Self {
         let cause = shortened(cause.as_ref(), 1000);
         Self { policy: policy.into(), cause, is_out_of_fuel: false }
+    }
+
+    pub(crate) fn out_of_fuel(policy: &str, fuel: u64) -> Self {
+        let cause =
+            format!("it used all its {fuel} fuel; look for an endless loop, or raise the limit");
+        Self { is_out_of_fuel: true, ..Self::new(policy, cause) }
     }
 
     /// The policy's name.

@@ -12,11 +12,14 @@ use crate::text::{line_of, reworded};
 /// # Errors
 /// If it cannot be read, is too large or is not UTF-8. The mistake names the file.
 pub fn read_text(path: &Path, limit_mib: u64) -> Result<String, Mistake> {
-    let mut text = String::from_utf8(read_bytes(path, limit_mib)?).map_err(|error| {
-        let line = line_of(error.as_bytes(), error.utf8_error().valid_up_to());
-        Mistake::new("this is not UTF-8 text; save the file as UTF-8")
-            .at(format!("{}:{line}", path.display()))
-    })?;
+    let mut text = match String::from_utf8(read_bytes(path, limit_mib)?) {
+        Ok(text) => text,
+        Err(error) => {
+            let line = line_of(error.as_bytes(), error.utf8_error().valid_up_to());
+            let mistake = Mistake::new("this is not UTF-8 text; save the file as UTF-8");
+            return Err(mistake.at(format!("{}:{line}", path.display())));
+        }
+    };
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }
@@ -29,26 +32,28 @@ pub fn read_text(path: &Path, limit_mib: u64) -> Result<String, Mistake> {
 /// If it does not fit `T`. The mistake names the line, and for a misspelt key the nearest one.
 pub fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str) -> Result<T, Mistake> {
     toml::from_str(text).map_err(|error| {
-        Mistake::new(reworded(error.message())).in_file(
-            path.display(),
-            text,
-            error.span().unwrap_or(0..0),
-        )
+        let span = error.span().unwrap_or(0..0);
+        Mistake::new(reworded(error.message())).in_file(path.display(), text, span)
     })
 }
 
+/// Reads a file of at most `limit_mib`. `-` is standard input.
 pub(crate) fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>, Mistake> {
     let limit = limit_mib << 20;
-    let mut bytes = Vec::new();
-    let read = if path == Path::new("-") {
-        io::stdin().take(limit + 1).read_to_end(&mut bytes)
-    } else {
-        File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-    };
-    let message = match read {
-        Ok(length) if length as u64 <= limit => return Ok(bytes),
+    let message = match read_at_most(path, limit + 1) {
+        Ok(bytes) if bytes.len() as u64 <= limit => return Ok(bytes),
         Ok(_) => format!("the file is larger than the limit of {limit_mib} MiB"),
         Err(error) => format!("cannot read the file: {error}"),
     };
     Err(Mistake::new(message).at(path.display()))
+}
+
+fn read_at_most(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if path == Path::new("-") {
+        io::stdin().take(most_bytes).read_to_end(&mut bytes)?;
+    } else {
+        File::open(path)?.take(most_bytes).read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }

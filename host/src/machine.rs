@@ -22,6 +22,19 @@ pub(crate) const MAX_DEVICES: usize = 1024;
 const MAX_TEXT_BYTES: usize = 1024;
 
 /// A machine's accelerators. The default has none. docs/machines.md gives its JSON form.
+///
+/// Get one from a [`Probe`](crate::Probe), a snapshot or a short form, or build one:
+///
+/// ```
+/// use hwpolicy::{Device, Machine, Platform};
+///
+/// let mut gpu = Device::new(Platform::Cuda);
+/// gpu.name = Some("NVIDIA L4".into());
+/// gpu.pci_address = Some("0000:3b:00.0".into());
+/// let mut machine = Machine::default();
+/// machine.devices.push(gpu);
+/// assert_eq!(machine.select("0000:3B:00.0"), [0]);
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, JsonSchema)]
 #[non_exhaustive]
 #[schemars(with = "snapshot::Snapshot", description = "A machine's accelerators.")]
@@ -42,11 +55,13 @@ impl Machine {
     /// The indices of the devices that an index, a UUID or a PCI address stands for. A GPU's UUID or
     /// address stands for all its partitions.
     pub fn select(&self, id: &str) -> Vec<u32> {
-        let is_it = |(index, device): &(u32, &Device)| {
-            let mut own = [&device.uuid, &device.parent, &device.pci_address].into_iter().flatten();
-            id.parse() == Ok(*index) || own.any(|own| own.eq_ignore_ascii_case(id))
-        };
-        (0..).zip(&self.devices).filter(is_it).map(|(index, _)| index).collect()
+        let mut indices = Vec::new();
+        for (index, device) in (0..).zip(&self.devices) {
+            if id.parse() == Ok(index) || device.is_known_as(id) {
+                indices.push(index);
+            }
+        }
+        indices
     }
 
     /// The indices of one platform's devices, hidden ones too, in ascending order.
@@ -92,6 +107,8 @@ impl fmt::Display for Fault {
     }
 }
 
+/// Declares [`Device`] from a list of its facts. Each becomes an `Option`, and is left out of JSON
+/// when it is unknown.
 macro_rules! device {
     ($($(#[$attribute:meta])+ $key:ident: $type:ty,)+) => {
         /// One accelerator, MIG instance, partition or tile. `None` is unknown.
@@ -158,4 +175,12 @@ device! {
     instance: String,
     /// The indices of the devices reached by NVLink, XGMI or the like. Links are symmetric.
     links: Vec<u32>,
+}
+
+impl Device {
+    /// Whether `id` is its UUID, its GPU's UUID or its PCI address, in any letter case.
+    fn is_known_as(&self, id: &str) -> bool {
+        let ids = [&self.uuid, &self.parent, &self.pci_address];
+        ids.into_iter().flatten().any(|known| known.eq_ignore_ascii_case(id))
+    }
 }

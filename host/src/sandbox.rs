@@ -37,8 +37,8 @@ use crate::error::Failure;
 use crate::sync::lock;
 
 /// Wasmtime allows one owner for each address of code, and the embedded policies have one address.
-/// So a process has one runtime, which holds nothing of any caller's.
-static RUNTIME: OnceLock<Result<Runtime, Failure>> = OnceLock::new();
+/// So all the engines of a process share one runtime. It holds no configuration and no machine.
+static RUNTIME: OnceLock<wasmtime::Result<Runtime>> = OnceLock::new();
 
 struct Runtime {
     engine: wasmtime::Engine,
@@ -64,10 +64,10 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Result<Self, Failure> {
-        let start =
-            || Runtime::new().map_err(|error| Failure::new("sandbox", format!("{error:#}")));
-        let runtime = RUNTIME.get_or_init(start).as_ref().map_err(Failure::clone)?;
-        Ok(Self { runtime, logs: Arc::default() })
+        match RUNTIME.get_or_init(Runtime::new) {
+            Ok(runtime) => Ok(Self { runtime, logs: Arc::default() }),
+            Err(error) => Err(Failure::new("sandbox", format!("{error:#}"))),
+        }
     }
 
     pub fn take_logs(&self) -> Vec<LogLine> {

@@ -60,10 +60,8 @@ pub enum MachineSource {
 /// # Ok::<(), hwpolicy::Error>(())
 /// ```
 ///
-/// # Errors
-/// Any method that needs the machine gives [`Error::Mistake`] if its short form or snapshot is
-/// mistyped. A policy that fails while judging a test leaves that test undecided. Any other
-/// failure of a policy is [`Error::Failure`].
+/// A policy that fails while judging a test leaves that test undecided. Any other failure of a policy
+/// is [`Error::Failure`].
 pub struct Session {
     /// A mistake in the probe's variables is kept for the questions that need the machine.
     source: Result<MachineSource, Mistake>,
@@ -87,26 +85,31 @@ impl Session {
     /// Loads the policies. It probes nothing yet.
     ///
     /// # Errors
-    /// As [`Engine::new`].
+    /// Those of [`Engine::new`].
     pub fn new(config: Config, source: MachineSource) -> Result<Self, Error> {
         Ok(Self { source: Ok(source), given: Given::default(), state: State::new(config)?.into() })
     }
 
-    /// The same, with the configuration and the machine that the command line would find.
+    /// Loads the policies, with the configuration and the machine that the command line would find.
     ///
     /// # Errors
-    /// As [`Engine::new`], and if an option or the configuration file is mistyped.
+    /// Those of [`Engine::new`], and [`Error::Mistake`] if an option or the configuration file is
+    /// mistyped.
     pub fn open(options: &SessionOptions) -> Result<Self, Error> {
         let state = State::new(options.load_config()?)?;
         Ok(Self { source: options.machine_source(), given: options.given(), state: state.into() })
     }
 
-    /// For questions about other machines.
+    /// The engine, for questions about other machines.
     pub fn engine(&self) -> Engine {
         lock(&self.state).engine.clone()
     }
 
-    /// For questions about this one.
+    /// The judge of the session's machine.
+    ///
+    /// # Errors
+    /// Those of [`snapshot`](Self::snapshot) and [`Engine::judge`], and [`Error::Mistake`] if a fact
+    /// is supplied for a device that the machine lacks.
     pub fn judge(&self) -> Result<Arc<Judge>, Error> {
         let machine = self.snapshot()?;
         let mut state = lock(&self.state);
@@ -119,6 +122,10 @@ impl Session {
     }
 
     /// The machine as it was probed or recorded, whatever the policies make of it.
+    ///
+    /// # Errors
+    /// Those of [`Engine::machine`], and [`Error::Mistake`] if a variable of the probe is mistyped.
+    /// A driver that is broken is no error, but a fault of the machine.
     pub fn snapshot(&self) -> Result<Arc<Machine>, Error> {
         let mut state = lock(&self.state);
         if let Some(machine) = &state.machine {
@@ -153,17 +160,26 @@ impl Session {
     }
 
     /// Whether a test runs here.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge). A mistake in the requirement is inside the [`Answer`].
     pub fn eval(&self, test: impl Into<Test>) -> Result<Answer, Error> {
         Ok(self.judge()?.eval(test))
     }
 
-    /// The same, with each condition's [`Finding`](crate::Finding).
+    /// Like [`eval`](Self::eval), and the verdict has a [`Finding`](crate::Finding) for each condition.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge).
     pub fn explain(&self, test: impl Into<Test>) -> Result<Answer, Error> {
         Ok(self.judge()?.explain(test))
     }
 
     /// One answer for each test, with findings if `explain` is set. Tests are judged a few hundred
     /// at a time as the answers are taken, so a batch of any length needs little memory.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge).
     pub fn batch(
         &self,
         tests: impl IntoIterator<Item = Test>,
@@ -174,22 +190,34 @@ impl Session {
 
     /// Whether a test runs on another machine, which is a short form or a snapshot's path. The
     /// expectation does not apply there.
+    ///
+    /// # Errors
+    /// Those of [`Engine::machine`] and [`Engine::judge`].
     pub fn eval_on(&self, machine: &str, test: impl Into<Test>) -> Result<Answer, Error> {
         let engine = self.engine();
         Ok(engine.judge_other(engine.machine(machine)?)?.eval(test))
     }
 
-    /// For each set of devices, whether the test may run on it alone. See [`Judge::fits`].
+    /// For each set of devices, whether the test may run on it alone.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Judge::fits`].
     pub fn fits(&self, test: &Test, sets: &[Vec<u32>]) -> Result<Vec<bool>, Error> {
         self.judge()?.fits(test, sets)
     }
 
-    /// The variables that show a process only these devices. See [`Machine::mask`].
+    /// The variables that show a process only these devices.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Machine::mask`].
     pub fn mask(&self, devices: &[u32]) -> Result<BTreeMap<String, String>, Error> {
         Ok(self.judge()?.machine().mask(devices)?)
     }
 
     /// The visible devices, and why there may be more.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Judge::devices`].
     pub fn devices(&self) -> Result<DeviceList, Error> {
         let judge = self.judge()?;
         Ok(DeviceList {
@@ -201,6 +229,9 @@ impl Session {
     }
 
     /// A diagnosis of each platform, or of the one that the configuration keeps to.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge). A platform that is broken is no error.
     pub fn doctor(&self) -> Result<Vec<Diagnosis>, Error> {
         let probe = match self.source()? {
             MachineSource::Live(probe) => Some(probe),
@@ -213,7 +244,10 @@ impl Session {
         Ok(diagnoses)
     }
 
-    /// What a scheme calls each of these names. It needs no machine. See [`Judge::name`].
+    /// What a scheme calls each of these names. It needs no machine.
+    ///
+    /// # Errors
+    /// Those of [`Judge::name`].
     pub fn name(&self, scheme: &str, names: &[String]) -> Result<Vec<Named>, Error> {
         let all_fields = self.engine().judge(Machine::default())?.name(scheme, names)?;
         let mut named = Vec::new();
@@ -224,6 +258,9 @@ impl Session {
     }
 
     /// What a scheme calls each visible device.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Judge::name_devices`].
     pub fn name_devices(&self, scheme: &str) -> Result<Vec<Named>, Error> {
         let judge = self.judge()?;
         let mut named = Vec::new();
@@ -237,6 +274,10 @@ impl Session {
     ///
     /// With `local`, only the visible devices' architectures are judged. With no requirement, every
     /// one is listed as met.
+    ///
+    /// # Errors
+    /// Those of [`Engine::archs`]. With `local`, those of [`snapshot`](Self::snapshot) and
+    /// [`Engine::archs_of`].
     pub fn arch_list(&self, needs: Option<&str>, local: bool) -> Result<ArchList, Error> {
         let engine = self.engine();
         let needs = needs.unwrap_or(ANY_ARCH);
@@ -248,34 +289,52 @@ impl Session {
         Ok(ArchList::new(judged, local || engine.config().has_targets()))
     }
 
-    /// The architectures that meet a requirement. One that was asked for, as a target or as `local`,
-    /// and is undecided is an error.
+    /// The architectures that meet a requirement.
+    ///
+    /// # Errors
+    /// Those of [`arch_list`](Self::arch_list), and [`Error::Undecided`] if the verdict is undecided
+    /// on an architecture that was asked for, as a target or as `local`.
     pub fn archs(&self, needs: &str, local: bool) -> Result<Vec<ArchVerdict>, Error> {
         self.arch_list(Some(needs), local)?.into_met()
     }
 
-    /// A test's marks, and its fate here. See [`Judge::marks`].
+    /// A test's marks, and its fate here.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Judge::marks`].
     pub fn marks(&self, request: &MarkRequest) -> Result<Marking, Error> {
         self.judge()?.marks(request)
     }
 
-    /// Divides a device. See [`Judge::plan`].
+    /// Divides a device.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Judge::plan`].
     pub fn plan(&self, request: &PlanRequest) -> Result<Plan, Error> {
         self.judge()?.plan(request)
     }
 
     /// The machine's devices, to be leased.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge).
     #[cfg(target_os = "linux")]
     pub fn pool(&self) -> Result<crate::lease::Pool, Error> {
         Ok(crate::lease::Pool::new(self.judge()?))
     }
 
-    /// The machine as a scheduler should know it. See [`Node::of`].
+    /// The machine as a scheduler should know it.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Node::of`].
     pub fn node(&self, features: &[String]) -> Result<Node, Error> {
         Node::of(&*self.judge()?, features)
     }
 
-    /// Every test's verdict on every runner of a fleet. See [`Coverage::judge`].
+    /// Every test's verdict on every runner of a fleet.
+    ///
+    /// # Errors
+    /// Those of [`Coverage::judge`].
     pub fn coverage<'f>(
         &self,
         fleet: &'f Fleet,

@@ -4,11 +4,17 @@ use std::borrow::Cow;
 
 /// One of serde's messages in our words, with the nearest key for an unknown one.
 pub(crate) fn reworded(message: &str) -> String {
-    let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
-    match quoted.split_first() {
-        Some((key, known)) if message.starts_with("unknown field") => unknown("key", key, known),
-        _ => message.replace("missing field", "missing key").replace("u32", "a whole number"),
-    }
+    let Some(key) = unknown_field(message) else {
+        return message.replace("missing field", "missing key").replace("u32", "a whole number");
+    };
+    // After the unknown key, the message quotes each key that it expected.
+    let expected: Vec<&str> = message.split('`').skip(3).step_by(2).collect();
+    unknown("key", key, &expected)
+}
+
+/// The key that one of serde's messages calls unknown. Its errors have no kind to match on.
+pub(crate) fn unknown_field(message: &str) -> Option<&str> {
+    message.strip_prefix("unknown field `")?.split('`').next()
 }
 
 /// The line of a byte offset, from 1.
@@ -17,10 +23,12 @@ pub(crate) fn line_of(text: impl AsRef<[u8]>, offset: usize) -> usize {
 }
 
 /// Makes text safe to show: one line, with no terminal escape and no CI log command.
+///
+/// ```
+/// assert_eq!(hwpolicy::printable("two\nlines"), r"two\nlines");
+/// ```
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_plain = |byte: u8| (b' '..0x7f).contains(&byte) & (byte != b'#');
-    let starts_command = text.trim_start().starts_with("::");
-    if text.bytes().fold(!starts_command, |plain, byte| plain & is_plain(byte)) {
+    if is_plainly_safe(text) {
         return Cow::Borrowed(text);
     }
     let mut safe = String::with_capacity(text.len());
@@ -31,7 +39,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
             continue;
         }
         // `##[…]` is a command anywhere in a line, and `::…` at its start.
-        if c == '#' && safe.ends_with('#') || c == ':' && safe.trim_start() == ":" {
+        let completes_command =
+            (c == '#' && safe.ends_with('#')) || (c == ':' && safe.trim_start() == ":");
+        if completes_command {
             safe.push(' ');
         }
         safe.push(c);
@@ -39,19 +49,38 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
+/// A quick test that most texts pass: printable ASCII with no `#`, and no `::` at the start.
+fn is_plainly_safe(text: &str) -> bool {
+    let mut is_safe = !text.trim_start().starts_with("::");
+    // With no early exit the compiler tests many bytes at once, and every verdict comes through here.
+    for byte in text.bytes() {
+        is_safe &= (b' '..=b'~').contains(&byte) & (byte != b'#');
+    }
+    is_safe
+}
+
 /// The first `most` characters of a text, made [`printable`].
 pub(crate) fn shortened(text: &str, most: usize) -> String {
     printable(&format!("{text:.most$}")).into_owned()
 }
 
-/// Device indices as messages give them: `device 3`, or `devices 0-3, 6`.
+/// Device indices as messages give them.
+///
+/// ```
+/// assert_eq!(hwpolicy::device_list(&[3]), "device 3");
+/// assert_eq!(hwpolicy::device_list(&[0, 1, 2, 3, 6]), "devices 0-3, 6");
+/// ```
 pub fn device_list(devices: &[u32]) -> String {
-    let runs = devices.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run.iter().map(u32::to_string).collect(),
-    });
+    let mut runs = Vec::new();
+    for run in devices.chunk_by(|before, after| before.checked_add(1) == Some(*after)) {
+        match run {
+            [first, .., last] => runs.push(format!("{first}-{last}")),
+            [only] => runs.push(only.to_string()),
+            [] => {}
+        }
+    }
     let noun = if devices.len() == 1 { "device" } else { "devices" };
-    format!("{noun} {}", runs.collect::<Vec<_>>().join(", "))
+    format!("{noun} {}", runs.join(", "))
 }
 
 /// The form in which words and keys are compared: lower case, with `_` for `-`.
@@ -67,11 +96,17 @@ pub(crate) fn nearest<'a>(
     known: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
     let typed = fold(&format!("{typed:.100}"));
-    let distances = known.into_iter().map(|word| (strsim::osa_distance(&typed, &fold(word)), word));
-    let close = |(distance, word): &(usize, &str)| {
-        *distance <= (typed.len() / 3).clamp(1, 3) || typed.len() > 2 && word.starts_with(&typed)
-    };
-    distances.filter(close).min_by_key(|(distance, _)| *distance).map(|(_, word)| word)
+    let most_edits = (typed.len() / 3).clamp(1, 3);
+    let mut candidates = Vec::new();
+    for word in known {
+        let edits = strsim::osa_distance(&typed, &fold(word));
+        let is_cut_short = typed.len() > 2 && word.starts_with(&typed);
+        if edits <= most_edits || is_cut_short {
+            candidates.push((edits, word));
+        }
+    }
+    let (_, word) = candidates.into_iter().min_by_key(|(edits, _)| *edits)?;
+    Some(word)
 }
 
 /// ``unknown WHAT `typed`; did you mean …?``, or the list of known words if none is close.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -53,9 +54,7 @@ impl std::fmt::Display for Value {
             Self::Integer(integer) => write!(out, "{integer}"),
             Self::Text(text) => out.write_str(text),
             Self::Texts(texts) => out.write_str(&texts.join(", ")),
-            Self::Integers(all) => {
-                out.write_str(&all.iter().map(u32::to_string).collect::<Vec<_>>().join(", "))
-            }
+            Self::Integers(integers) => out.write_str(&integers.iter().join(", ")),
         }
     }
 }
@@ -70,9 +69,14 @@ impl Fields {
         Self(pairs)
     }
 
-    /// A field's value, or null.
+    /// A field's value, or [`Value::Null`] if there is no such field.
     pub fn get(&self, key: &str) -> &Value {
-        self.iter().find(|(own, _)| *own == key).map_or(&Value::Null, |(_, value)| value)
+        for (name, value) in &self.0 {
+            if name == key {
+                return value;
+            }
+        }
+        &Value::Null
     }
 
     /// Every key and value.

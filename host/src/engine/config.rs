@@ -18,8 +18,8 @@ pub(crate) use section::Section;
 use crate::error::Mistake;
 use crate::machine::Platform;
 use crate::sandbox::StandardPolicy;
-use crate::text;
 use crate::value::Value;
+use crate::{sys, text};
 
 const MAX_TARGETS: usize = 256;
 const MAX_PLUGINS: usize = 16;
@@ -50,30 +50,64 @@ pub struct Config {
     pub(crate) supplied_on: Vec<(String, Section)>,
     pub(crate) expect: Option<String>,
     pub(crate) platform: Option<Platform>,
-    /// The architectures that a project builds for, and where they were listed.
-    pub(crate) targets: Option<(Vec<String>, String)>,
+    pub(crate) targets: Option<Targets>,
     pub(crate) plugins: Vec<Plugin>,
     pub(crate) disabled: Vec<StandardPolicy>,
-    /// `None` is the user's own. No file can set it.
-    cache: Option<Option<PathBuf>>,
+    /// No file can set this, since a stranger's file must not choose where code is loaded from.
+    cache: Cache,
+}
+
+/// The architectures that a project builds for.
+#[derive(Clone, Debug)]
+pub(crate) struct Targets {
+    pub names: Vec<String>,
+    /// The option, or the file and line, that lists them.
+    pub place: String,
+}
+
+/// Where compiled plugins are kept.
+#[derive(Clone, Debug, Default)]
+enum Cache {
+    #[default]
+    UsualFolder,
+    Folder(PathBuf),
+    Nowhere,
+}
+
+/// What a supplied fact is about.
+#[derive(Clone, Copy, PartialEq)]
+enum FactOf {
+    Machine,
+    Device,
 }
 
 impl Config {
     /// Reads `hwpolicy.toml`, or the `[tool.hwpolicy]` of a `pyproject.toml`.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is larger than 1 MiB, or has a key or a value that is wrong. The
+    /// mistake names the line.
     pub fn load(path: &Path) -> Result<Self, Mistake> {
-        file::read(path)?
-            .ok_or_else(|| Mistake::new("the file has no [tool.hwpolicy]").at(path.display()))
+        match file::read(path)? {
+            Some(config) => Ok(config),
+            None => Err(Mistake::new("the file has no [tool.hwpolicy]").at(path.display())),
+        }
     }
 
-    /// Reads the nearest configuration in `folder` or above it, if there is one.
+    /// Reads the nearest configuration in `folder` or above it. With none, it gives the default.
+    ///
+    /// # Errors
+    /// Those of [`load`](Self::load), for the file that it finds.
     pub fn discover(folder: &Path) -> Result<Self, Mistake> {
-        let candidates = folder
-            .ancestors()
-            .flat_map(|folder| ["hwpolicy.toml", "pyproject.toml"].map(|name| folder.join(name)));
-        // A dangling link is a configuration that cannot be read, not the lack of one.
-        for path in candidates.filter(|path| path.symlink_metadata().is_ok()) {
-            if let Some(config) = file::read(&path)? {
-                return Ok(config);
+        for folder in folder.ancestors() {
+            for name in ["hwpolicy.toml", "pyproject.toml"] {
+                let path = folder.join(name);
+                // A dangling link is a configuration that cannot be read, not the lack of one.
+                if path.symlink_metadata().is_ok()
+                    && let Some(config) = file::read(&path)?
+                {
+                    return Ok(config);
+                }
             }
         }
         Ok(Self::default())
@@ -104,19 +138,23 @@ impl Config {
     }
 
     /// Supplies a fact that no probe can know, such as `sw.cuda`. It replaces the file's value.
+    ///
+    /// # Errors
+    /// If the key is not two or more words with dots between them.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self, Mistake> {
-        let key = supplied_key(key.trim(), false).map_err(Mistake::new)?;
+        let key = supplied_key(key.trim(), FactOf::Machine).map_err(Mistake::new)?;
         self.supplied.replace(key, Value::Text(value.trim().into()));
         Ok(self)
     }
 
     /// Attaches a fact to the device with this index, UUID or PCI address, for plugins to read.
+    ///
+    /// # Errors
+    /// If the key is not two or more words with dots between them, or starts with `sw.`.
     pub fn set_on(mut self, device: &str, key: &str, value: &str) -> Result<Self, Mistake> {
+        let key = supplied_key(key.trim(), FactOf::Device).map_err(Mistake::new)?;
         let mut facts = Section::default();
-        facts.replace(
-            supplied_key(key.trim(), true).map_err(Mistake::new)?,
-            Value::Text(value.trim().into()),
-        );
+        facts.replace(key, Value::Text(value.trim().into()));
         self.supplied_on.push((device.trim().into(), facts));
         Ok(self)
     }
@@ -134,6 +172,9 @@ impl Config {
     }
 
     /// Limits [`Engine::archs`](crate::Engine::archs) to these architectures, which may have flags.
+    ///
+    /// # Errors
+    /// Unless there are from 1 to 256 of them. An unknown name is refused when it is first used.
     pub fn targets(
         self,
         targets: impl IntoIterator<Item = impl Into<String>>,
@@ -146,14 +187,12 @@ impl Config {
         self.targets.is_some()
     }
 
-    fn targets_from(mut self, targets: Vec<String>, place: String) -> Result<Self, Mistake> {
-        if !(1..=MAX_TARGETS).contains(&targets.len()) {
-            return Err(Mistake::new(format!(
-                "list 1 to {MAX_TARGETS} targets, such as \"gfx942\""
-            ))
-            .at(place));
+    fn targets_from(mut self, names: Vec<String>, place: String) -> Result<Self, Mistake> {
+        if !(1..=MAX_TARGETS).contains(&names.len()) {
+            let message = format!("list 1 to {MAX_TARGETS} targets, such as \"gfx942\"");
+            return Err(Mistake::new(message).at(place));
         }
-        self.targets = Some((targets, place));
+        self.targets = Some(Targets { names, place });
         Ok(self)
     }
 
@@ -171,12 +210,19 @@ impl Config {
     /// Where compiled plugins are kept, or `None` for nowhere. A folder that others can enter is
     /// not used. Default: `HWPOLICY_CACHE_DIR`, or else `hwpolicy` in the user's cache folder.
     pub fn cache(mut self, folder: Option<PathBuf>) -> Self {
-        self.cache = Some(folder);
+        self.cache = match folder {
+            Some(folder) => Cache::Folder(folder),
+            None => Cache::Nowhere,
+        };
         self
     }
 
     pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
-        self.cache.clone().unwrap_or_else(crate::sys::cache::default_folder)
+        match &self.cache {
+            Cache::UsualFolder => sys::cache::default_folder(),
+            Cache::Folder(folder) => Some(folder.clone()),
+            Cache::Nowhere => None,
+        }
     }
 
     pub(crate) fn settings_of(&self, policy: StandardPolicy) -> Section {
@@ -186,9 +232,12 @@ impl Config {
     /// The plugin that takes a standard policy's place, if one does.
     pub(crate) fn replacement(&self, policy: StandardPolicy) -> Result<Option<&Plugin>, Mistake> {
         let replacements = self.plugins.iter().filter(|plugin| plugin.replaces == Some(policy));
-        replacements.at_most_one().map_err(|_| {
-            Mistake::new(format!("two plugins replace the policy `{}`", policy.name()))
-        })
+        match replacements.at_most_one() {
+            Ok(plugin) => Ok(plugin),
+            Err(_) => {
+                Err(Mistake::new(format!("two plugins replace the policy `{}`", policy.name())))
+            }
+        }
     }
 
     /// Refuses too many plugins, and plugins and settings that would silently go unused.
@@ -208,18 +257,22 @@ impl Config {
     }
 }
 
-/// A prefix keeps `--set cuda=12.8` from being accepted and then never read.
-fn supplied_key(key: &str, is_on_device: bool) -> Result<String, String> {
-    let is_word = |part: &str| {
-        !part.is_empty()
-            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-    };
-    match (key.split('.').all(is_word), key.contains('.')) {
-        (true, true) if is_on_device && text::fold(key).starts_with("sw.") => {
-            Err(format!("`{key}` is a fact of the whole machine, not of a device"))
-        }
-        (true, true) => Ok(format!("set.{}", text::fold(key))),
-        (true, false) => Err(format!("a supplied fact needs a prefix; did you mean `sw.{key}`?")),
-        (false, _) => Err(format!("`{key:.100}` is not a fact's name such as `sw.cuda`")),
+/// The key under which policies find a supplied fact: `set.sw.cuda` for `sw.cuda`.
+fn supplied_key(key: &str, fact_of: FactOf) -> Result<String, String> {
+    if !key.split('.').all(is_word) {
+        return Err(format!("`{key:.100}` is not a fact's name such as `sw.cuda`"));
     }
+    // Without this rule, `--set cuda=12.8` would be accepted and then never read.
+    if !key.contains('.') {
+        return Err(format!("a supplied fact needs a prefix; did you mean `sw.{key}`?"));
+    }
+    let folded = text::fold(key);
+    if fact_of == FactOf::Device && folded.starts_with("sw.") {
+        return Err(format!("`{key}` is a fact of the whole machine, not of a device"));
+    }
+    Ok(format!("set.{folded}"))
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
 }

@@ -26,12 +26,16 @@ pub struct Inspection {
     pub handles: Vec<String>,
     /// For pinning it.
     pub sha256: String,
-    /// Its refusal of its settings, without which it says no more.
+    /// Why it refused its settings, if it did. Its name, words and handles are then unknown.
     pub problem: Option<String>,
 }
 
 impl Config {
     /// Loads one plugin alone, in the sandbox and with no machine.
+    ///
+    /// # Errors
+    /// [`Error::Mistake`] if it cannot be loaded, and [`Error::Failure`] if it traps. A refusal of its
+    /// settings is no error, but [`Inspection::problem`].
     pub fn inspect(&self, plugin: &Plugin) -> Result<Inspection, Error> {
         let sandbox = Sandbox::new()?;
         let policy = Policy::plugin(0, plugin, self, &sandbox)?;

@@ -43,11 +43,27 @@ const CHUNK: usize = 256;
 /// Answers questions about one machine. Threads may share it; they take turns.
 ///
 /// Every answer is a function of the machine, the configuration and the request.
+///
+/// ```
+/// use hwpolicy::{Config, Engine, Outcome, PlanRequest};
+///
+/// let engine = Engine::new(Config::default())?;
+/// let judge = engine.judge(engine.machine("2xMI300X")?)?;
+///
+/// let verdict = judge.eval("rocm and count >= 4")?;
+/// assert_eq!(verdict.outcome, Outcome::Skip);
+/// println!("{}", verdict.reason);
+///
+/// let plan = judge.plan(&PlanRequest::new("groups", ["50%", "rest"]))?;
+/// assert_eq!(plan.groups.len(), 2);
+/// # Ok::<(), hwpolicy::Error>(())
+/// ```
 pub struct Judge {
     engine: Engine,
     machine: Machine,
     view: View,
-    /// A describing policy's failure leaves nothing to judge by.
+    /// What the describing policies said of the machine. If one of them failed there is nothing to
+    /// judge by, and every answer gives that failure.
     world: Result<Arc<World>, Failure>,
     instances: Mutex<Instances>,
 }
@@ -60,7 +76,9 @@ impl Judge {
         expect: Option<&str>,
     ) -> Result<Self, Error> {
         let mut machine = snapshot::checked(machine)?;
-        machine.faults.retain(|fault| only.is_none_or(|only| only == fault.platform));
+        if let Some(platform) = only {
+            machine.faults.retain(|fault| fault.platform == platform);
+        }
         let view = View::of(&machine, only);
         let mut instances = Instances::new(engine);
         let world = subjects::world(engine.config(), &machine, &view, expect);
@@ -85,11 +103,12 @@ impl Judge {
     /// The indices of the other devices, by what hides them: `VARIABLE=value`, or `--platform`.
     pub fn hidden(&self) -> BTreeMap<String, Vec<u32>> {
         let mut hidden = BTreeMap::<_, Vec<_>>::new();
-        for (index, by) in
-            (0..).zip(&self.view.hidden_by).filter_map(|(index, by)| Some((index, (*by)?)))
-        {
-            let cause =
-                self.machine.env.get(by).map_or(by.into(), |value| format!("{by}={value:.200}"));
+        for (index, &hidden_by) in (0..).zip(&self.view.hidden_by) {
+            let Some(name) = hidden_by else { continue };
+            let cause = match self.machine.env.get(name) {
+                Some(value) => format!("{name}={value:.200}"),
+                None => name.to_owned(),
+            };
             hidden.entry(cause).or_default().push(index);
         }
         hidden

@@ -77,7 +77,7 @@ impl Policy {
         if let Some(spare) = lock(&self.spare).take() {
             return Ok(spare);
         }
-        match Instance::start(sandbox, &self.program, &self.settings.pairs)? {
+        match Instance::start(sandbox, &self.program, self.settings.pairs())? {
             Ok(instance) => Ok(instance),
             Err(problem) => Err(self.mistake(&problem, "").into()),
         }
@@ -105,10 +105,12 @@ impl Policy {
         if let Some(span) = problem.span() {
             mistake = mistake.pointing(problem.text().unwrap_or(request), span);
         }
-        match problem.setting().and_then(|key| self.settings.place(key)) {
-            Some(place) => mistake.at(place),
-            None => mistake,
+        if let Some(key) = problem.setting()
+            && let Some(place) = self.settings.place(key)
+        {
+            mistake = mistake.at(place);
         }
+        mistake
     }
 
     pub fn failure(&self, cause: impl AsRef<str>) -> Failure {

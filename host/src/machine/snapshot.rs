@@ -47,7 +47,7 @@ impl Machine {
         struct Head {
             format: u32,
         }
-        // A newer format's keys are no typos, so the version is judged first.
+        // The version is checked first, so that a newer format's keys are not called typos.
         if let Ok(Head { format }) = serde_json::from_str(json)
             && format != FORMAT
         {
@@ -70,64 +70,94 @@ impl Machine {
             )));
         }
         for (index, device) in self.devices.iter_mut().enumerate() {
-            check_device(device, count)
-                .map_err(|cause| Mistake::new(format!("devices[{index}].{cause}")))?;
+            if let Some(id) = &mut device.pci_id {
+                id.make_ascii_lowercase();
+            }
+            if let Some(revision) = &mut device.pci_revision {
+                revision.make_ascii_lowercase();
+            }
+            if let Err(message) = check_device(device, count) {
+                return Err(Mistake::new(format!("devices[{index}].{message}")));
+            }
         }
         Ok(())
     }
 }
 
-fn check_device(device: &mut Device, count: usize) -> Result<(), String> {
-    let is_hex = |text: &str, digits| {
-        text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-    };
-    for id in [&mut device.pci_id, &mut device.pci_revision].into_iter().flatten() {
-        id.make_ascii_lowercase();
-    }
+/// The error starts with the key that is wrong.
+fn check_device(device: &Device, device_count: usize) -> Result<(), String> {
     let texts = [
         ("name", &device.name),
         ("arch", &device.arch),
         ("uuid", &device.uuid),
         ("partition", &device.partition),
     ];
-    if let Some((key, _)) =
-        texts.iter().find(|(_, text)| text.as_ref().is_some_and(|text| text.len() > MAX_TEXT_BYTES))
-    {
-        return Err(format!("{key} is longer than {MAX_TEXT_BYTES} bytes"));
+    for (key, text) in texts {
+        if let Some(text) = text
+            && text.len() > MAX_TEXT_BYTES
+        {
+            return Err(format!("{key} is longer than {MAX_TEXT_BYTES} bytes"));
+        }
     }
     if let Some(id) = &device.pci_id
-        && !id.split_once(':').is_some_and(|(vendor, own)| is_hex(vendor, 4) && is_hex(own, 4))
+        && !is_pci_id(id)
     {
         return Err(format!(
             "pci_id: `{id:.40}` is not a vendor and a device id such as `10de:2330`"
         ));
     }
-    if let Some(revision) = device.pci_revision.as_ref().filter(|revision| !is_hex(revision, 2)) {
+    if let Some(revision) = &device.pci_revision
+        && !is_hex(revision, 2)
+    {
         return Err(format!("pci_revision: `{revision:.40}` is not two hex digits such as `c8`"));
     }
     if device.unit_alignment == Some(0) {
         return Err("unit_alignment cannot be 0; leave it out if it is unknown".into());
     }
-    match device.links.iter().flatten().find(|&&link| link as usize >= count) {
-        Some(link) => {
-            Err(format!("links: there is no device {link}; indices run from 0 to {}", count - 1))
+    for &link in device.links.as_deref().unwrap_or_default() {
+        if link as usize >= device_count {
+            let last = device_count - 1;
+            return Err(format!("links: there is no device {link}; indices run from 0 to {last}"));
         }
-        None => Ok(()),
+    }
+    Ok(())
+}
+
+fn is_pci_id(text: &str) -> bool {
+    match text.split_once(':') {
+        Some((vendor, device)) => is_hex(vendor, 4) && is_hex(device, 4),
+        None => false,
     }
 }
 
-/// Adds the place, and for a misspelt key the nearest one.
+fn is_hex(text: &str, digits: usize) -> bool {
+    text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Makes a mistake of serde's error. It points into the file, and for a misspelt key names the
+/// nearest one.
 fn explain(error: &serde_json::Error, json: &str, file: &str) -> Mistake {
-    let full = error.to_string();
-    let message = full.rsplit_once(" at line ").map_or(full.as_str(), |(message, _)| message);
-    let line_start: usize =
-        json.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    let end = json.floor_char_boundary(line_start + error.column());
-    let key = message.strip_prefix("unknown field `").and_then(|rest| rest.split('`').next());
-    let start = end.saturating_sub(key.map_or(1, |key| key.len() + 2));
-    let message = match json.trim() {
-        "" => "the file is empty; `hwpolicy snapshot` writes one".into(),
-        _ => text::reworded(message),
+    // serde_json offers its message only with the place appended.
+    let with_place = error.to_string();
+    let message = match with_place.rsplit_once(" at line ") {
+        Some((message, _place)) => message,
+        None => &with_place,
     };
-    Mistake::new(message).in_file(file, json, start..end)
+
+    // Its place is the end of what is wrong. That is a quoted key, or else one character.
+    let earlier_lines = json.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let line_start: usize = earlier_lines.map(str::len).sum();
+    let end = json.floor_char_boundary(line_start + error.column());
+    let length = match text::unknown_field(message) {
+        Some(key) => key.len() + 2,
+        None => 1,
+    };
+    let span = end.saturating_sub(length)..end;
+
+    let mistake = if json.trim().is_empty() {
+        Mistake::new("the file is empty; `hwpolicy snapshot` writes one")
+    } else {
+        Mistake::new(text::reworded(message))
+    };
+    mistake.in_file(file, json, span)
 }

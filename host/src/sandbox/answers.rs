@@ -45,10 +45,14 @@ impl More {
     }
 
     fn text(&self, wanted: &str) -> Option<&str> {
-        self.0.iter().find_map(|(key, value)| match value {
-            wit::Value::Text(text) if key == wanted => Some(text.as_str()),
-            _ => None,
-        })
+        for (key, value) in &self.0 {
+            if key == wanted
+                && let wit::Value::Text(text) = value
+            {
+                return Some(text);
+            }
+        }
+        None
     }
 }
 

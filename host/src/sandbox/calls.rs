@@ -34,13 +34,14 @@ impl Instance {
         let replies = self.call_each(None, names.len(), |exports, store| {
             exports.describe()?.call_resolve(store, names)
         })?;
-        Ok(replies.into_iter().map(|reply| convert::reply(reply, convert::fields)).collect())
+        Ok(convert::replies(replies, convert::fields))
     }
 
     pub fn catalogue(&mut self, kind: &str) -> Result<Vec<String>, Failure> {
         self.call(None, 0, |exports, store| exports.describe()?.call_catalogue(store, kind))
     }
 
+    /// For each test, the devices that the policy keeps from it.
     pub fn admit(
         &mut self,
         world: &Arc<World>,
@@ -51,12 +52,19 @@ impl Instance {
                 exports.admit()?.call_admit(store, tests)
             })
         })?;
-        let signed = |refusal: wit::Withheld| Withheld {
-            device: refusal.device,
-            policy: self.policy().clone(),
-            reason: format!("{:.MAX_WITHHELD_REASON$}", refusal.reason),
-        };
-        Ok(lists.into_iter().map(|list| list.into_iter().map(signed).collect()).collect())
+        Ok(lists.into_iter().map(|list| self.withheld_by_this_policy(list)).collect())
+    }
+
+    fn withheld_by_this_policy(&self, refusals: Vec<wit::Withheld>) -> Vec<Withheld> {
+        let mut withheld = Vec::new();
+        for refusal in refusals {
+            withheld.push(Withheld {
+                device: refusal.device,
+                policy: self.policy().clone(),
+                reason: format!("{:.MAX_WITHHELD_REASON$}", refusal.reason),
+            });
+        }
+        withheld
     }
 
     /// `so_far` is empty for the first deciding policy, and otherwise has an item for each test.
@@ -74,7 +82,7 @@ impl Instance {
                 exports.decide()?.call_decide(store, tests, &so_far, &options)
             })
         })?;
-        Ok(replies.into_iter().map(|reply| convert::reply(reply, convert::decision)).collect())
+        Ok(convert::replies(replies, convert::decision))
     }
 
     pub fn name(
@@ -87,7 +95,7 @@ impl Instance {
         let replies = self.call_each(Some(world), inputs.len(), |exports, store| {
             exports.name()?.call_name(store, scheme, &inputs, &Vec::new())
         })?;
-        Ok(replies.into_iter().map(|reply| convert::reply(reply, convert::fields)).collect())
+        Ok(convert::replies(replies, convert::fields))
     }
 
     pub fn mark(

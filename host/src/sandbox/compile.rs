@@ -1,11 +1,12 @@
 //! From a plugin's Wasm to code that can be instantiated.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use wasmtime::component::{Component, InstancePre};
-use wasmtime::{Engine, OptLevel, Result, ensure, format_err};
+use wasmtime::{Engine, OptLevel, Result, bail, ensure};
 
 use super::imports::Host;
 use super::screen::{self, PACKAGE, VERSION};
@@ -35,45 +36,56 @@ pub(super) fn plugin(
     wasm: &Wasm<'_>,
     cache: Option<&Path>,
 ) -> Result<(InstancePre<Host>, Vec<Role>)> {
-    let component = component(&runtime.engine, wasm.bytes, &wasm.sha256, cache)?;
-    let exports = |name: &str| {
-        component.get_export_index(None, format!("{PACKAGE}{name}@{VERSION}")).is_some()
-    };
-    let roles: Vec<_> = Role::ALL.into_iter().filter(|role| exports(role.name())).collect();
+    let component = component(&runtime.engine, wasm, cache)?;
+    let mut roles = Role::ALL.to_vec();
+    roles.retain(|role| exports(&component, role.name()));
     ensure!(
-        exports("plugin") && !roles.is_empty(),
+        exports(&component, "plugin") && !roles.is_empty(),
         "it must export {PACKAGE}plugin and at least one role"
     );
     Ok((runtime.linker.instantiate_pre(&component)?, roles))
 }
 
+fn exports(component: &Component, interface: &str) -> bool {
+    component.get_export_index(None, format!("{PACKAGE}{interface}@{VERSION}")).is_some()
+}
+
+/// Takes the machine code from the cache, or else compiles it and stores it there.
 #[expect(unsafe_code, reason = "loading machine code")]
-fn component(
-    engine: &Engine,
-    wasm: &[u8],
-    sha256: &str,
-    cache: Option<&Path>,
-) -> Result<Component> {
-    // SAFETY: the code is what wasmtime compiled: just now, or in an earlier run of this user's, as
-    // the cache has checked.
-    let load = |code: &[u8]| unsafe { Component::deserialize(engine, code) };
-    let mut host = DefaultHasher::new();
-    (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut host);
-    let key = format!("{sha256}-{:016x}", host.finish());
-    if let Some(component) = cache.and_then(|folder| load(&cache::fetch(folder, &key)?).ok()) {
-        return Ok(component);
+fn component(engine: &Engine, wasm: &Wasm<'_>, cache: Option<&Path>) -> Result<Component> {
+    let key = cache_key(engine, wasm);
+    if let Some(folder) = cache
+        && let Some(code) = cache::fetch(folder, &key)
+    {
+        // SAFETY: the cache has checked that only an earlier run of this user's can have written it.
+        if let Ok(component) = unsafe { Component::deserialize(engine, &code) } {
+            return Ok(component);
+        }
     }
-    screen::check(wasm)?;
-    // With fuel on, the optimiser is what takes cubic time over nested loops.
-    let compiler = Engine::new(
-        settings::config(env!("HWPOLICY_TARGET"))?.cranelift_opt_level(OptLevel::None),
-    )?;
-    let code = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        compiler.precompile_component(wasm)
-    }))
-    .map_err(|_| format_err!("it crashed the compiler"))??;
+    let code = machine_code(wasm.bytes)?;
     if let Some(folder) = cache {
+        // If this fails, the next run compiles again.
         cache::store(folder, &key, &code).ok();
     }
-    load(&code)
+    // SAFETY: wasmtime has just compiled it.
+    unsafe { Component::deserialize(engine, &code) }
+}
+
+/// It differs for another plugin, another hwpolicy, or other settings of wasmtime.
+fn cache_key(engine: &Engine, wasm: &Wasm<'_>) -> String {
+    let mut host = DefaultHasher::new();
+    (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut host);
+    format!("{}-{:016x}", wasm.sha256, host.finish())
+}
+
+fn machine_code(wasm: &[u8]) -> Result<Vec<u8>> {
+    screen::check(wasm)?;
+    let mut config = settings::config(env!("HWPOLICY_TARGET"))?;
+    // With fuel on, the optimiser takes cubic time over nested loops.
+    config.cranelift_opt_level(OptLevel::None);
+    let compiler = Engine::new(&config)?;
+    match panic::catch_unwind(AssertUnwindSafe(|| compiler.precompile_component(wasm))) {
+        Ok(compiled) => compiled,
+        Err(_) => bail!("it crashed the compiler"),
+    }
 }

@@ -38,6 +38,14 @@ pub fn reply<W, T>(
     }
 }
 
+/// One such answer for each item of a batch.
+pub fn replies<W, T>(
+    replies: Vec<Option<Result<W, wit::Problem>>>,
+    convert: impl Fn(W) -> T,
+) -> Vec<Option<Reply<T>>> {
+    replies.into_iter().map(|answer| reply(answer, &convert)).collect()
+}
+
 pub fn problem(problem: wit::Problem) -> Problem {
     let wit::Problem { code, message, span, more } = problem;
     Problem { code, message, span, more: More(more) }

@@ -22,9 +22,10 @@ pub fn load(engine: &Engine, code: &'static Aligned<[u8]>) -> Result<Component> 
     // SAFETY: the bytes are what `build.rs` got from this version of wasmtime. They are read-only,
     // and live as long as the process.
     unsafe {
-        match RUNS_IN_PLACE {
-            true => Component::deserialize_raw(engine, (&code.0).into()),
-            false => Component::deserialize(engine, &code.0),
+        if RUNS_IN_PLACE {
+            Component::deserialize_raw(engine, (&code.0).into())
+        } else {
+            Component::deserialize(engine, &code.0)
         }
     }
 }
@@ -48,7 +49,8 @@ impl CustomCodeMemory for Publisher {
         Ok(unsafe { sys::make_executable(start, length) }?)
     }
 
-    /// Other engines may be running the embedded code, and a plugin's is unmapped next.
+    /// Does nothing. Another engine may still be running the embedded code, and a plugin's code is
+    /// unmapped straight after this.
     fn unpublish_executable(&self, _: *const u8, _: usize) -> Result<()> {
         Ok(())
     }

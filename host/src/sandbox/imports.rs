@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use wasmtime::{ResourceLimiter, Result, bail, format_err};
+use wasmtime::{ResourceLimiter, Result, bail};
 
 use super::{Limits, World, wit};
 use crate::sync::lock;
@@ -12,10 +12,12 @@ use crate::text::shortened;
 
 /// Fuel does not cover the host's work, so one call may fetch only this many values.
 const MAX_FETCHED: usize = 1 << 20;
-/// What any fetch costs, in values.
+/// A fetch costs about one for each value that it copies, and this much more.
 const FETCH_OVERHEAD: usize = 4;
 const MAX_LOG_LINES_A_CALL: usize = 1024;
 const MAX_LOG_LINES_KEPT: usize = 1024;
+/// A message counts as one more line for each time that it is this long.
+const BYTES_A_LOG_LINE: usize = 4096;
 const MAX_TABLE_ELEMENTS: usize = 100_000;
 
 /// Something that a policy wanted the user to see.
@@ -36,9 +38,12 @@ pub(super) struct Host {
     pub limits: Limits,
     /// The machine, for the length of a call that has one.
     pub world: Option<Arc<World>>,
+    /// The message of a panic, which the SDK logs just before the guest traps.
     pub panic: Option<String>,
     logs: Arc<Mutex<Vec<LogLine>>>,
+    /// What this call has spent of [`MAX_FETCHED`].
     fetched: usize,
+    /// What it has spent of [`MAX_LOG_LINES_A_CALL`].
     logged: usize,
     /// The size of all its memories together.
     memory: usize,
@@ -50,15 +55,16 @@ impl Host {
     }
 
     pub fn begin_call(&mut self, world: Option<Arc<World>>) {
-        (self.world, self.fetched, self.logged) = (world, 0, 0);
+        self.world = world;
+        self.fetched = 0;
+        self.logged = 0;
     }
 
     /// The machine, once the cost of a fetch is paid.
     fn fetch(&mut self, cost: impl FnOnce(&World) -> usize) -> Result<&World> {
-        let world = self
-            .world
-            .as_deref()
-            .ok_or_else(|| format_err!("it asked for facts before it was given a machine"))?;
+        let Some(world) = &self.world else {
+            bail!("it asked for facts before it was given a machine");
+        };
         self.fetched += FETCH_OVERHEAD + cost(world);
         if self.fetched > MAX_FETCHED {
             bail!(
@@ -69,13 +75,16 @@ impl Host {
     }
 }
 
+/// Each subject has four fields, and each of its facts is a key and a value.
+fn cost_of_subjects(world: &World) -> usize {
+    world.subjects.iter().map(|subject| 4 + 2 * subject.probed.len()).sum()
+}
+
 impl wit::types::Host for Host {}
 
 impl wit::facts::Host for Host {
     fn subjects(&mut self) -> Result<Vec<wit::Subject>> {
-        let cost =
-            |world: &World| world.subjects.iter().map(|subject| 4 + 2 * subject.probed.len()).sum();
-        Ok(self.fetch(cost)?.subjects.clone())
+        Ok(self.fetch(cost_of_subjects)?.subjects.clone())
     }
 
     fn visible(&mut self) -> Result<Vec<u32>> {
@@ -99,7 +108,7 @@ impl wit::facts::Host for Host {
     }
 
     fn log(&mut self, level: String, message: String) -> Result<()> {
-        self.logged += 1 + message.len() / 4096;
+        self.logged += 1 + message.len() / BYTES_A_LOG_LINE;
         if self.logged > MAX_LOG_LINES_A_CALL {
             bail!("it logged more than {MAX_LOG_LINES_A_CALL} lines in one call");
         }

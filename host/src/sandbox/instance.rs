@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use wasmtime::component::InstancePre;
-use wasmtime::{Store, Trap, format_err};
+use wasmtime::{Store, Trap, bail};
 
 use super::answers::{About, Reply};
 use super::convert::{self, to_wit};
@@ -15,7 +15,7 @@ use crate::error::Failure;
 /// The bounds on one policy. A call that passes one fails whole, since half an answer would look valid.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
-    /// For one call; about one unit an instruction. Each item of a batch adds a five-hundredth.
+    /// For one call. An instruction costs about one unit. Each item of a batch adds 1/500 of this.
     pub fuel: u64,
     pub memory_mib: u64,
     /// For one call's answer.
@@ -38,6 +38,7 @@ pub(crate) struct Instance {
     exports: Exports,
 }
 
+/// Declares `Exports`, with a field and an accessor for each role.
 macro_rules! exports {
     ($($role:ident: $variant:ident),+) => {
         /// The functions of each role that the policy has.
@@ -52,16 +53,19 @@ macro_rules! exports {
                 store: &mut Store<Host>,
                 instance: &wasmtime::component::Instance,
             ) -> wasmtime::Result<Self> {
-                Ok(Self {$(
-                    $role: roles
-                        .contains(&Role::$variant)
-                        .then(|| wit::$role::GuestIndices::new(linked)?.load(&mut *store, instance))
-                        .transpose()?,
-                )+})
+                let mut exports = Self { $($role: None,)+ };
+                $(if roles.contains(&Role::$variant) {
+                    let indices = wit::$role::GuestIndices::new(linked)?;
+                    exports.$role = Some(indices.load(&mut *store, instance)?);
+                })+
+                Ok(exports)
             }
 
             $(pub fn $role(&self) -> wasmtime::Result<&wit::$role::Guest> {
-                self.$role.as_ref().ok_or_else(|| format_err!("it has no `{}` role", stringify!($role)))
+                match &self.$role {
+                    Some(functions) => Ok(functions),
+                    None => bail!("it has no `{}` role", stringify!($role)),
+                }
             })+
         }
     };
@@ -74,7 +78,7 @@ impl Instance {
     pub fn start(
         sandbox: &Sandbox,
         program: &Program,
-        settings: &Pairs,
+        settings: Pairs,
     ) -> Result<Reply<Self>, Failure> {
         let linked = program.linked(sandbox)?;
         let limits = program.limits;
@@ -87,7 +91,7 @@ impl Instance {
             let instance = linked.instantiate(&mut *store)?;
             let plugin = wit::plugin::GuestIndices::new(linked)?.load(&mut *store, &instance)?;
             let exports = Exports::load(&program.roles, linked, store, &instance)?;
-            Ok((exports, plugin.call_configure(store, &to_wit::pairs(settings.clone()))?))
+            Ok((exports, plugin.call_configure(store, &to_wit::pairs(settings))?))
         })?;
         match reply {
             Ok(wit::plugin::About { name, version, handles, .. }) => {
@@ -112,7 +116,7 @@ impl Instance {
         bounded(&mut self.store, world.cloned(), items, |store| call(&self.exports, store))
     }
 
-    /// The same, for a function that gives one answer an item.
+    /// Like [`call`](Self::call), for a function that must give one answer for each item.
     pub(super) fn call_each<T>(
         &mut self,
         world: Option<&Arc<World>>,
@@ -131,6 +135,7 @@ impl Instance {
     }
 }
 
+/// Makes one call into a guest, with fresh fuel and fresh allowances for what it may ask of the host.
 fn bounded<T>(
     store: &mut Store<Host>,
     world: Option<Arc<World>>,
@@ -143,28 +148,31 @@ fn bounded<T>(
     let answer = store.set_fuel(fuel).and_then(|()| call(store));
     let host = store.data_mut();
     host.world = None;
-    answer.map_err(|error| {
-        let trap = error.downcast_ref::<Trap>();
-        let text = error.root_cause().to_string();
-        let cause = match (host.panic.take(), trap) {
-            (_, Some(Trap::OutOfFuel)) => {
-                format!("it used all its {fuel} fuel; look for an endless loop, or raise the limit")
-            }
-            (_, Some(Trap::StackOverflow)) => {
-                "it ran out of stack; look for endless recursion".into()
-            }
-            (Some(panic), _) => format!("it panicked: {panic}"),
-            (_, Some(trap)) => {
-                format!("it trapped: {}", trap.to_string().trim_start_matches("wasm trap: "))
-            }
-            // Wasmtime keeps this error's type private.
-            _ if text.contains("fuel allocated for hostcalls") => {
-                format!("it sent more than its {} MiB of data", limits.result_mib)
-            }
-            _ => format!("{error:#}"),
-        };
-        let mut failure = Failure::new(&host.policy, cause);
-        failure.is_out_of_fuel = trap == Some(&Trap::OutOfFuel);
-        failure
-    })
+    answer.map_err(|error| explain(&error, host, fuel))
+}
+
+/// Says why a call that had this much fuel failed.
+fn explain(error: &wasmtime::Error, host: &mut Host, fuel: u64) -> Failure {
+    let panic_message = host.panic.take();
+    let trap = error.downcast_ref::<Trap>();
+    if trap == Some(&Trap::OutOfFuel) {
+        return Failure::out_of_fuel(&host.policy, fuel);
+    }
+    let cause = if trap == Some(&Trap::StackOverflow) {
+        "it ran out of stack; look for endless recursion".into()
+    } else if let Some(message) = panic_message {
+        format!("it panicked: {message}")
+    } else if let Some(trap) = trap {
+        format!("it trapped: {}", trap.to_string().trim_start_matches("wasm trap: "))
+    } else if is_oversized_answer(error) {
+        format!("it sent more than its {} MiB of data", host.limits.result_mib)
+    } else {
+        format!("{error:#}")
+    };
+    Failure::new(&host.policy, cause)
+}
+
+/// Wasmtime keeps the type of this error private, so only its words tell.
+fn is_oversized_answer(error: &wasmtime::Error) -> bool {
+    error.root_cause().to_string().contains("fuel allocated for hostcalls")
 }

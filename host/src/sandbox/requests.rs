@@ -22,6 +22,17 @@ pub enum Subject {
 }
 
 /// A requirement, and what plugins may want to know of the test that has it.
+///
+/// ```
+/// use hwpolicy::{Config, Engine, Outcome, Test};
+///
+/// let engine = Engine::new(Config::default())?;
+/// let judge = engine.judge(engine.machine("L4,H100")?)?;
+/// let test = Test::new("cc >= 9.0").id("test_attention.py::test_fp8").label("nightly");
+/// assert_eq!(judge.eval(test.clone())?.outcome, Outcome::Run);
+/// assert_eq!(judge.eval(test.among([0]))?.outcome, Outcome::Skip);
+/// # Ok::<(), hwpolicy::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Test {
     pub(crate) needs: String,
@@ -66,14 +77,14 @@ impl Test {
         self
     }
 
-    /// Judges it as if, of the visible devices, only these were.
+    /// Judges it as if the other devices were hidden.
     pub fn among(mut self, devices: impl Into<Vec<u32>>) -> Self {
         self.context_mut().among = Some(devices.into());
         self
     }
 
-    /// Counts only each platform's devices from the first visible one on, with no gap. Those are
-    /// what a test uses unless it is told otherwise.
+    /// For a test that cannot be told which devices to use, and so takes device 0, then 1, and so on.
+    /// Of each platform's visible devices, only those before the first unfit one count.
     pub fn leading(mut self) -> Self {
         self.context_mut().is_leading = true;
         self
@@ -102,8 +113,13 @@ impl Test {
 
     /// Whether neither a policy nor [`among`](Self::among) keeps the device from it.
     pub(crate) fn may_use(&self, device: u32) -> bool {
-        let among = self.context.as_ref().and_then(|context| context.among.as_ref());
-        !self.is_withheld(device) && among.is_none_or(|among| among.contains(&device))
+        if let Some(context) = &self.context
+            && let Some(among) = &context.among
+            && !among.contains(&device)
+        {
+            return false;
+        }
+        !self.is_withheld(device)
     }
 
     fn is_withheld(&self, device: u32) -> bool {

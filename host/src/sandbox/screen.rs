@@ -13,6 +13,10 @@ const MAX_LOOP_DEPTH: usize = 32;
 const MAX_BLOCK_DEPTH: usize = 512;
 /// A unit is about a microsecond of compiling, as measured on modules that repeat one instruction.
 const MAX_WORK: u64 = 1_600_000;
+/// The work of one branch or call.
+const BRANCH_WORK: u64 = 25;
+/// The work of a function with nothing in it.
+const FUNCTION_WORK: u64 = 300;
 
 /// Something that makes compiling dearer, and the most of it that a whole component may have.
 struct Budget {
@@ -38,6 +42,7 @@ impl Budget {
     }
 }
 
+/// The error says why the plugin is refused.
 pub fn check(wasm: &[u8]) -> wasmtime::Result<()> {
     wasmtime::ensure!(
         !Parser::is_core_wasm(wasm),
@@ -50,6 +55,7 @@ pub fn check(wasm: &[u8]) -> wasmtime::Result<()> {
         Budget::new("bytes of types, imports, exports, globals and tables", 64 << 10);
     let mut segments = Budget::new("data segments", 256);
     let mut parts = Budget::new("modules, instances and adapters", 128);
+    // 1 in the component itself, and more in the modules and components inside it.
     let mut depth = 0_usize;
     for payload in Parser::new(0).parse_all(wasm) {
         let payload = payload
@@ -57,7 +63,7 @@ pub fn check(wasm: &[u8]) -> wasmtime::Result<()> {
         match payload {
             Payload::Version { .. } => depth += 1,
             Payload::End(_) => depth = depth.saturating_sub(1),
-            // Instances of components that make instances multiply.
+            // Nesting would let a small file make exponentially many instances.
             Payload::ModuleSection { .. }
             | Payload::ComponentSection { .. }
             | Payload::InstanceSection(_)
@@ -85,56 +91,90 @@ pub fn check(wasm: &[u8]) -> wasmtime::Result<()> {
                 }
             }
             Payload::ComponentImportSection(all) if depth == 1 => {
-                all.into_iter().try_for_each(|import| check_import(import?.name.name))?;
+                for import in all {
+                    check_import(import?.name.name)?;
+                }
             }
             Payload::ComponentExportSection(all) if depth == 1 => {
-                all.into_iter().try_for_each(|export| check_export(export?.name.name))?;
+                for export in all {
+                    check_export(export?.name.name)?;
+                }
             }
-
             Payload::CodeSectionEntry(body) => {
-                let (own, values) = measure(wasm, &body)?;
-                work.spend(own)?;
-                flow.spend((own / 25).saturating_mul(values))?;
+                let function = measure(wasm, &body)?;
+                work.spend(function.work)?;
+                // We do not count branches, but the work is enough for at most this many.
+                let most_branches = function.work / BRANCH_WORK;
+                flow.spend(most_branches.saturating_mul(function.live_values))?;
             }
             Payload::DataSection(all) => segments.spend(all.count())?,
             Payload::CustomSection(_) | Payload::CodeSectionStart { .. } => {}
-            other => declarations.spend(other.as_section().map_or(0, |(_, range)| range.len()))?,
+            other => {
+                if let Some((_, bytes)) = other.as_section() {
+                    declarations.spend(bytes.len())?;
+                }
+            }
         }
     }
     Ok(())
 }
 
-/// A function's work, and a bound on the values that may be live across its branches.
-fn measure(wasm: &[u8], body: &FunctionBody<'_>) -> wasmtime::Result<(u64, u64)> {
-    let mut values = body.range().len() as u64 / 32;
+/// What one function would cost to compile.
+struct FunctionCost {
+    work: u64,
+    /// A bound on the values that may be live across its branches.
+    live_values: u64,
+}
+
+/// Something that a later `end` closes.
+#[derive(PartialEq)]
+enum Block {
+    Loop,
+    Other,
+}
+
+fn measure(wasm: &[u8], body: &FunctionBody<'_>) -> wasmtime::Result<FunctionCost> {
+    // Its locals, and an allowance for values on the stack that grows with its length.
+    let mut live_values = body.range().len() as u64 / 32;
     for locals in body.get_locals_reader()? {
-        values += u64::from(locals?.0);
+        let (count, _type) = locals?;
+        live_values += u64::from(count);
     }
     let mut work = Budget::new("units of work in one function", MAX_WORK / 4);
-    work.spend(300 + values)?;
-    let (mut open, mut loops) = (Vec::new(), 0);
-    for read in body.get_operators_reader()?.into_iter_with_offsets() {
-        let (operator, offset) = read?;
-        work.spend(wasm.get(offset).map_or(0, |&opcode| weight(opcode)))?;
+    work.spend(FUNCTION_WORK + live_values)?;
+
+    let mut open_blocks = Vec::new();
+    let mut open_loops = 0;
+    for instruction in body.get_operators_reader()?.into_iter_with_offsets() {
+        let (operator, offset) = instruction?;
+        if let Some(&opcode) = wasm.get(offset) {
+            work.spend(weight(opcode))?;
+        }
         match operator {
             Operator::Loop { .. } => {
-                open.push(true);
-                loops += 1;
+                open_blocks.push(Block::Loop);
+                open_loops += 1;
             }
-            Operator::Block { .. } | Operator::If { .. } => open.push(false),
-            Operator::End => loops -= usize::from(open.pop() == Some(true)),
+            Operator::Block { .. } | Operator::If { .. } => open_blocks.push(Block::Other),
+            Operator::End => {
+                let closed = open_blocks.pop();
+                if closed == Some(Block::Loop) {
+                    open_loops -= 1;
+                }
+            }
             Operator::BrTable { targets } => work.spend(10 * u64::from(targets.len()))?,
             _ => {}
         }
         wasmtime::ensure!(
-            loops <= MAX_LOOP_DEPTH && open.len() <= MAX_BLOCK_DEPTH,
+            open_loops <= MAX_LOOP_DEPTH && open_blocks.len() <= MAX_BLOCK_DEPTH,
             "it is too costly to compile: loops are nested more than {MAX_LOOP_DEPTH} deep, or blocks more than {MAX_BLOCK_DEPTH}"
         );
     }
-    Ok((work.spent, values))
+    Ok(FunctionCost { work: work.spent, live_values })
 }
 
-/// With no signal handlers, whatever may trap becomes a branch, and branches are what is dear.
+/// The work of compiling one instruction. Branches cost the most, and since we use no signal
+/// handlers, every instruction that may trap becomes one.
 fn weight(opcode: u8) -> u64 {
     match opcode {
         // Indirect calls, memory.grow, truncations, and the bulk operations.
@@ -144,7 +184,7 @@ fn weight(opcode: u8) -> u64 {
         // Loads and stores, bit counts, and floating point.
         0x28..=0x3e | 0x67..=0x69 | 0x79..=0x7b | 0x8b..=0xa6 | 0xb2..=0xbb => 40,
         // Traps, branches and calls.
-        0x00 | 0x04 | 0x0d | 0x0f | 0x10 | 0x12 => 25,
+        0x00 | 0x04 | 0x0d | 0x0f | 0x10 | 0x12 => BRANCH_WORK,
         // Locals and integer constants.
         0x20..=0x22 | 0x41 | 0x42 => 1,
         _ => 6,
@@ -159,11 +199,13 @@ fn check_import(name: &str) -> wasmtime::Result<()> {
     check_version(name)
 }
 
-/// A role that we would never call must not pass for one that had no objection.
+/// Refuses a role that this host does not have. We would never call it, and so would silently ignore
+/// whatever it forbids.
 fn check_export(name: &str) -> wasmtime::Result<()> {
-    let Some(interface) = name.strip_prefix(PACKAGE).and_then(|rest| rest.split('@').next()) else {
+    let Some(versioned) = name.strip_prefix(PACKAGE) else {
         return Ok(());
     };
+    let interface = versioned.split('@').next().unwrap_or_default();
     check_version(name)?;
     let is_known = interface == "plugin" || Role::ALL.iter().any(|role| role.name() == interface);
     wasmtime::ensure!(
@@ -174,7 +216,7 @@ fn check_export(name: &str) -> wasmtime::Result<()> {
 }
 
 fn check_version(name: &str) -> wasmtime::Result<()> {
-    let version = name.split_once('@').map_or("", |(_, version)| version);
+    let (_, version) = name.split_once('@').unwrap_or_default();
     wasmtime::ensure!(
         version == VERSION,
         "it was built for interface version `{version:.40}`, and this hwpolicy has {VERSION}; upgrade hwpolicy, or rebuild the plugin"

@@ -10,16 +10,17 @@ pub fn config(target: &str) -> wasmtime::Result<wasmtime::Config> {
     config.consume_fuel(true);
     // These leave the guest, and take far longer than an instruction even when they do nothing.
     let mut cost = wasmtime::OperatorCost::new();
-    [
-        cost.MemoryGrow,
-        cost.MemoryInit,
-        cost.TableGrow,
-        cost.TableInit,
-        cost.TableCopy,
-        cost.TableFill,
-        cost.RefFunc,
-    ] = [200; 7];
-    [cost.MemoryCopy, cost.MemoryFill, cost.ElemDrop, cost.DataDrop] = [10; 4];
+    cost.MemoryGrow = 200;
+    cost.MemoryInit = 200;
+    cost.TableGrow = 200;
+    cost.TableInit = 200;
+    cost.TableCopy = 200;
+    cost.TableFill = 200;
+    cost.RefFunc = 200;
+    cost.MemoryCopy = 10;
+    cost.MemoryFill = 10;
+    cost.ElemDrop = 10;
+    cost.DataDrop = 10;
     config.operator_cost(cost);
     // Python's faulthandler, which pytest switches on and off, would replace wasmtime's handlers.
     config.signals_based_traps(false);

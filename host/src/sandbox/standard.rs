@@ -33,7 +33,7 @@ struct Embedded {
     /// Listed here so that a policy is loaded only when one of its roles is needed.
     roles: &'static [Role],
     compiled: &'static Aligned<[u8]>,
-    linked: OnceLock<Result<InstancePre<Host>, Failure>>,
+    linked: OnceLock<wasmtime::Result<InstancePre<Host>>>,
 }
 
 /// A reference to the one `Embedded` of the policy with this name.
@@ -70,12 +70,14 @@ impl StandardPolicy {
     /// Loads its code, once for the process.
     pub(super) fn linked(self, runtime: &Runtime) -> Result<&'static InstancePre<Host>, Failure> {
         let Embedded { name, compiled, linked, .. } = self.embedded();
-        let link = || {
-            embedded::load(&runtime.engine, compiled)
-                .and_then(|component| runtime.linker.instantiate_pre(&component))
-                .map_err(|error| Failure::new(name, format!("it could not be loaded: {error:#}")))
+        let load = || {
+            let component = embedded::load(&runtime.engine, compiled)?;
+            runtime.linker.instantiate_pre(&component)
         };
-        linked.get_or_init(link).as_ref().map_err(Failure::clone)
+        match linked.get_or_init(load) {
+            Ok(linked) => Ok(linked),
+            Err(error) => Err(Failure::new(name, format!("it could not be loaded: {error:#}"))),
+        }
     }
 
     fn embedded(self) -> &'static Embedded {

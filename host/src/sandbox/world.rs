@@ -1,5 +1,7 @@
 //! The tables that answer guests' questions: one machine, and what has been described of it.
 
+mod checks;
+
 use std::collections::HashMap;
 
 use super::answers::{Descriptions, Vocabulary};
@@ -8,31 +10,61 @@ use super::requests::{Pairs, Subject};
 use super::wit::{self, describe};
 use crate::text::fold;
 use crate::value::{Fields, Value};
+use checks::{check_declaration, check_value, check_word};
 
 const MAX_WORDS: usize = 16_384;
-const MAX_WORD_BYTES: usize = 128;
-/// A value is copied for each subject on every fetch, so it must stay small.
-const MAX_VALUE_BYTES: usize = 1024;
 
+/// A table with a row for each subject and a column for each word.
+///
+/// Describing policies fill it in turn. Each declares its words, and then gives values to any words
+/// that are declared by then. A later value replaces an earlier one.
 #[derive(Clone)]
 pub(crate) struct World {
     pub(super) subjects: Vec<wit::Subject>,
     pub(super) visible: Vec<u32>,
     pub(super) machine: wit::Pairs,
-    /// By folded word.
+    /// By [`fold`]ed word.
     columns: HashMap<String, Column>,
-    /// With their words taken out, and their policy.
-    declarations: Vec<(describe::Declaration, usize)>,
-    /// With their values taken out, and their policy.
-    descriptions: Vec<(describe::Description, usize)>,
+    declarations: Vec<Declaration>,
+    descriptions: Vec<Description>,
 }
 
 #[derive(Clone)]
 struct Column {
+    /// The word as its policy declared it.
     spelling: String,
+    /// An index into [`World::declarations`].
     declaration: usize,
-    /// Descriptions and their values, earliest first.
-    given: Vec<(usize, wit::Value)>,
+    /// Earliest first.
+    given: Vec<Given>,
+}
+
+/// What some words that were declared together have in common.
+#[derive(Clone)]
+struct Declaration {
+    /// The position of the declaring policy in the engine's list.
+    policy: usize,
+    kind: String,
+    /// The value for a subject that no description covers.
+    otherwise: wit::Value,
+    more: wit::Pairs,
+}
+
+/// What some values that were given together have in common.
+#[derive(Clone)]
+struct Description {
+    /// The position of the describing policy in the engine's list.
+    policy: usize,
+    subjects: Vec<u32>,
+    source: String,
+}
+
+/// A word's value for the subjects of one description.
+#[derive(Clone)]
+struct Given {
+    /// An index into [`World::descriptions`].
+    description: usize,
+    value: wit::Value,
 }
 
 impl World {
@@ -54,46 +86,25 @@ impl World {
         policy: usize,
         Vocabulary(declarations): Vocabulary,
     ) -> Result<(), String> {
+        // Bare words belong to the first policy, so that it can add more without a clash.
         let needs_prefix = !self.columns.is_empty();
-        for mut declaration in declarations {
-            let words = std::mem::take(&mut declaration.words);
-            if self.columns.len() + words.len() > MAX_WORDS {
+        for declaration in declarations {
+            if self.columns.len() + declaration.words.len() > MAX_WORDS {
                 return Err(format!("it declared more than {MAX_WORDS} words"));
             }
-            check(&declaration.kind, &declaration.otherwise)
-                .map_err(|cause| format!("it declared words whose default {cause}"))?;
-            if declaration.more.len() > 16
-                || declaration
-                    .more
-                    .iter()
-                    .any(|(key, value)| key.len() + size(value) > MAX_VALUE_BYTES)
-            {
-                return Err("it declared words with oversized details".into());
-            }
+            check_declaration(&declaration)?;
+            let describe::Declaration { words, kind, otherwise, more } = declaration;
             self.columns.reserve(words.len());
             for spelling in words {
-                let is_word = spelling
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-                if !is_word || !(1..=MAX_WORD_BYTES).contains(&spelling.len()) {
-                    return Err(format!("it declared `{spelling:.100}`, which is not a word"));
-                }
-                if needs_prefix && !spelling.contains('.') {
-                    return Err(format!(
-                        "it declared `{spelling}` with no prefix; write `acme.{spelling}` or the like"
-                    ));
-                }
+                check_word(&spelling, needs_prefix)?;
                 let key = fold(&spelling);
                 let column =
                     Column { spelling, declaration: self.declarations.len(), given: Vec::new() };
-                if let Some(earlier) = self.columns.insert(key, column) {
-                    return Err(format!(
-                        "it declared `{}`, which is a word already",
-                        earlier.spelling
-                    ));
+                if let Some(Column { spelling, .. }) = self.columns.insert(key, column) {
+                    return Err(format!("it declared `{spelling}`, which is a word already"));
                 }
             }
-            self.declarations.push((declaration, policy));
+            self.declarations.push(Declaration { policy, kind, otherwise, more });
         }
         Ok(())
     }
@@ -104,38 +115,43 @@ impl World {
         policy: usize,
         Descriptions(descriptions): Descriptions,
     ) -> Result<(), String> {
-        for mut description in descriptions {
-            if let Some(subject) = description
-                .subjects
-                .iter()
-                .find(|&&subject| subject as usize >= self.subjects.len())
-            {
-                return Err(format!("it described device {subject}, which does not exist"));
-            }
-            description.subjects.sort_unstable();
-            description.subjects.dedup();
-            for (word, value) in std::mem::take(&mut description.values) {
-                let column = self.columns.get_mut(&fold(&word));
-                let column = column.ok_or_else(|| {
-                    format!("it described `{word:.100}`, which no policy declared")
-                })?;
-                let kind = self
-                    .declarations
-                    .get(column.declaration)
-                    .map_or("", |(declaration, _)| &declaration.kind);
-                check(kind, &value).map_err(|cause| format!("its value for `{word}` {cause}"))?;
-                if column.given.len() > 4 * self.subjects.len() + 16 {
-                    return Err(format!("it described `{word}` over and over"));
+        for describe::Description { mut subjects, source, values, .. } in descriptions {
+            for &subject in &subjects {
+                if subject as usize >= self.subjects.len() {
+                    return Err(format!("it described device {subject}, which does not exist"));
                 }
-                column.given.push((self.descriptions.len(), value));
             }
-            self.descriptions.push((description, policy));
+            subjects.sort_unstable();
+            subjects.dedup();
+            let description = self.descriptions.len();
+            self.descriptions.push(Description { policy, subjects, source });
+            for (word, value) in values {
+                self.give(&word, Given { description, value })?;
+            }
         }
         Ok(())
     }
 
+    fn give(&mut self, word: &str, given: Given) -> Result<(), String> {
+        let Some(column) = self.columns.get_mut(&fold(word)) else {
+            return Err(format!("it described `{word:.100}`, which no policy declared"));
+        };
+        if let Some(declaration) = self.declarations.get(column.declaration)
+            && let Err(flaw) = check_value(&given.value, &declaration.kind)
+        {
+            return Err(format!("its value for `{word}` {flaw}"));
+        }
+        // Every fetch of the word goes through all that it was given, and fuel does not cover that.
+        let most_values = 4 * self.subjects.len() + 16;
+        if column.given.len() > most_values {
+            return Err(format!("it described `{word}` over and over"));
+        }
+        column.given.push(given);
+        Ok(())
+    }
+
     pub(super) fn lookup(&self, word: &str) -> Option<wit::Term> {
-        let (column, (declaration, _)) = self.column(word)?;
+        let (column, declaration) = self.column(word)?;
         Some(wit::Term {
             word: column.spelling.clone(),
             kind: declaration.kind.clone(),
@@ -155,23 +171,27 @@ impl World {
         words
     }
 
-    /// One for each subject.
+    /// A word's value for each subject. All are unknown if no policy declared the word.
     pub(super) fn values(&self, word: &str) -> Vec<wit::Value> {
-        let found = self.column(word);
-        let otherwise =
-            found.map_or(&wit::Value::Unknown, |(_, (declaration, _))| &declaration.otherwise);
-        let mut values = vec![otherwise; self.subjects.len()];
-        for (at, value) in found.iter().flat_map(|(column, _)| &column.given) {
-            for &subject in
-                self.descriptions.get(*at).iter().flat_map(|(description, _)| &description.subjects)
-            {
-                values.get_mut(subject as usize).into_iter().for_each(|slot| *slot = value);
+        let Some((column, declaration)) = self.column(word) else {
+            return vec![wit::Value::Unknown; self.subjects.len()];
+        };
+        // References, so that a value that is replaced is never copied.
+        let mut values = vec![&declaration.otherwise; self.subjects.len()];
+        for given in &column.given {
+            let Some(description) = self.descriptions.get(given.description) else {
+                continue;
+            };
+            for &subject in &description.subjects {
+                if let Some(value) = values.get_mut(subject as usize) {
+                    *value = &given.value;
+                }
             }
         }
         values.into_iter().cloned().collect()
     }
 
-    /// The same, for the host's own use.
+    /// [`values`](Self::values) in the host's own type.
     pub fn plain_values(&self, word: &str) -> Vec<Value> {
         self.values(word).into_iter().map(convert::value).collect()
     }
@@ -180,62 +200,46 @@ impl World {
         self.values(word).get(subject as usize) == Some(&wit::Value::Unknown)
     }
 
-    /// A subject's known integers, sizes and versions, by word.
+    /// A subject's known integers, sizes and versions, sorted by word.
     pub fn numbers(&self, subject: u32) -> Fields {
-        let is_numeric = |column: &&Column| {
-            let declaration = self.declarations.get(column.declaration);
-            declaration.is_some_and(|(own, _)| ["integer", "size", "version"].contains(&&*own.kind))
-        };
-        let known = self.columns.values().filter(is_numeric).filter_map(|column| {
-            let value = self.values(&column.spelling).into_iter().nth(subject as usize)?;
-            (!matches!(value, wit::Value::Unknown | wit::Value::Inapplicable))
-                .then(|| (column.spelling.clone(), value))
-        });
-        let mut numbers: Vec<_> = known.collect();
+        let mut numbers = Vec::new();
+        for column in self.columns.values() {
+            if !self.is_numeric(column) {
+                continue;
+            }
+            match self.values(&column.spelling).get(subject as usize) {
+                None | Some(wit::Value::Unknown | wit::Value::Inapplicable) => {}
+                Some(number) => numbers.push((column.spelling.clone(), number.clone())),
+            }
+        }
         numbers.sort_by_key(|(word, _)| fold(word));
         convert::fields(numbers)
     }
 
-    /// The policy that gave a subject its value for a word, and the source that it named.
-    pub fn source(&self, word: &str, subject: u32) -> Option<(usize, &str)> {
-        let (column, (_, declarer)) = self.column(word)?;
-        let mut latest_first =
-            column.given.iter().rev().filter_map(|(at, _)| self.descriptions.get(*at));
-        let given = latest_first.find(|(description, _)| description.subjects.contains(&subject));
-        Some(given.map_or((*declarer, ""), |(description, policy)| (*policy, &description.source)))
+    fn is_numeric(&self, column: &Column) -> bool {
+        match self.declarations.get(column.declaration) {
+            Some(declaration) => {
+                matches!(declaration.kind.as_str(), "integer" | "size" | "version")
+            }
+            None => false,
+        }
     }
 
-    fn column(&self, word: &str) -> Option<(&Column, &(describe::Declaration, usize))> {
+    /// The policy that gave a subject its value for a word, and the source that it named. For a value
+    /// that is the word's default, they are the declaring policy and an empty text.
+    pub fn source(&self, word: &str, subject: u32) -> Option<(usize, &str)> {
+        let (column, declaration) = self.column(word)?;
+        for given in column.given.iter().rev() {
+            let description = self.descriptions.get(given.description)?;
+            if description.subjects.contains(&subject) {
+                return Some((description.policy, &description.source));
+            }
+        }
+        Some((declaration.policy, ""))
+    }
+
+    fn column(&self, word: &str) -> Option<(&Column, &Declaration)> {
         let column = self.columns.get(&fold(word))?;
         Some((column, self.declarations.get(column.declaration)?))
-    }
-}
-
-fn check(kind: &str, value: &wit::Value) -> Result<(), String> {
-    let own = match value {
-        wit::Value::Unknown | wit::Value::Inapplicable => return Ok(()),
-        wit::Value::Flag(_) => "flag",
-        wit::Value::Integer(_) => "integer",
-        wit::Value::Size(_) => "size",
-        wit::Value::Version(_) => "version",
-        wit::Value::Text(_) => "text",
-        wit::Value::Texts(_) | wit::Value::Indices(_) => "list",
-    };
-    if own != kind {
-        return Err(format!("is of kind {own}, not {kind:.40}"));
-    }
-    if size(value) > MAX_VALUE_BYTES {
-        Err(format!("is longer than {MAX_VALUE_BYTES} bytes"))
-    } else {
-        Ok(())
-    }
-}
-
-fn size(value: &wit::Value) -> usize {
-    match value {
-        wit::Value::Text(text) => text.len(),
-        wit::Value::Version(numbers) | wit::Value::Indices(numbers) => 4 * numbers.len(),
-        wit::Value::Texts(texts) => texts.iter().map(|text| 8 + text.len()).sum(),
-        _ => 0,
     }
 }

@@ -94,7 +94,7 @@ impl SessionOptions {
     /// forgot that it is set would take its answers for the real ones, so it is worth a mention.
     pub fn inherited_machine(&self) -> Option<String> {
         let stand_in = self.stand_in()?;
-        (stand_in.origin == MACHINE_VARIABLE).then_some(stand_in.text)
+        if stand_in.origin == MACHINE_VARIABLE { Some(stand_in.text) } else { None }
     }
 
     pub(super) fn machine_source(&self) -> Result<MachineSource, Mistake> {

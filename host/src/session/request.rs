@@ -24,7 +24,7 @@ pub enum Request {
     Set { facts: BTreeMap<String, String> },
     /// Whether a test runs.
     Eval(Eval),
-    /// The same for many tests, without findings.
+    /// Whether each of many tests runs, without findings.
     Batch { tests: Vec<Eval> },
     /// For each set of device indices, whether the test may run on it alone.
     Fits { test: Eval, sets: Vec<Vec<u32>> },

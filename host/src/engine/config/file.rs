@@ -1,11 +1,12 @@
 //! The keys of a configuration file.
 
 use std::path::Path;
+use std::str::FromStr;
 
 use toml::de::DeTable;
 
 use super::toml_file::{File, Item};
-use super::{Config, Plugin, Section, supplied_key};
+use super::{Config, FactOf, Plugin, Section, supplied_key};
 use crate::error::Mistake;
 use crate::sandbox::StandardPolicy;
 use crate::value::Value;
@@ -21,7 +22,8 @@ const LIMIT_KEYS: &[&str] = &["fuel", "memory_mib", "result_mib"];
 /// `None` for a `pyproject.toml` that has nothing for us.
 pub fn read(path: &Path) -> Result<Option<Config>, Mistake> {
     let text = input::read_text(path, MAX_FILE_MIB)?;
-    let is_pyproject = path.file_name().is_some_and(|name| name == "pyproject.toml");
+    let is_pyproject = path.ends_with("pyproject.toml");
+    // A mistake in a file that is not for us is not ours to report.
     if is_pyproject && !text.contains("hwpolicy") {
         return Ok(None);
     }
@@ -46,29 +48,29 @@ fn config(file: &File<'_>, table: &DeTable<'_>) -> Result<Config, Mistake> {
             "marks" => {
                 config.standard.insert(StandardPolicy::Marks, file.section("", item)?);
             }
-            "set" => config.supplied = supplied(file, item, false)?,
+            "set" => config.supplied = supplied(file, item, FactOf::Machine)?,
             "set_on" => {
                 for (device, facts) in file.table(item)? {
-                    config
-                        .supplied_on
-                        .push((device.get_ref().to_string(), supplied(file, facts, true)?));
+                    let facts = supplied(file, facts, FactOf::Device)?;
+                    config.supplied_on.push((device.get_ref().to_string(), facts));
                 }
             }
             "targets" => {
-                let targets = file.list(item, r#"targets = ["gfx942"]"#)?.iter();
-                let targets = targets.map(|target| file.text(target).map(String::from));
-                config =
-                    config.targets_from(targets.collect::<Result<_, _>>()?, file.place(item))?;
+                let mut names = Vec::new();
+                for name in file.list(item, r#"targets = ["gfx942"]"#)? {
+                    names.push(file.text(name)?.to_owned());
+                }
+                config = config.targets_from(names, file.place(item))?;
             }
             "disable" => {
-                let names = file.list(item, r#"disable = ["marks"]"#)?.iter();
-                config.disabled =
-                    names.map(|name| standard(file, name)).collect::<Result<_, _>>()?;
+                for name in file.list(item, r#"disable = ["marks"]"#)? {
+                    config.disabled.push(standard(file, name)?);
+                }
             }
             "policy" => {
-                let entries = file.list(item, "[[policy]]")?.iter();
-                config.plugins =
-                    entries.map(|entry| plugin(file, entry)).collect::<Result<_, _>>()?;
+                for entry in file.list(item, "[[policy]]")? {
+                    config.plugins.push(plugin(file, entry)?);
+                }
             }
             other => return Err(file.mistake(key, text::unknown("key", other, KEYS))),
         }
@@ -76,10 +78,10 @@ fn config(file: &File<'_>, table: &DeTable<'_>) -> Result<Config, Mistake> {
     Ok(config)
 }
 
-fn supplied(file: &File<'_>, table: &Item<'_>, is_on_device: bool) -> Result<Section, Mistake> {
+fn supplied(file: &File<'_>, table: &Item<'_>, fact_of: FactOf) -> Result<Section, Mistake> {
     let mut section = Section::default();
     for (key, item) in file.leaves("", table)? {
-        let key = supplied_key(&key, is_on_device).map_err(|cause| file.mistake(item, cause))?;
+        let key = supplied_key(&key, fact_of).map_err(|cause| file.mistake(item, cause))?;
         if item.get_ref().is_array() {
             return Err(file.mistake(item, "a supplied fact is one value, not a list"));
         }
@@ -89,21 +91,27 @@ fn supplied(file: &File<'_>, table: &Item<'_>, is_on_device: bool) -> Result<Sec
 }
 
 fn standard(file: &File<'_>, item: &Item<'_>) -> Result<StandardPolicy, Mistake> {
-    file.text(item)?.parse().map_err(|mistake: Mistake| file.mistake(item, mistake.message()))
+    StandardPolicy::from_str(file.text(item)?)
+        .map_err(|mistake| file.mistake(item, mistake.message()))
 }
 
 fn plugin(file: &File<'_>, entry: &Item<'_>) -> Result<Plugin, Mistake> {
     let table = file.table(entry)?;
-    // A misspelt `path` is better reported as that than as a missing one.
+    // Unknown keys come first, so that a misspelt `path` is not reported as a missing one.
     for key in table.keys() {
         if !PLUGIN_KEYS.contains(&key.get_ref().as_ref()) {
             return Err(file.mistake(key, text::unknown("key", key.get_ref(), PLUGIN_KEYS)));
         }
     }
-    let Some(path) = table.get("path").filter(|path| path.get_ref().as_str() != Some("")) else {
-        return Err(file.mistake(entry, "this [[policy]] has no `path`"));
+    let path = match table.get("path") {
+        Some(path) => file.text(path)?,
+        None => "",
     };
-    let mut plugin = Plugin::new(file.path.with_file_name("").join(file.text(path)?));
+    if path.is_empty() {
+        return Err(file.mistake(entry, "this [[policy]] has no `path`"));
+    }
+    let files_folder = file.path.with_file_name("");
+    let mut plugin = Plugin::new(files_folder.join(path));
     if let Some(digest) = table.get("sha256") {
         plugin = plugin.sha256(file.text(digest)?);
     }
@@ -127,7 +135,7 @@ fn with_limits(mut plugin: Plugin, file: &File<'_>, table: &Item<'_>) -> Result<
             "result_mib" => Plugin::result_mib,
             other => return Err(file.mistake(key, text::unknown("limit", other, LIMIT_KEYS))),
         };
-        // What is no positive number is refused as 0 is, with the limit's range.
+        // Anything but a positive number counts as 0, which is refused with the limit's range.
         let limit = file.value(item)?.as_integer().unwrap_or(0).try_into().unwrap_or(0);
         plugin =
             set_limit(plugin, limit).map_err(|mistake| file.mistake(item, mistake.message()))?;

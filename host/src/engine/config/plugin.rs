@@ -49,7 +49,7 @@ impl Plugin {
         Self::of(Source::File(path.into()))
     }
 
-    /// The same for a component in memory, which messages call `name`. It is screened, limited to
+    /// A component in memory, which messages call `name`. It is screened, limited to
     /// 4 MiB and cached just as a file is.
     pub fn from_bytes(name: impl Into<String>, wasm: impl Into<Vec<u8>>) -> Self {
         Self::of(Source::Bytes { name: name.into(), wasm: wasm.into().into() })

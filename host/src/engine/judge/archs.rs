@@ -3,6 +3,7 @@
 use super::Judge;
 use super::verdict::Verdict;
 use crate::engine::Engine;
+use crate::engine::config::Targets;
 use crate::error::Error;
 use crate::machine::{Device, Machine};
 use crate::sandbox::requests::Test;
@@ -21,78 +22,123 @@ pub struct ArchVerdict {
     pub numbers: Fields,
 }
 
+/// An architecture to judge, and the device that stands for it.
+struct Sample {
+    arch: String,
+    device: u32,
+}
+
+/// An architecture by the name that was listed, and a device of which only that is known.
+struct Target {
+    name: String,
+    device: Device,
+}
+
+impl Target {
+    /// Whether it is this architecture, whatever flags it has.
+    fn is(&self, arch: &str) -> bool {
+        match &self.device.arch {
+            Some(with_flags) => with_flags.split(':').next() == Some(arch),
+            None => false,
+        }
+    }
+}
+
 impl Engine {
     /// Judges a requirement on the configuration's targets, or else on every known architecture.
     /// It needs no hardware, and ignores the expectation.
+    ///
+    /// ```
+    /// use hwpolicy::{Config, Engine, Outcome};
+    ///
+    /// let engine = Engine::new(Config::default().targets(["gfx90a", "gfx942"])?)?;
+    /// let mut archs = engine.archs("fp8")?;
+    /// archs.retain(|arch| arch.verdict.outcome == Outcome::Run);
+    /// assert_eq!(archs.len(), 1);
+    /// assert_eq!(archs[0].arch, "gfx942");
+    /// # Ok::<(), hwpolicy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Mistake`] for a mistyped requirement or target, and [`Error::Failure`] for a policy
+    /// that breaks.
     pub fn archs(&self, needs: &str) -> Result<Vec<ArchVerdict>, Error> {
-        let (mut archs, mut machine) = (Vec::new(), Machine::default());
-        for (name, device) in self.targets()? {
+        let mut machine = Machine::default();
+        let mut samples = Vec::new();
+        for Target { name, device } in self.targets()? {
             if self.config().platform.is_none_or(|only| only == device.platform) {
-                archs.push((machine.devices.len() as u32, name));
+                samples.push(Sample { arch: name, device: machine.devices.len() as u32 });
                 machine.devices.push(device);
             }
         }
-        Judge::new(self, machine, None, None)?.each_arch(needs, archs)
+        Judge::new(self, machine, None, None)?.judge_samples(needs, samples)
     }
 
-    /// The same for the first visible device of each architecture in a machine, if it is among the
-    /// targets. A fault, or a device of unknown architecture, is [`Error::Undecided`].
+    /// Judges a requirement on the first visible device of each architecture in a machine. If the
+    /// configuration has targets, other architectures are left out.
+    ///
+    /// # Errors
+    /// Those of [`archs`](Self::archs), and [`Error::Undecided`] if the machine has a fault or a
+    /// device of unknown architecture.
     pub fn archs_of(&self, machine: Machine, needs: &str) -> Result<Vec<ArchVerdict>, Error> {
         let judge = self.judge_other(machine)?;
-        let undecided = |cause: String| Error::Undecided(printable(&cause).into());
         if let Some(fault) = judge.machine.faults.first() {
-            return Err(undecided(fault.to_string()));
+            return Err(Error::Undecided(printable(&fault.to_string()).into()));
         }
-        let targets = self.config().targets.as_ref().map(|_| self.targets()).transpose()?;
-        let is_target = |arch: &str| {
-            let is_it = |own: &String| own.split(':').next() == Some(arch);
-            targets.as_ref().is_none_or(|all| {
-                all.iter().any(|(_, device)| device.arch.as_ref().is_some_and(is_it))
-            })
-        };
-        let world = judge.world()?;
-        let mut archs: Vec<(u32, String)> = Vec::new();
-        for device in judge.devices()? {
-            match device.arch {
-                Some(arch) if is_target(&arch) && archs.iter().all(|(_, own)| *own != arch) => {
-                    archs.push((device.index, arch))
-                }
-                None if world.is_unknown("arch", device.index) => {
-                    return Err(undecided(format!(
-                        "the architecture of device {} is not known",
-                        device.index
-                    )));
-                }
-                _ => {}
-            }
+        let targets = if self.config().has_targets() { Some(self.targets()?) } else { None };
+        let mut samples = judge.first_of_each_arch()?;
+        if let Some(targets) = targets {
+            samples.retain(|sample| targets.iter().any(|target| target.is(&sample.arch)));
         }
-        judge.each_arch(needs, archs)
+        judge.judge_samples(needs, samples)
     }
 
-    fn targets(&self) -> Result<Vec<(String, Device)>, Error> {
-        let (names, place) = match &self.config().targets {
-            Some((names, place)) => (names.clone(), place.as_str()),
-            None => (self.catalogue("arch")?, "the catalogue"),
+    /// The configuration's targets, or else every architecture that a policy knows.
+    fn targets(&self) -> Result<Vec<Target>, Error> {
+        let Targets { names, place } = match &self.config().targets {
+            Some(targets) => targets.clone(),
+            None => Targets { names: self.catalogue("arch")?, place: "the catalogue".into() },
         };
-        let devices = self
-            .resolve(&names)?
-            .into_iter()
-            .map(|device| device.map_err(|mistake| mistake.at(place)));
-        Ok(names.into_iter().zip(devices.collect::<Result<Vec<_>, _>>()?).collect())
+        let devices = self.resolve(&names)?;
+        let mut targets = Vec::new();
+        for (name, device) in names.into_iter().zip(devices) {
+            match device {
+                Ok(device) => targets.push(Target { name, device }),
+                Err(mistake) => return Err(mistake.at(place).into()),
+            }
+        }
+        Ok(targets)
     }
 }
 
 impl Judge {
-    fn each_arch(&self, needs: &str, archs: Vec<(u32, String)>) -> Result<Vec<ArchVerdict>, Error> {
+    fn first_of_each_arch(&self) -> Result<Vec<Sample>, Error> {
         let world = self.world()?;
-        // A mistake is one even when no architecture is left to judge.
+        let mut samples: Vec<Sample> = Vec::new();
+        for summary in self.devices()? {
+            let device = summary.index;
+            if let Some(arch) = summary.arch {
+                if !samples.iter().any(|sample| sample.arch == arch) {
+                    samples.push(Sample { arch, device });
+                }
+            } else if world.is_unknown("arch", device) {
+                let reason = format!("the architecture of device {device} is not known");
+                return Err(Error::Undecided(reason));
+            }
+        }
+        Ok(samples)
+    }
+
+    fn judge_samples(&self, needs: &str, samples: Vec<Sample>) -> Result<Vec<ArchVerdict>, Error> {
+        let world = self.world()?;
+        // A typo must be reported even when there is no sample to judge.
         self.eval(needs)?;
-        let verdicts =
-            self.eval_all(archs.iter().map(|(index, _)| Test::new(needs).among([*index])));
+        let tests = samples.iter().map(|sample| Test::new(needs).among([sample.device]));
+        let verdicts = self.eval_all(tests);
         let mut judged = Vec::new();
-        for ((index, arch), verdict) in archs.into_iter().zip(verdicts) {
+        for (Sample { arch, device }, verdict) in samples.into_iter().zip(verdicts) {
             let verdict = verdict?.unless_failed()?;
-            judged.push(ArchVerdict { arch, verdict, numbers: world.numbers(index) });
+            judged.push(ArchVerdict { arch, verdict, numbers: world.numbers(device) });
         }
         Ok(judged)
     }

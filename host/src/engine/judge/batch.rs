@@ -21,7 +21,10 @@ impl Judge {
         self.one(test.into(), false)
     }
 
-    /// The same, with each condition's [`Finding`](crate::Finding).
+    /// Like [`eval`](Self::eval), and the verdict has a [`Finding`](crate::Finding) for each condition.
+    ///
+    /// # Errors
+    /// If the requirement is mistyped.
     pub fn explain(&self, test: impl Into<Test>) -> Result<Verdict, Mistake> {
         self.one(test.into(), true)
     }
@@ -34,7 +37,7 @@ impl Judge {
         Batch::new(self, tests.into_iter().map(Into::into), false).collect()
     }
 
-    /// The same, with findings.
+    /// Like [`eval_all`](Self::eval_all), and each verdict has its findings.
     pub fn explain_all(
         &self,
         tests: impl IntoIterator<Item = impl Into<Test>>,
@@ -68,7 +71,7 @@ impl<J: Deref<Target = Judge>, T: Iterator<Item = Test>> Batch<J, T> {
         Self { judge, tests: tests.peekable(), explain, ready, out_of_fuel: None }
     }
 
-    /// It stops before a requirement that is too long.
+    /// The next tests to judge together. It stops before a requirement that is too long.
     fn next_chunk(&mut self) -> Vec<Test> {
         let mut chunk = Vec::new();
         let mut bytes = 0;

@@ -1,6 +1,9 @@
 //! Takes one chunk of tests through the admitting and deciding policies, and checks their answers.
 
+use std::mem;
 use std::sync::Arc;
+
+use itertools::izip;
 
 use super::verdict::Verdict;
 use super::{Instances, Judge};
@@ -35,14 +38,13 @@ impl Judge {
 
         // The first policy is asked even if admitting failed, so that a typo is still a mistake.
         for (turn, policy) in self.engine.with_role(Role::Decide).enumerate() {
-            let so_far = match turn {
-                0 => Vec::new(),
-                _ => pending.iter().map(Pending::reply).collect(),
-            };
-            match instances.call(policy, |instance| instance.decide(world, tests, &so_far, explain))
-            {
+            let so_far =
+                if turn == 0 { Vec::new() } else { pending.iter().map(Pending::reply).collect() };
+            let replies =
+                instances.call(policy, |instance| instance.decide(world, tests, &so_far, explain));
+            match replies {
                 Ok(replies) => {
-                    for ((pending, reply), test) in pending.iter_mut().zip(replies).zip(&*tests) {
+                    for (pending, reply, test) in izip!(&mut pending, replies, &*tests) {
                         if let Some(reply) = reply {
                             pending.update(reply, policy, test, self.visible());
                         }
@@ -92,7 +94,7 @@ impl Judge {
         Ok(())
     }
 
-    /// A mistake comes before a failure, and a failure before a verdict.
+    /// A test's final answer. A mistake outranks a failure, and a failure outranks a verdict.
     fn conclude(
         &self,
         world: &World,
@@ -148,7 +150,8 @@ impl<'e> Pending<'e> {
                 return;
             }
             if let Some(earlier) = earlier {
-                decision.observations.splice(..0, earlier.observations.drain(..));
+                earlier.observations.append(&mut decision.observations);
+                decision.observations = mem::take(&mut earlier.observations);
             }
         }
         self.answer = Some((reply, policy));

@@ -34,28 +34,39 @@ pub struct DeviceSummary {
 
 impl Judge {
     /// The visible devices, in visible order.
+    ///
+    /// # Errors
+    /// [`Error::Failure`] if a policy broke while it described the machine.
     pub fn devices(&self) -> Result<Vec<DeviceSummary>, Error> {
         let world = self.world()?;
-        let columns =
-            ["model", "arch", "memory", "units", "partition"].map(|word| world.plain_values(word));
-        let summary = |&index: &u32| {
-            let device = self.machine.devices.get(index as usize)?;
-            let [model, arch, memory, units, partition] = columns
-                .each_ref()
-                .map(|column| column.get(index as usize).cloned().unwrap_or(Value::Null));
-            let text = |value: Value| value.as_text().map(String::from);
-            Some(DeviceSummary {
+        let models = world.plain_values("model");
+        let archs = world.plain_values("arch");
+        let memory_bytes = world.plain_values("memory");
+        let units = world.plain_values("units");
+        let partitions = world.plain_values("partition");
+
+        let mut summaries = Vec::new();
+        for (&index, device) in self.visible().iter().zip(self.machine.devices_at(self.visible())) {
+            summaries.push(DeviceSummary {
                 index,
                 platform: device.platform,
                 name: device.name.clone(),
-                model: text(model),
-                arch: text(arch),
-                memory_mib: memory.as_integer().map(|bytes| bytes >> 20),
-                units: units.as_integer(),
-                partition: text(partition),
+                model: text_at(&models, index),
+                arch: text_at(&archs, index),
+                memory_mib: integer_at(&memory_bytes, index).map(|bytes| bytes >> 20),
+                units: integer_at(&units, index),
+                partition: text_at(&partitions, index),
                 uuid: device.uuid.clone(),
-            })
-        };
-        Ok(self.view.visible.iter().filter_map(summary).collect())
+            });
+        }
+        Ok(summaries)
     }
+}
+
+fn text_at(values: &[Value], device: u32) -> Option<String> {
+    Some(values.get(device as usize)?.as_text()?.to_owned())
+}
+
+fn integer_at(values: &[Value], device: u32) -> Option<i64> {
+    values.get(device as usize)?.as_integer()
 }

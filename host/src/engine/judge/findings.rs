@@ -44,6 +44,7 @@ impl Judge {
     }
 
     fn finding(&self, world: &World, observation: Observation) -> Finding {
+        // All its subjects are alike, so the first one speaks for them.
         let first = observation.subjects.first().copied().unwrap_or(u32::MAX);
         let mut devices = observation.subjects;
         devices.retain(|&index| (index as usize) < self.machine.devices.len());
@@ -59,7 +60,11 @@ impl Judge {
             found: shortened(&observation.found, MAX_FINDING_CHARS),
             holds: observation.holds,
             policy: policy.map(|policy| policy.name().to_string()).unwrap_or_default(),
-            source: (!source.is_empty()).then(|| shortened(source, MAX_FINDING_CHARS)),
+            source: if source.is_empty() {
+                None
+            } else {
+                Some(shortened(source, MAX_FINDING_CHARS))
+            },
         }
     }
 

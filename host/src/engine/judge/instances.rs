@@ -38,7 +38,8 @@ impl Instances {
     }
 }
 
-/// The policy took its settings when the engine was made, so a refusal now is its own fault.
+/// The policy accepted its settings when the engine was made. If it refuses them now, that is its
+/// failure and not the user's mistake.
 fn start(engine: &Engine, policy: &Policy) -> Result<Instance, Failure> {
     match policy.start(engine.sandbox()) {
         Ok(instance) => Ok(instance),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -10,8 +11,12 @@ use crate::sandbox::answers::{Layout, LayoutGroup};
 use crate::text::shortened;
 use crate::value::Fields;
 
-/// For a plugin's word to its own tests.
-const OWN_PREFIX: &str = "HWPOLICY_PLAN_";
+/// A plan may set any variable that starts with this, so that a plugin can tell its tests something.
+const PLUGIN_PREFIX: &str = "HWPOLICY_PLAN_";
+const MAX_VALUE_BYTES: usize = 4096;
+const MAX_WARNINGS: usize = 64;
+/// Of a warning, or of the name of the unit.
+const MAX_TEXT_CHARS: usize = 1000;
 
 /// A device, divided.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -62,21 +67,12 @@ impl Plan {
             groups.push(checked_group(group, &allowed)?);
         }
         let total = layout.total;
-        let remainder = groups.iter().try_fold(total, |left, group| left.checked_sub(group.units));
-        let remainder = remainder
-            .ok_or_else(|| format!("its groups hold more than the {total} units there are"))?;
-        let mut ranges: Vec<_> = groups.iter().flat_map(|group| &group.ranges).collect();
-        ranges.sort_unstable();
-        ranges.into_iter().try_fold(0, |free, &(start, size)| {
-            if start < free {
-                return Err(format!("its groups overlap at unit {start}"));
-            }
-            start
-                .checked_add(size)
-                .filter(|&end| end <= total)
-                .ok_or_else(|| format!("a group reaches past unit {total}"))
-        })?;
-        let safe = |text: &String| shortened(text, 1000);
+        let remainder = remainder(&groups, total)?;
+        check_ranges(&groups, total)?;
+        let mut warnings = Vec::new();
+        for warning in layout.warnings.iter().take(MAX_WARNINGS) {
+            warnings.push(shortened(warning, MAX_TEXT_CHARS));
+        }
         let reserved =
             ["groups", "remainder", "exact", "device", "unit", "total", "warnings", "error"];
         Ok(Self {
@@ -84,33 +80,61 @@ impl Plan {
             remainder,
             exact: layout.exact,
             device,
-            unit: safe(&layout.unit),
+            unit: shortened(&layout.unit, MAX_TEXT_CHARS),
             total,
-            warnings: layout.warnings.iter().take(64).map(safe).collect(),
+            warnings,
             more: layout.more.without(&reserved),
         })
     }
 }
 
+/// The units that no group has.
+fn remainder(groups: &[Group], total: u32) -> Result<u32, String> {
+    let mut left = total;
+    for group in groups {
+        if group.units > left {
+            return Err(format!("its groups hold more than the {total} units there are"));
+        }
+        left -= group.units;
+    }
+    Ok(left)
+}
+
+/// Checks that no two ranges overlap, and that all lie within the device.
+fn check_ranges(groups: &[Group], total: u32) -> Result<(), String> {
+    let mut first_free = 0;
+    for &(start, size) in groups.iter().flat_map(|group| &group.ranges).sorted() {
+        if start < first_free {
+            return Err(format!("its groups overlap at unit {start}"));
+        }
+        match start.checked_add(size) {
+            Some(end) if end <= total => first_free = end,
+            _ => return Err(format!("a group reaches past unit {total}")),
+        }
+    }
+    Ok(())
+}
+
 /// `allowed` are the variables that it may set.
 fn checked_group(group: LayoutGroup, allowed: &[&str]) -> Result<Group, String> {
     for (variable, value) in &group.env {
-        let is_own = variable.starts_with(OWN_PREFIX)
+        let is_for_plugin = variable.starts_with(PLUGIN_PREFIX)
             && variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if !is_own && !allowed.contains(&variable.as_str()) {
+        if !is_for_plugin && !allowed.contains(&variable.as_str()) {
             return Err(format!(
-                "its plan sets {variable:.100}; a plan may set only {} and {OWN_PREFIX}*",
+                "its plan sets {variable:.100}; a plan may set only {} and {PLUGIN_PREFIX}*",
                 allowed.join(", ")
             ));
         }
-        if value.len() > 4096 || value.contains(char::is_control) {
+        if value.len() > MAX_VALUE_BYTES || value.contains(char::is_control) {
             return Err(format!(
                 "its value for {variable:.100} is too long, or holds a control character"
             ));
         }
     }
     let placed: u64 = group.ranges.iter().map(|&(_, size)| u64::from(size)).sum();
-    if group.size == 0 || !group.ranges.is_empty() && placed != u64::from(group.size) {
+    let ranges_disagree = !group.ranges.is_empty() && placed != u64::from(group.size);
+    if group.size == 0 || ranges_disagree {
         return Err(format!("a group of {} units is empty, or has ranges of {placed}", group.size));
     }
     Ok(Group {

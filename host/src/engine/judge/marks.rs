@@ -65,6 +65,21 @@ impl Serialize for Marking {
 
 impl Judge {
     /// The marks that the last policy to answer gives.
+    ///
+    /// ```
+    /// use hwpolicy::{Config, Engine, MarkRequest, Outcome};
+    ///
+    /// let engine = Engine::new(Config::default())?;
+    /// let judge = engine.judge(engine.machine("H100")?)?;
+    /// let marking = judge.marks(&MarkRequest::new([("cuda", "H100")]).cards(2))?;
+    /// assert!(marking.marks.iter().any(|mark| mark.name == "H100"));
+    /// assert_eq!(marking.outcome, Outcome::Skip);
+    /// # Ok::<(), hwpolicy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Mistake`] for a platform, resource or count that the policy refuses, and
+    /// [`Error::Failure`] if it breaks or no policy answers.
     pub fn marks(&self, request: &MarkRequest) -> Result<Marking, Error> {
         let world = self.world()?;
         for policy in self.engine.with_role(Role::Mark).rev() {
@@ -72,21 +87,23 @@ impl Judge {
             let Some(reply) = reply else { continue };
             let answer = reply.map_err(|problem| self.mistake(policy, &problem, ""))?;
             let mut marking = marking(answer).map_err(|cause| policy.failure(cause))?;
-            if let Some(reason) = self.unexpected()? {
-                (marking.outcome, marking.reason) = (Outcome::Undecided, Some(reason));
+            if let Some(reason) = self.unmet_expectation()? {
+                marking.outcome = Outcome::Undecided;
+                marking.reason = Some(reason);
             }
             return Ok(marking);
         }
         Err(Failure::new("marks", "it is switched off, and no other policy gave marks").into())
     }
 
-    /// Why the deciding policies find that the machine is not as expected.
-    fn unexpected(&self) -> Result<Option<String>, Mistake> {
-        let verdict =
-            self.engine.config().expect.as_deref().map(|needs| self.eval(needs)).transpose()?;
-        Ok(verdict
-            .filter(|verdict| verdict.outcome == Outcome::Undecided)
-            .map(|verdict| verdict.reason))
+    /// Why the machine is not as [`Config::expect`](crate::Config::expect) says, if it is not.
+    fn unmet_expectation(&self) -> Result<Option<String>, Mistake> {
+        let Some(expectation) = &self.engine.config().expect else {
+            return Ok(None);
+        };
+        // On a machine that does not meet the expectation every verdict is undecided, this one too.
+        let verdict = self.eval(expectation.as_str())?;
+        Ok(if verdict.outcome == Outcome::Undecided { Some(verdict.reason) } else { None })
     }
 }
 

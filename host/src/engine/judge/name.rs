@@ -11,6 +11,20 @@ const MAX_NAME_BYTES: usize = 1024;
 impl Judge {
     /// The fields that a scheme gives each name. The scheme `model` gives `vendor`, `model` and `arch`.
     /// Letter case does not matter in the name of a scheme.
+    ///
+    /// ```
+    /// use hwpolicy::{Config, Engine, Machine};
+    ///
+    /// let judge = Engine::new(Config::default())?.judge(Machine::default())?;
+    /// let named = judge.name("model", &["NVIDIA H100 80GB HBM3"])?;
+    /// assert_eq!(named[0].get("arch").as_text(), Some("sm_90"));
+    /// # Ok::<(), hwpolicy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Mistake`] for an unknown scheme or a name longer than 1,024 bytes, and
+    /// [`Error::Failure`] for a policy that breaks. A name that no policy knows is no error: its
+    /// fields are null.
     pub fn name(&self, scheme: &str, names: &[impl AsRef<str>]) -> Result<Vec<Fields>, Error> {
         if names.iter().any(|name| name.as_ref().len() > MAX_NAME_BYTES) {
             return Err(
@@ -21,7 +35,10 @@ impl Judge {
         self.name_inputs(scheme, &inputs)
     }
 
-    /// The same for each visible device, from all that is known of it.
+    /// The fields that a scheme gives each visible device, from all that is known of it.
+    ///
+    /// # Errors
+    /// [`Error::Mistake`] for an unknown scheme, and [`Error::Failure`] for a policy that breaks.
     pub fn name_devices(&self, scheme: &str) -> Result<Vec<Fields>, Error> {
         let inputs: Vec<_> = self.visible().iter().copied().map(NameInput::Device).collect();
         self.name_inputs(scheme, &inputs)
@@ -37,7 +54,10 @@ impl Judge {
                     .instances()
                     .call(policy, |instance| instance.name(world, &scheme, inputs))?;
                 for (slot, reply) in named.iter_mut().zip(replies) {
-                    if let (None, Some(reply)) = (&slot, reply) {
+                    // Later policies are asked first, and the first answer stands.
+                    if slot.is_none()
+                        && let Some(reply) = reply
+                    {
                         let fields = reply.map_err(|problem| self.mistake(policy, &problem, ""))?;
                         *slot = Some(fields.without(&["input", "index"]));
                     }

@@ -12,7 +12,13 @@ use crate::text::{printable, shortened};
 const MAX_ITEMS: usize = 4096;
 
 impl Judge {
-    /// The plan of the last policy to answer. One that cannot be made is [`Error::Refusal`].
+    /// Divides a device, as the last policy to answer plans it.
+    ///
+    /// # Errors
+    /// [`Error::Refusal`] if the plan cannot be made, with the nearest request that could.
+    /// [`Error::Mistake`] for a mistyped request or a device that does not exist,
+    /// [`Error::Undecided`] if a fact that the plan needs is unknown, and [`Error::Failure`] for a
+    /// policy that breaks.
     pub fn plan(&self, request: &PlanRequest) -> Result<Plan, Error> {
         let world = self.world()?;
         let serving = self.serving(Role::Plan, "kind of plan", &request.kind)?;
@@ -24,9 +30,8 @@ impl Judge {
         for policy in serving {
             match self.instances().call(policy, |instance| instance.plan(world, request, target))? {
                 Some(Ok(layout)) => {
-                    return Ok(
-                        Plan::checked(device, layout).map_err(|cause| policy.failure(cause))?
-                    );
+                    let plan = Plan::checked(device, layout);
+                    return plan.map_err(|cause| policy.failure(cause).into());
                 }
                 Some(Err(problem)) => return Err(self.plan_error(policy, &problem)),
                 None => {}
@@ -52,18 +57,26 @@ impl Judge {
         }
     }
 
-    fn plan_device(&self, chosen: Option<u32>) -> Result<u32, Error> {
+    /// The device that the request names, or else the first visible one.
+    fn plan_device(&self, requested: Option<u32>) -> Result<u32, Error> {
         let count = self.machine.devices.len();
-        match (chosen.or(self.view.visible.first().copied()), self.machine.faults.first()) {
-            (Some(index), _) if (index as usize) < count => Ok(index),
-            (_, Some(fault)) => Err(Error::Undecided(
-                printable(&format!("the device was not found; {fault}")).into(),
-            )),
-            (Some(index), None) => {
-                Err(Mistake::new(format!("there is no device {index}; the machine has {count}"))
-                    .into())
+        let index = requested.or(self.view.visible.first().copied());
+        if let Some(index) = index
+            && (index as usize) < count
+        {
+            return Ok(index);
+        }
+        // A broken driver may be hiding the device.
+        if let Some(fault) = self.machine.faults.first() {
+            let reason = format!("the device was not found; {fault}");
+            return Err(Error::Undecided(printable(&reason).into()));
+        }
+        match index {
+            Some(index) => {
+                let message = format!("there is no device {index}; the machine has {count}");
+                Err(Mistake::new(message).into())
             }
-            (None, None) => Err(Refusal::of_resource("no accelerator is visible".into())),
+            None => Err(Refusal::of_resource("no accelerator is visible".into())),
         }
     }
 }

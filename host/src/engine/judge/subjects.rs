@@ -20,7 +20,7 @@ pub fn world(config: &Config, machine: &Machine, view: &View, expect: Option<&st
         if let Some(cause) = hidden_by {
             facts.push(text("hidden_by", cause));
         }
-        facts.extend(supplied.pairs);
+        facts.extend(supplied.pairs());
         subjects.push(Subject::Device { platform: device.platform.name(), facts });
     }
     for fault in &machine.faults {
@@ -55,11 +55,12 @@ fn machine_facts(config: &Config, machine: &Machine, expect: Option<&str>) -> Pa
     if let Some(requirement) = expect {
         facts.push(text("expect", requirement));
     }
-    facts.extend(config.supplied.pairs.iter().cloned());
+    facts.extend(config.supplied.pairs());
     facts
 }
 
-/// They are taken from the device's JSON, so that a new key reaches policies with no further code.
+/// A device's facts by their keys in a snapshot. They are taken from its JSON, so that a new key
+/// reaches policies with no further code.
 fn snapshot_keys(device: &Device) -> Pairs {
     let Ok(Json::Object(object)) = serde_json::to_value(device) else { return Vec::new() };
     object.into_iter().map(|(key, json)| (key, value(json))).collect()
@@ -69,10 +70,10 @@ fn value(json: Json) -> Value {
     match json {
         Json::Bool(flag) => Value::Flag(flag),
         Json::String(text) => Value::Text(text),
-        Json::Array(items) => Value::Integers(
-            items.iter().filter_map(|item| item.as_u64()?.try_into().ok()).collect(),
-        ),
-        other => other.as_i64().map_or(Value::Null, Value::Integer),
+        Json::Number(number) => number.as_i64().map_or(Value::Null, Value::Integer),
+        // A device's only list is its links.
+        Json::Array(_) => serde_json::from_value(json).map_or(Value::Null, Value::Integers),
+        Json::Null | Json::Object(_) => Value::Null,
     }
 }
 

@@ -50,12 +50,15 @@ impl From<Verdict> for Content {
     }
 }
 
-/// An answer, followed by what it points to.
+/// An answer, followed by what it points to. The answer comes first, so that a pointer to it is also a
+/// pointer to the whole.
 #[repr(C)]
 pub struct Owned {
     answer: Answer,
-    _texts: (CString, Vec<CString>),
-    _lists: (Vec<u32>, Vec<*const c_char>),
+    text: CString,
+    devices: Vec<u32>,
+    names: Vec<CString>,
+    name_pointers: Vec<*const c_char>,
 }
 
 /// Runs a call, and lets no panic out of it.
@@ -67,17 +70,21 @@ pub fn of(call: impl FnOnce() -> Result<Content, Error>) -> *mut Answer {
         Ok(Err(other)) => failed(HWPOLICY_UNDECIDED, other.to_string()),
         Err(_) => failed(HWPOLICY_UNDECIDED, "hwpolicy panicked; please report this".into()),
     };
-    let c_text = |text: String| CString::new(text.replace('\0', "\\0")).unwrap_or_default();
-    let (text, names): (_, Vec<_>) = (c_text(text), names.into_iter().map(c_text).collect());
-    let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+    let text = c_string(text);
+    let names: Vec<CString> = names.into_iter().map(c_string).collect();
+    let name_pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
     let answer = Answer {
         status,
         text: text.as_ptr(),
         devices: devices.as_ptr(),
         device_count: devices.len(),
-        names: pointers.as_ptr(),
-        name_count: pointers.len(),
+        names: name_pointers.as_ptr(),
+        name_count: name_pointers.len(),
     };
-    Box::into_raw(Box::new(Owned { answer, _texts: (text, names), _lists: (devices, pointers) }))
-        .cast()
+    Box::into_raw(Box::new(Owned { answer, text, devices, names, name_pointers })).cast()
+}
+
+/// A zero byte would end the text early in C, so it is written as `\0`.
+fn c_string(text: String) -> CString {
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }

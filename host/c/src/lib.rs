@@ -31,8 +31,10 @@ pub unsafe extern "C" fn hwpolicy_open(
 ) -> *mut Session {
     // SAFETY: the caller passes C strings or NULL.
     let (machine, config) = unsafe { (optional(machine), optional(config)) };
-    let panicked = |_| Err(Error::Undecided("hwpolicy panicked; please report this".into()));
-    let session = catch_unwind(AssertUnwindSafe(|| open(machine, config))).unwrap_or_else(panicked);
+    let session = match catch_unwind(AssertUnwindSafe(|| open(machine, config))) {
+        Ok(opened) => opened,
+        Err(_) => Err(Error::Undecided("hwpolicy panicked; please report this".into())),
+    };
     Box::into_raw(Box::new(Session(session)))
 }
 
@@ -120,13 +122,20 @@ fn open(machine: Option<String>, config: Option<String>) -> Result<hwpolicy::Ses
 
 unsafe fn opened<'a>(session: *const Session) -> Result<&'a hwpolicy::Session, Error> {
     // SAFETY: the caller vouches for it.
-    let session = unsafe { session.as_ref() }.ok_or_else(|| Mistake::new("the session is NULL"))?;
-    session.0.as_ref().map_err(Error::clone)
+    match unsafe { session.as_ref() } {
+        Some(Session(Ok(session))) => Ok(session),
+        Some(Session(Err(why_it_did_not_open))) => Err(why_it_did_not_open.clone()),
+        None => Err(Mistake::new("the session is NULL").into()),
+    }
 }
 
 unsafe fn optional(text: *const c_char) -> Option<String> {
+    if text.is_null() {
+        return None;
+    }
     // SAFETY: it is not NULL, and the caller vouches for the rest.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+    let text = unsafe { CStr::from_ptr(text) };
+    Some(text.to_string_lossy().into_owned())
 }
 
 unsafe fn required(text: *const c_char) -> Result<String, Mistake> {

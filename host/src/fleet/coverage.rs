@@ -6,6 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;
 use std::{panic, thread};
 
+use itertools::Itertools;
+
 use super::file::{Fleet, Runner};
 use super::list::ListedTest;
 use crate::engine::Engine;
@@ -45,7 +47,7 @@ pub(super) struct Cell {
     pub outcome: Outcome,
     /// Of the devices that meet the requirement.
     pub platform: Option<Platform>,
-    /// For a skip, how much is missing.
+    /// For a skip, how much is missing. It is the largest value if the policy did not say.
     pub distance: u16,
 }
 
@@ -83,8 +85,7 @@ impl<'a> Coverage<'a> {
     /// for an 80 GB card. They are sorted, and safe to print.
     pub fn near_misses(&self) -> Vec<&str> {
         let all = self.columns.iter().flat_map(|column| &column.near_misses);
-        let distinct: BTreeSet<&str> = all.map(String::as_str).collect();
-        distinct.into_iter().collect()
+        all.map(String::as_str).sorted().dedup().collect()
     }
 
     /// Each column with its position, cheapest first. Equal costs keep the file's order.
@@ -97,10 +98,12 @@ impl<'a> Coverage<'a> {
 
     /// Judges a cell again, since its reason was not kept.
     pub(super) fn reason(&self, row: usize, column: &Column<'_>) -> String {
-        match self.rows.get(row).map(|test| column.judge.eval(self.question(test))) {
-            Some(Ok(verdict)) => verdict.reason,
-            _ => String::new(),
+        if let Some(test) = self.rows.get(row)
+            && let Ok(verdict) = column.judge.eval(self.question(test))
+        {
+            return verdict.reason;
         }
+        String::new()
     }
 
     fn question(&self, listed: &ListedTest) -> Test {
@@ -130,7 +133,10 @@ impl<'a> Coverage<'a> {
             }
             let mut columns = Vec::new();
             for worker in workers {
-                columns.extend(worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
+                match worker.join() {
+                    Ok(judged) => columns.extend(judged?),
+                    Err(payload) => panic::resume_unwind(payload),
+                }
             }
             Ok(columns)
         })
@@ -180,13 +186,15 @@ impl Column<'_> {
 
 impl Cell {
     fn of(verdict: &Verdict, judge: &Judge) -> Self {
-        let first_device =
-            verdict.devices.first().and_then(|&index| judge.machine().devices.get(index as usize));
-        let distance = verdict.more.get("distance").as_integer();
-        Self {
-            outcome: verdict.outcome,
-            platform: first_device.map(|device| device.platform),
-            distance: distance.and_then(|distance| distance.try_into().ok()).unwrap_or(u16::MAX),
+        let mut cell = Self { outcome: verdict.outcome, platform: None, distance: u16::MAX };
+        if let Some(&index) = verdict.devices.first()
+            && let Some(device) = judge.machine().devices.get(index as usize)
+        {
+            cell.platform = Some(device.platform);
         }
+        if let Some(distance) = verdict.more.get("distance").as_integer() {
+            cell.distance = u16::try_from(distance).unwrap_or(u16::MAX);
+        }
+        cell
     }
 }

@@ -152,10 +152,11 @@ impl Fleet {
 
     /// The position of the runner with this name.
     pub(super) fn runner(&self, name: &str) -> Result<usize, Mistake> {
-        self.runners.iter().position(|runner| runner.name == name).ok_or_else(|| {
-            let names = self.runners.iter().map(|runner| &runner.name).join(", ");
-            Mistake::new(format!("there is no runner `{name}`; the choices are {names:.500}"))
-        })
+        if let Some(position) = self.runners.iter().position(|runner| runner.name == name) {
+            return Ok(position);
+        }
+        let names = self.runners.iter().map(|runner| &runner.name).join(", ");
+        Err(Mistake::new(format!("there is no runner `{name}`; the choices are {names:.500}")))
     }
 
     /// `place` gives the file and line of a byte offset.
@@ -174,8 +175,9 @@ impl Fleet {
                 .map_err(|mistake| mistake.at(place(entry.span().start)))?;
             let mut unlisted = BTreeSet::new();
             for id in list::read_ids(&self.folder.join(&job.tests))? {
-                let position = positions.get(id.as_str());
-                if let Some(runners) = position.and_then(|&test| self.selected_on.get_mut(test)) {
+                if let Some(&position) = positions.get(id.as_str())
+                    && let Some(runners) = self.selected_on.get_mut(position)
+                {
                     runners.push(runner);
                 } else {
                     unlisted.insert(id);

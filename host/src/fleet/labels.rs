@@ -68,7 +68,8 @@ impl Labels {
 
 /// One device's labels. `key` is its answer from the naming scheme `key`.
 fn kind_of(device: DeviceSummary, key: &Fields) -> Vec<(&'static str, String)> {
-    // Without its memory, a model's part is open, and a real one would have a longer key.
+    // A model may come in several sizes. Unless we know which this is, its key lacks the size, and so
+    // would match no real node's.
     let is_known_part =
         device.model.is_some() && (device.memory_mib.is_some() || device.partition.is_some());
     let part = if is_known_part { key.get("name").as_text() } else { None };

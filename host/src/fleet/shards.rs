@@ -82,6 +82,22 @@ struct Shard<'a> {
     seconds: f64,
 }
 
+/// How full a shard is. The lightest one sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Load {
+    /// Floats have no total order, but the bits of those from 0 up are in the numbers' order.
+    seconds_as_bits: u64,
+    test_count: usize,
+    /// The shard's place in its list.
+    position: usize,
+}
+
+impl Load {
+    fn of(shard: &Shard<'_>, position: usize) -> Self {
+        Self { seconds_as_bits: shard.seconds.to_bits(), test_count: shard.tests.len(), position }
+    }
+}
+
 impl<'a> Coverage<'a> {
     /// Puts each test on the cheapest runner that can run it. It ignores the fleet's own jobs.
     ///
@@ -173,18 +189,18 @@ fn balance<'a>(
         count = count.max((total / most.as_secs_f64()).ceil() as usize);
     }
     let mut shards = vec![Shard::default(); count.min(tests.len())];
-    // Each shard's seconds, number of tests and position. Floats have no total order, but the bits
-    // of those from 0 up are in the numbers' order.
-    let mut by_load: BTreeSet<(u64, usize, usize)> =
-        (0..shards.len()).map(|position| (0, 0, position)).collect();
+    let mut by_load = BTreeSet::new();
+    for (position, shard) in shards.iter().enumerate() {
+        by_load.insert(Load::of(shard, position));
+    }
     tests.sort_by(|a, b| seconds(b).total_cmp(&seconds(a)));
     for test in tests {
-        if let Some((_, _, lightest)) = by_load.pop_first()
+        if let Some(Load { position: lightest, .. }) = by_load.pop_first()
             && let Some(shard) = shards.get_mut(lightest)
         {
             shard.tests.push(test);
             shard.seconds += seconds(test);
-            by_load.insert((shard.seconds.to_bits(), shard.tests.len(), lightest));
+            by_load.insert(Load::of(shard, lightest));
         }
     }
     for shard in &mut shards {

@@ -14,18 +14,30 @@ use crate::error::Mistake;
 
 /// Not `TMPDIR`, which differs between users.
 const DEFAULT_FOLDER: &str = "/tmp/hwpolicy-locks";
-const NOTICE: &str = "run-";
+/// How the name of a notice's file starts.
+const NOTICE_PREFIX: &str = "run-";
+const MAX_NOTICE_BYTES: u64 = 1 << 20;
 
-pub struct Board(PathBuf);
+pub struct Board {
+    folder: PathBuf,
+}
 
-/// It counts only while its file is locked, so a killed run leaves nothing that matters.
+/// Whether others may hold a lock at the same time.
+#[derive(Clone, Copy)]
+pub enum Access {
+    Exclusive,
+    Shared,
+}
+
+/// What one run says of the devices that it holds or awaits. It counts only while its file is locked,
+/// so a killed run leaves nothing that matters.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Notice {
-    /// When it began, in nanoseconds, and its process id, which breaks ties.
+    /// Its place in the queue: when it began, in nanoseconds, and its process id to break ties.
     pub ticket: (u64, u32),
     /// False while it waits.
     pub holds: bool,
-    /// The names of their lock files.
+    /// The names of the devices' lock files.
     pub devices: Vec<String>,
     pub user: String,
     pub command: String,
@@ -65,70 +77,94 @@ impl Drop for Posted {
 impl Board {
     /// Makes the folder if it is not there.
     pub fn open(folder: &Path) -> Result<Self, Mistake> {
-        let board = Self(std::path::absolute(folder).map_err(|error| trouble(folder, &error))?);
-        if !board.0.is_dir() {
-            make_shared_folder(&board.0).map_err(|error| trouble(&board.0, &error))?;
+        let folder = std::path::absolute(folder).map_err(|error| trouble(folder, &error))?;
+        if !folder.is_dir() {
+            make_shared_folder(&folder).map_err(|error| trouble(&folder, &error))?;
         }
-        Ok(board)
+        Ok(Self { folder })
     }
 
     /// Locks a file, which is made once and never deleted. `None` if another run has it.
-    pub fn lock(&self, name: &str, is_exclusive: bool) -> Result<Option<File>, Mistake> {
-        let path = self.0.join(name);
-        let lock = || {
-            // `O_CREAT` is refused on another user's file in a sticky folder.
-            if !path.exists() {
-                self.draft()?.persist_noclobber(&path).ok();
-            }
-            let file = open(&path)?;
-            match if is_exclusive { file.try_lock() } else { file.try_lock_shared() } {
-                Err(TryLockError::WouldBlock) => Ok(None),
-                locked => locked.map(|()| Some(file)).map_err(io::Error::from),
-            }
+    pub fn lock(&self, name: &str, access: Access) -> Result<Option<File>, Mistake> {
+        let file = self.lock_file(name).map_err(|error| trouble(&self.folder, &error))?;
+        let locked = match access {
+            Access::Exclusive => file.try_lock(),
+            Access::Shared => file.try_lock_shared(),
         };
-        lock().map_err(|error| trouble(&self.0, &error))
+        match locked {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(trouble(&self.folder, &error)),
+        }
     }
 
     pub fn post(&self, notice: &Notice) -> Result<Posted, Mistake> {
         let (time, process) = notice.ticket;
-        let path = self.0.join(format!("{NOTICE}{time}-{process}-{}", u8::from(notice.holds)));
-        let post = || {
-            let draft = self.draft()?;
-            draft.as_file().lock()?;
-            serde_json::to_writer(io::BufWriter::new(draft.as_file()), notice)?;
-            io::Result::Ok(draft.persist(&path)?)
-        };
-        Ok(Posted { file: post().map_err(|error| trouble(&self.0, &error))?, path })
+        let holds = u8::from(notice.holds);
+        let path = self.folder.join(format!("{NOTICE_PREFIX}{time}-{process}-{holds}"));
+        match self.write_locked(notice, &path) {
+            Ok(file) => Ok(Posted { file, path }),
+            Err(error) => Err(trouble(&self.folder, &error)),
+        }
     }
 
-    /// The live ones, oldest first.
+    /// The notices of the runs that are still alive, oldest first.
     pub fn notices(&self) -> Result<Vec<Notice>, Mistake> {
-        let live = |name: &String| {
-            let path = self.0.join(name);
-            let file = open(&path).ok()?;
-            if file.try_lock_shared().is_ok() {
-                // Another user's stays until they or a reboot remove it.
-                fs::remove_file(path).ok();
-                return None;
+        let mut notices = Vec::new();
+        for name in self.names()? {
+            if name.starts_with(NOTICE_PREFIX)
+                && let Some(notice) = read_if_live(&self.folder.join(name))
+            {
+                notices.push(notice);
             }
-            serde_json::from_reader(io::BufReader::new(file.take(1 << 20))).ok()
-        };
-        let mut notices: Vec<Notice> =
-            self.names()?.iter().filter(|name| name.starts_with(NOTICE)).filter_map(live).collect();
+        }
         notices.sort_by_key(|notice| notice.ticket);
         Ok(notices)
     }
 
+    /// The name of every file in the folder.
     pub fn names(&self) -> Result<Vec<String>, Mistake> {
-        let entries = fs::read_dir(&self.0).map_err(|error| trouble(&self.0, &error))?;
+        let entries = fs::read_dir(&self.folder).map_err(|error| trouble(&self.folder, &error))?;
         Ok(entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect())
     }
 
+    /// Opens a lock file, and first makes it if it is not there.
+    fn lock_file(&self, name: &str) -> io::Result<File> {
+        let path = self.folder.join(name);
+        // We cannot just open it with `O_CREAT`, which is refused on another user's file in a sticky
+        // folder.
+        if !path.exists() {
+            // This fails if another run was quicker, and that run's file serves as well.
+            self.draft()?.persist_noclobber(&path).ok();
+        }
+        open(&path)
+    }
+
+    /// The file gets its name last, so that no other run finds it unlocked or half written.
+    fn write_locked(&self, notice: &Notice, path: &Path) -> io::Result<File> {
+        let draft = self.draft()?;
+        draft.as_file().lock()?;
+        serde_json::to_writer(io::BufWriter::new(draft.as_file()), notice)?;
+        Ok(draft.persist(path)?)
+    }
+
+    /// A new file that every user can read, under a temporary name.
     fn draft(&self) -> io::Result<NamedTempFile> {
-        let file = NamedTempFile::new_in(&self.0)?;
+        let file = NamedTempFile::new_in(&self.folder)?;
         file.as_file().set_permissions(Permissions::from_mode(0o444))?;
         Ok(file)
     }
+}
+
+/// Reads a notice whose run still has it locked. One that is not locked is removed.
+fn read_if_live(path: &Path) -> Option<Notice> {
+    let file = open(path).ok()?;
+    if file.try_lock_shared().is_ok() {
+        // This fails for another user's notice, which stays until they or a reboot remove it.
+        fs::remove_file(path).ok();
+        return None;
+    }
+    serde_json::from_reader(io::BufReader::new(file.take(MAX_NOTICE_BYTES))).ok()
 }
 
 /// `HWPOLICY_LOCK_DIR`, or else the folder that every user has by default.
@@ -157,7 +193,7 @@ fn trouble(folder: &Path, error: &io::Error) -> Mistake {
     ))
 }
 
-/// Anyone may have put a link or a pipe under this name.
+/// Follows no link and waits on no pipe, since anyone may have put one under this name.
 fn open(path: &Path) -> io::Result<File> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     Ok(rustix::fs::open(path, flags, Mode::empty())?.into())

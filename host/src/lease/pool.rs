@@ -171,7 +171,9 @@ impl Pool {
     fn group(&self, device: &[u32], shares: u32, share: u32) -> Result<Group, Error> {
         let judge = self.judge.engine().judge_other(showing(self.judge.machine(), device)?)?;
         let plan = judge.plan(&PlanRequest::new("equal", [shares]))?;
-        let group = plan.groups.into_iter().nth(share as usize);
-        Ok(group.ok_or_else(|| Mistake::new("the plan has too few groups"))?)
+        match plan.groups.into_iter().nth(share as usize) {
+            Some(group) => Ok(group),
+            None => Err(Mistake::new("the plan has too few groups").into()),
+        }
     }
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::board::{Board, Notice, Posted};
+use super::board::{Access, Board, Notice, Posted};
 use super::names::LockNames;
 use crate::error::{Error, Mistake};
 use crate::text::device_list;
@@ -159,25 +159,29 @@ impl Queue<'_> {
 
     fn try_lock_device(&self, name: &str) -> Result<Option<DeviceLocks>, Mistake> {
         let Some(shares) = self.claim.shares else {
-            let whole = self.board.lock(name, true)?;
+            let whole = self.board.lock(name, Access::Exclusive)?;
             return Ok(whole.map(|file| DeviceLocks { share: None, files: vec![file] }));
         };
         // All who share a device lock it together, which keeps out anyone who wants it whole.
-        let Some(whole) = self.board.lock(name, false)? else { return Ok(None) };
+        let Some(whole) = self.board.lock(name, Access::Shared)? else { return Ok(None) };
 
         // The groups of different divisions overlap, so only one division may be in use.
         let any_division = format!("{name}+of");
         let our_division = format!("{any_division}{shares}");
-        let Some(division) = self.board.lock(&our_division, false)? else { return Ok(None) };
+        let Some(division) = self.board.lock(&our_division, Access::Shared)? else {
+            return Ok(None);
+        };
         for other in self.board.names()? {
             let is_rival = other.starts_with(&any_division) && other != our_division;
-            if is_rival && self.board.lock(&other, true)?.is_none() {
+            if is_rival && self.board.lock(&other, Access::Exclusive)?.is_none() {
                 return Ok(None);
             }
         }
 
         for share in 0..shares {
-            if let Some(group) = self.board.lock(&format!("{name}+{share}of{shares}"), true)? {
+            if let Some(group) =
+                self.board.lock(&format!("{name}+{share}of{shares}"), Access::Exclusive)?
+            {
                 let files = vec![whole, division, group];
                 return Ok(Some(DeviceLocks { share: Some(share), files }));
             }

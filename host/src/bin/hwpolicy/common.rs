@@ -73,10 +73,15 @@ fn platform_help() -> String {
 }
 
 pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("it has no `=`")
+    let (key, value) = text.split_once('=').ok_or("it has no `=`")?;
+    Ok((key.into(), value.into()))
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.ok_or("it is not a number of seconds")
+    if let Ok(seconds) = text.parse()
+        && let Ok(duration) = Duration::try_from_secs_f64(seconds)
+    {
+        return Ok(duration);
+    }
+    Err("it is not a number of seconds")
 }

@@ -4,15 +4,18 @@ mod caret;
 pub mod plan;
 mod table;
 
-use std::fmt;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::{fmt, fs};
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
+use anyhow::Context;
 use hwpolicy::{Fault, LogLine, Mistake, Outcome, printable};
 use serde::Serialize;
 
-pub use table::Table;
+use caret::Underlined;
+pub use table::{Cell, Table};
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
@@ -58,11 +61,18 @@ impl Output {
         });
     }
 
+    /// One line of JSON for each row.
+    pub fn json_rows(&mut self, rows: &[impl Serialize]) {
+        for row in rows {
+            self.json(row);
+        }
+    }
+
     pub fn paint(&self, style: Style, text: &str) -> String {
         if self.has_colour { format!("{style}{text}{style:#}") } else { text.into() }
     }
 
-    /// Comes before a remark on standard error, so that the two appear in order.
+    /// Call this before a remark on standard error, so that the two appear in order.
     pub fn flush(&mut self) {
         self.write(Write::flush);
     }
@@ -71,10 +81,13 @@ impl Output {
         self.failed.is_none()
     }
 
-    /// A reader that has left is no error.
+    /// Gives the first error in writing. A reader that has left, as `head` does, is no error.
     pub fn finish(mut self) -> io::Result<()> {
         self.flush();
-        self.failed.filter(|error| error.kind() != io::ErrorKind::BrokenPipe).map_or(Ok(()), Err)
+        match self.failed {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(()),
+        }
     }
 
     fn write(
@@ -88,25 +101,24 @@ impl Output {
 }
 
 pub fn error(error: &anyhow::Error) {
-    let wrapped = match error.downcast_ref() {
-        Some(hwpolicy::Error::Mistake(mistake)) => Some(mistake),
-        _ => None,
-    };
-    match wrapped.or_else(|| error.downcast_ref()) {
-        Some(found) => mistake(found),
-        None => remark(BAD, "error", &format!("{error:#}")),
+    if let Some(hwpolicy::Error::Mistake(found)) = error.downcast_ref() {
+        mistake(found);
+    } else if let Some(found) = error.downcast_ref::<Mistake>() {
+        mistake(found);
+    } else {
+        remark(BAD, "error", &format!("{error:#}"));
     }
 }
 
+/// Shows a mistake, and under it the line that holds it.
 pub fn mistake(mistake: &Mistake) {
     remark(BAD, "error", &mistake.to_string());
-    if let Some((line, span)) = mistake.excerpt().filter(|(line, _)| !line.trim().is_empty()) {
-        let (line, carets) = caret::underline(line, span);
-        writeln!(
-            anstream::stderr(),
-            "  {FAINT}|{FAINT:#} {line}\n  {FAINT}|{FAINT:#} {BAD}{carets}{BAD:#}"
-        )
-        .ok();
+    if let Some((line, span)) = mistake.excerpt()
+        && !line.trim().is_empty()
+    {
+        let Underlined { text, carets } = caret::underline(line, span);
+        let margin = format!("  {FAINT}|{FAINT:#}");
+        writeln!(anstream::stderr(), "{margin} {text}\n{margin} {BAD}{carets}{BAD:#}").ok();
     }
 }
 
@@ -118,7 +130,7 @@ pub fn note(message: &str) {
     remark(FAINT, "note", message);
 }
 
-/// A list of devices that a broken driver cut short must not look whole.
+/// Warns of each broken driver, so that a list of devices that it cut short does not look whole.
 pub fn faults(faults: &[Fault]) {
     for fault in faults {
         warning(&fault.to_string());
@@ -126,8 +138,8 @@ pub fn faults(faults: &[Fault]) {
 }
 
 pub fn log(line: &LogLine) {
-    let show = if line.is_warning { warning } else { note };
-    show(&format!("policy `{}`: {}", line.policy, line.message));
+    let message = format!("policy `{}`: {}", line.policy, line.message);
+    if line.is_warning { warning(&message) } else { note(&message) }
 }
 
 fn remark(style: Style, label: &str, message: &str) {
@@ -135,11 +147,11 @@ fn remark(style: Style, label: &str, message: &str) {
     writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(message)).ok();
 }
 
-/// Makes its folder too.
-pub fn write_file(path: &std::path::Path, text: &str) -> anyhow::Result<()> {
-    let made = path
-        .parent()
-        .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| std::fs::write(path, text));
-    made.map_err(|error| anyhow::anyhow!("cannot write {}: {error}", path.display()))
+/// Writes a file, and first makes its folder.
+pub fn write_file(path: &Path, text: &str) -> anyhow::Result<()> {
+    let failure = || format!("cannot write {}", path.display());
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).with_context(failure)?;
+    }
+    fs::write(path, text).with_context(failure)
 }

@@ -27,7 +27,7 @@ impl Setup {
         Ok(self.session.get_or_init(|| session))
     }
 
-    /// The same, for a command whose answer is about the machine. It tells the user if a variable
+    /// The session, for a command whose answer is about the machine. It tells the user if a variable
     /// has replaced the real one.
     pub fn session_on_machine(&self) -> Result<&Session, Error> {
         let session = self.session()?;

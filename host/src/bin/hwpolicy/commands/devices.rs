@@ -1,7 +1,7 @@
 //! `hwpolicy devices`.
 
 use anyhow::Result;
-use hwpolicy::device_list;
+use hwpolicy::{DeviceSummary, device_list};
 
 use crate::exit::Exit;
 use crate::output::{self, Output, Table};
@@ -9,45 +9,47 @@ use crate::setup::Setup;
 
 pub fn run(setup: &Setup, out: &mut Output) -> Result<Exit> {
     let list = setup.session_on_machine()?.devices()?;
-    let devices = list.visible;
     if out.is_json {
-        devices.iter().for_each(|device| out.json(device));
-    } else if devices.is_empty() {
+        out.json_rows(&list.visible);
+    } else if list.visible.is_empty() {
         out.line("No accelerator is visible.");
     } else {
-        let mut table = Table::new([
-            "INDEX",
-            "PLATFORM",
-            "MODEL",
-            "ARCH",
-            "MEMORY",
-            "UNITS",
-            "PARTITION",
-            "NAME",
-        ]);
-        for device in devices {
-            let memory = device.memory_mib.map(|mib| format!("{mib} MiB"));
-            let units = device.units.map(|units| units.to_string());
-            let known = [device.index.to_string(), device.platform.to_string()].map(Some);
-            let cells = known.into_iter().chain([
-                device.model,
-                device.arch,
-                memory,
-                units,
-                device.partition,
-                device.name,
-            ]);
-            table.row(cells.map(|cell| cell.unwrap_or_else(|| "-".into())));
-        }
-        table.show(out);
+        table(list.visible).show(out);
     }
     out.flush();
     if !out.is_json {
-        for (cause, devices) in list.hidden {
-            output::note(&format!("{cause} hides {}", device_list(&devices)));
+        for (cause, devices) in &list.hidden {
+            output::note(&format!("{cause} hides {}", device_list(devices)));
         }
-        list.notes.iter().for_each(|note| output::note(note));
+        for note in &list.notes {
+            output::note(note);
+        }
     }
     output::faults(&list.faults);
     Ok(Exit::Success)
+}
+
+fn table(devices: Vec<DeviceSummary>) -> Table {
+    let mut table =
+        Table::new(["INDEX", "PLATFORM", "MODEL", "ARCH", "MEMORY", "UNITS", "PARTITION", "NAME"]);
+    for device in devices {
+        table.row([
+            device.index.to_string(),
+            device.platform.to_string(),
+            or_dash(device.model),
+            or_dash(device.arch),
+            or_dash(device.memory_mib.map(|mib| format!("{mib} MiB"))),
+            or_dash(device.units),
+            or_dash(device.partition),
+            or_dash(device.name),
+        ]);
+    }
+    table
+}
+
+fn or_dash(fact: Option<impl ToString>) -> String {
+    match fact {
+        Some(known) => known.to_string(),
+        None => "-".into(),
+    }
 }

@@ -24,25 +24,33 @@ fn show(diagnosis: &Diagnosis, out: &mut Output) {
         _ => out.paint(BAD, "broken"),
     };
     out.line(format_args!("{}: {health}", diagnosis.platform));
-    let list =
-        |items: &[String]| (!items.is_empty()).then(|| items.join(", ")).into_iter().collect();
-    let visible = (!diagnosis.visible.is_empty()).then(|| device_list(&diagnosis.visible));
-    let hidden = diagnosis
-        .hidden
-        .iter()
-        .map(|(cause, devices)| format!("{} by {cause}", device_list(devices)));
-    let sections: [(_, Vec<String>); 8] = [
-        ("found", list(&diagnosis.found)),
-        ("not found", list(&diagnosis.missing)),
-        ("driver", diagnosis.driver.iter().cloned().collect()),
-        ("visible", visible.into_iter().collect()),
-        ("hidden", hidden.collect()),
-        ("fault", diagnosis.faults.clone()),
-        ("note", diagnosis.notes.clone()),
-        ("remedy", diagnosis.remedies.clone()),
-    ];
-    for (label, lines) in sections {
-        let label = out.paint(FAINT, &format!("{label:9}"));
-        lines.iter().for_each(|line| out.line(format_args!("  {label}  {}", printable(line))));
+    if !diagnosis.found.is_empty() {
+        show_line("found", &diagnosis.found.join(", "), out);
     }
+    if !diagnosis.missing.is_empty() {
+        show_line("not found", &diagnosis.missing.join(", "), out);
+    }
+    if let Some(version) = &diagnosis.driver {
+        show_line("driver", version, out);
+    }
+    if !diagnosis.visible.is_empty() {
+        show_line("visible", &device_list(&diagnosis.visible), out);
+    }
+    for (cause, devices) in &diagnosis.hidden {
+        show_line("hidden", &format!("{} by {cause}", device_list(devices)), out);
+    }
+    for fault in &diagnosis.faults {
+        show_line("fault", fault, out);
+    }
+    for note in &diagnosis.notes {
+        show_line("note", note, out);
+    }
+    for remedy in &diagnosis.remedies {
+        show_line("remedy", remedy, out);
+    }
+}
+
+fn show_line(label: &str, text: &str, out: &mut Output) {
+    let label = out.paint(FAINT, &format!("{label:9}"));
+    out.line(format_args!("  {label}  {}", printable(text)));
 }

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use anstyle::Style;
 use anyhow::{Context, Result};
 use hwpolicy::{Answer, Error, Finding, Test, Verdict, device_list, printable};
 use itertools::{Either, Itertools};
@@ -10,7 +9,7 @@ use serde::Serialize;
 
 use crate::common::TestContext;
 use crate::exit::Exit;
-use crate::output::{self, BAD, GOOD, Output, Table, WARN};
+use crate::output::{self, BAD, Cell, GOOD, Output, Table, WARN};
 use crate::setup::Setup;
 
 const MAX_BATCH_MIB: u64 = 64;
@@ -73,6 +72,7 @@ fn batch(
     let mut exit = Exit::Success;
     for (answer, (number, needs)) in answers(tests, args, setup)?.zip(to_show) {
         let answer = answer.map_err(|mistake| mistake.at(format!("{}:{number}", path.display())));
+        // A skip does not change the exit code of a batch, and a mistake outranks undecided.
         exit = match (exit, printer.show(&answer, Some((number, needs)), out)) {
             (Exit::BadInput, _) | (_, Exit::BadInput) => Exit::BadInput,
             (_, Exit::Undecided) => Exit::Undecided,
@@ -134,17 +134,21 @@ impl Printer {
         let Verdict { reason, devices, .. } = verdict;
         let name = verdict.outcome.name();
         if out.is_json {
-            let (policy, findings) =
-                self.explain.then_some((&*verdict.policy, &*verdict.findings)).unzip();
-            out.json(&Row { verdict: name, reason, devices, line, policy, findings });
+            let mut row =
+                Row { verdict: name, reason, devices, line, policy: None, findings: None };
+            if self.explain {
+                row.policy = Some(&verdict.policy);
+                row.findings = Some(&verdict.findings);
+            }
+            out.json(&row);
             return exit;
         }
         let on =
             if devices.is_empty() { String::new() } else { format!(" ({})", device_list(devices)) };
-        // The standard policy's reasons need no signature, and a failure's has one.
-        let is_signed = &*verdict.policy == "require" || verdict.failure.is_some();
+        // A plugin's reason is shown after its name. A failure's reason names the policy already.
+        let stands_alone = &*verdict.policy == "require" || verdict.failure.is_some();
         let reason =
-            if is_signed { reason.clone() } else { format!("{}: {reason}", verdict.policy) };
+            if stands_alone { reason.clone() } else { format!("{}: {reason}", verdict.policy) };
         let name = out.paint(output::style(verdict.outcome), name);
         match batch_line {
             Some((_, needs)) => {
@@ -166,19 +170,22 @@ impl Printer {
         let mut table = Table::new(["ON", "CONDITION", "HOLDS", "FOUND", "SOURCE"]);
         for finding in &verdict.findings {
             let holds = match finding.holds {
-                Some(true) => (GOOD, "yes"),
-                Some(false) => (WARN, "no"),
-                None => (BAD, "unknown"),
+                Some(true) => Cell::styled(GOOD, "yes"),
+                Some(false) => Cell::styled(WARN, "no"),
+                None => Cell::styled(BAD, "unknown"),
             };
             let source = match finding.source.as_deref() {
                 Some("machine") => format!("{} ({})", finding.policy, self.origin),
                 Some(source) => format!("{} ({source})", finding.policy),
                 None => finding.policy.clone(),
             };
-            let [on, condition, found, source] =
-                [&finding.subject, &finding.condition, &finding.found, &source]
-                    .map(|cell| (Style::new(), cell.as_str()));
-            table.styled_row([on, condition, holds, found, source]);
+            table.styled_row(vec![
+                Cell::plain(&finding.subject),
+                Cell::plain(&finding.condition),
+                holds,
+                Cell::plain(&finding.found),
+                Cell::plain(source),
+            ]);
         }
         out.line("");
         if !verdict.findings.is_empty() {

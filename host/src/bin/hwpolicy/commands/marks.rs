@@ -1,7 +1,8 @@
 //! `hwpolicy marks`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use hwpolicy::{Mark, MarkRequest, Outcome, printable};
+use itertools::Itertools;
 
 use crate::common::key_and_value;
 use crate::exit::Exit;
@@ -21,26 +22,21 @@ pub struct Args {
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let mut request = MarkRequest::new(args.res.iter().cloned());
     for text in &args.cards {
-        let (platform, count) = text.split_once('=').map_or((None, &**text), |(a, b)| (Some(a), b));
-        let count = count
-            .trim()
-            .parse()
-            .ok()
-            .with_context(|| format!("--cards: `{count}` is not a whole number"))?;
-        ensure!(
-            platform.is_some() || args.cards.len() == 1,
-            "--cards: give one N, or a PLATFORM=N for each platform"
-        );
-        request = match platform {
-            Some(platform) => request.cards_on(platform, count),
-            None => request.cards(count),
-        };
+        if let Some((platform, count)) = text.split_once('=') {
+            request = request.cards_on(platform, parse_count(count)?);
+        } else {
+            request = request.cards(parse_count(text)?);
+            ensure!(
+                args.cards.len() == 1,
+                "--cards: give one N, or a PLATFORM=N for each platform"
+            );
+        }
     }
     let marking = setup.session_on_machine()?.marks(&request)?;
     if out.is_json {
         out.json(&marking);
     } else {
-        out.line(printable(&marking.marks.iter().map(written).collect::<Vec<_>>().join(" ")));
+        out.line(printable(&marking.marks.iter().map(written).join(" ")));
         if let Some(reason) = &marking.reason {
             let verdict = out.paint(output::style(marking.outcome), marking.outcome.name());
             out.line(format_args!("{verdict}: {reason}"));
@@ -49,6 +45,14 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     Ok(if marking.outcome == Outcome::Undecided { Exit::Undecided } else { Exit::Success })
 }
 
+fn parse_count(text: &str) -> Result<i64> {
+    match text.trim().parse() {
+        Ok(count) => Ok(count),
+        Err(_) => bail!("--cards: `{text}` is not a whole number"),
+    }
+}
+
+/// A mark as Python would write it: `distributed_cuda(num_cards=2)`.
 fn written(mark: &Mark) -> String {
     let kwargs: Vec<_> = mark.kwargs.iter().map(|(key, value)| format!("{key}={value}")).collect();
     if kwargs.is_empty() {

@@ -24,9 +24,10 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
         setup.session()?.name(&args.scheme, &args.names)?
     };
     if out.is_json {
-        rows.iter().for_each(|row| out.json(row));
+        out.json_rows(&rows);
         return Ok(Exit::Success);
     }
+    // A name that is not known may have fewer fields, so the fullest row gives the columns.
     let Some(widest) = rows.iter().max_by_key(|row| row.fields.iter().count()) else {
         out.line("No accelerator is visible.");
         return Ok(Exit::Success);
@@ -34,9 +35,11 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let keys: Vec<_> = widest.fields.iter().map(|(key, _)| key).collect();
     let mut table = Table::new(["input"].iter().chain(&keys).map(|key| key.to_uppercase()));
     for row in &rows {
-        let input = row.input.clone().unwrap_or_else(|| "-".into());
-        table
-            .row([input].into_iter().chain(keys.iter().map(|key| row.fields.get(key).to_string())));
+        let mut cells = vec![row.input.as_deref().unwrap_or("-").to_owned()];
+        for key in &keys {
+            cells.push(row.fields.get(key).to_string());
+        }
+        table.row(cells);
     }
     table.show(out);
     Ok(Exit::Success)

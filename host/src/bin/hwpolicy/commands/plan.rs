@@ -47,25 +47,38 @@ struct How {
 
 impl How {
     fn request(&self) -> PlanRequest {
-        let list = |kind, text: &str| {
-            PlanRequest::new(kind, text.split(',').filter(|_| !text.trim().is_empty()))
-        };
-        let one =
-            |kind, item: &Option<String>| item.as_ref().map(|item| PlanRequest::new(kind, [item]));
-        let own = self.kind.as_deref().map(|text| text.split_once('=').unwrap_or((text, "")));
-        None.or(self.groups.as_deref().map(|text| list("groups", text)))
-            .or(self.mig.as_deref().map(|text| list("mig", text)))
-            .or(own.map(|(kind, text)| list(kind, text)))
-            .or(one("min-count", &self.min_count))
-            .or(one("equal", &self.equal))
-            .unwrap_or(PlanRequest::new("modes", &self.mode))
+        if let Some(list) = &self.groups {
+            request_of_list("groups", list)
+        } else if let Some(list) = &self.mig {
+            request_of_list("mig", list)
+        } else if let Some(count) = &self.min_count {
+            PlanRequest::new("min-count", [count])
+        } else if let Some(count) = &self.equal {
+            PlanRequest::new("equal", [count])
+        } else if let Some(typed) = &self.kind {
+            let (kind, list) = typed.split_once('=').unwrap_or((typed, ""));
+            request_of_list(kind, list)
+        } else {
+            // `--mode` asks for one mode, and `--modes` for all by naming none.
+            PlanRequest::new("modes", &self.mode)
+        }
     }
 }
 
+/// A request whose items have commas between them. A blank list has none.
+fn request_of_list(kind: &str, list: &str) -> PlanRequest {
+    let items = if list.trim().is_empty() { Vec::new() } else { list.split(',').collect() };
+    PlanRequest::new(kind, items)
+}
+
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
-    let request = args.device.into_iter().fold(args.how.request(), PlanRequest::device);
-    let request =
-        args.max_groups.iter().fold(request, |request, most| request.option("max-groups", most));
+    let mut request = args.how.request();
+    if let Some(index) = args.device {
+        request = request.device(index);
+    }
+    if let Some(most) = &args.max_groups {
+        request = request.option("max-groups", most);
+    }
     match setup.session_on_machine()?.plan(&request) {
         Ok(plan) if out.is_json => out.json(&plan),
         Ok(plan) => output::plan::show(&plan, out),

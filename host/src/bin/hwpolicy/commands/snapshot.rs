@@ -44,7 +44,9 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
         out.line(serde_json::to_string_pretty(&machine)?);
     }
     out.flush();
-    machine.notes.iter().for_each(|note| output::note(note));
+    for note in &machine.notes {
+        output::note(note);
+    }
     output::faults(&machine.faults);
     Ok(Exit::Success)
 }

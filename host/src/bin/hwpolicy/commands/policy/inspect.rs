@@ -22,8 +22,12 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
         let listed = plugins
             .iter()
             .find(|plugin| plugin.path().canonicalize().ok() == file.canonicalize().ok());
-        // The digest of a rebuilt file is what its stale pin needs.
-        plugins = vec![listed.cloned().map_or_else(|| Plugin::new(file), Plugin::unpinned)];
+        let plugin = match listed {
+            // Its pin may be stale, and this command is how the user learns the new digest.
+            Some(listed) => listed.clone().unpinned(),
+            None => Plugin::new(file),
+        };
+        plugins = vec![plugin];
     }
     ensure!(!plugins.is_empty(), "no plugin is configured; name a .wasm file");
     for plugin in &plugins {
@@ -48,7 +52,9 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
             ));
         }
         out.flush();
-        about.problem.iter().for_each(|problem| output::warning(problem));
+        if let Some(problem) = &about.problem {
+            output::warning(problem);
+        }
     }
     Ok(Exit::Success)
 }

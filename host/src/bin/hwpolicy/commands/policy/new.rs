@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use crate::exit::Exit;
@@ -33,16 +33,14 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let folder = &args.folder;
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     ensure!(
-        name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)),
+        is_crate_name(&name),
         "`{name}` cannot name a crate; start with a letter, and use letters, digits, `-` and `_`"
     );
-    ensure!(
-        fs::read_dir(folder).map_or(!folder.exists(), |mut all| all.next().is_none()),
-        "{} exists already",
-        folder.display()
-    );
-    let sdk = args.sdk.as_deref().map_or(Ok(r#"path = "sdk""#.into()), dependency)?;
+    ensure!(is_empty_or_missing(folder), "{} exists already", folder.display());
+    let sdk = match &args.sdk {
+        Some(location) => dependency_on(location)?,
+        None => r#"path = "sdk""#.into(),
+    };
     let fill = |text: &str| {
         text.replace("{name}", &name)
             .replace("{file}", &name.replace('-', "_"))
@@ -52,31 +50,54 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
         write_file(&folder.join(path), &fill(text))?;
     }
     if args.sdk.is_none() {
-        let manifest = include_str!("template/sdk-manifest.toml")
-            .replace("{version}", env!("CARGO_PKG_VERSION"));
-        for (path, text) in SDK.iter().copied().chain([("Cargo.toml", &*manifest)]) {
-            write_file(&folder.join("sdk").join(path), text)?;
-        }
+        write_sdk(&folder.join("sdk"))?;
     }
     let folder = folder.to_string_lossy();
     if out.is_json {
         out.json(&json!({"path": folder}));
     } else {
         let quoted = shlex::try_quote(&folder)?;
-        out.line(format_args!("Made {folder}. Next:\n  hwpolicy policy build {quoted}\n  hwpolicy policy test {quoted}"));
+        out.line(format_args!("Made {folder}. Next:"));
+        out.line(format_args!("  hwpolicy policy build {quoted}"));
+        out.line(format_args!("  hwpolicy policy test {quoted}"));
     }
     Ok(Exit::Success)
 }
 
-fn dependency(sdk: &str) -> Result<String> {
-    if sdk.contains("://") {
-        return Ok(format!("git = {}", toml::Value::from(sdk)));
+fn is_crate_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}
+
+fn is_empty_or_missing(folder: &Path) -> bool {
+    match fs::read_dir(folder) {
+        Ok(mut entries) => entries.next().is_none(),
+        Err(_) => !folder.exists(),
     }
-    let folder = [Path::new(sdk).join("sdk"), sdk.into()]
-        .into_iter()
-        .find(|folder| folder.join("src/export.rs").is_file());
-    let folder = folder
-        .with_context(|| format!("--sdk: {sdk} is neither the SDK's folder nor a URL"))?
-        .canonicalize()?;
-    Ok(format!("path = {}", toml::Value::from(&*folder.to_string_lossy())))
+}
+
+/// Writes a copy of the SDK as a crate that stands alone.
+fn write_sdk(folder: &Path) -> Result<()> {
+    for (path, text) in SDK {
+        write_file(&folder.join(path), text)?;
+    }
+    let manifest = include_str!("template/sdk-manifest.toml");
+    write_file(
+        &folder.join("Cargo.toml"),
+        &manifest.replace("{version}", env!("CARGO_PKG_VERSION")),
+    )
+}
+
+/// How `Cargo.toml` finds the SDK at a git URL, in its own folder or in a checkout of hwpolicy.
+fn dependency_on(location: &str) -> Result<String> {
+    if location.contains("://") {
+        return Ok(format!("git = {}", toml::Value::from(location)));
+    }
+    for folder in [Path::new(location).join("sdk"), location.into()] {
+        if folder.join("src/export.rs").is_file() {
+            let folder = folder.canonicalize()?;
+            return Ok(format!("path = {}", toml::Value::from(&*folder.to_string_lossy())));
+        }
+    }
+    bail!("--sdk: {location} is neither the SDK's folder nor a URL")
 }

@@ -1,9 +1,9 @@
 //! `hwpolicy policy test`: each case is a command line, and a part of its JSON answer.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hwpolicy::{Config, printable};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,6 +14,7 @@ use crate::setup::Setup;
 
 /// A case file may be a stranger's, so it gets no command that writes or runs anything.
 const COMMANDS: &[&str] = &["eval", "devices", "name", "archs", "marks", "plan"];
+const MAX_FILE_MIB: u64 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,9 +33,12 @@ struct CaseFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Case {
+    /// The command line, without `hwpolicy`.
     run: toml::Spanned<String>,
+    /// Fields that the first line of its JSON must have.
     #[serde(default)]
     expect: serde_json::Map<String, Value>,
+    /// A text that its output or its errors must hold.
     mentions: Option<String>,
     exit: Option<i32>,
 }
@@ -43,7 +47,7 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let (mut passed, mut failed) = (0, 0);
     for path in &args.cases {
         let path = if path.is_dir() { path.join("cases.toml") } else { path.clone() };
-        let text = hwpolicy::read_text(&path, 1)?;
+        let text = hwpolicy::read_text(&path, MAX_FILE_MIB)?;
         let cases = hwpolicy::parse_toml::<CaseFile>(&path, &text)?.case;
         ensure!(!cases.is_empty(), "{} has no [[case]]", path.display());
         let runner = Runner::new(&path, setup)?;
@@ -52,13 +56,11 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
                 text.bytes().take(case.run.span().start).filter(|&byte| byte == b'\n').count() + 1;
             let place = format!("{}:{line}", path.display());
             let mismatch = runner.mismatch(&case).context(place.clone())?;
-            *if mismatch.is_some() { &mut failed } else { &mut passed } += 1;
-            let run = case.run.get_ref();
             match mismatch {
-                _ if out.is_json => out.json(&json!({"case": place, "run": run, "passed": mismatch.is_none(), "reason": mismatch})),
-                None => out.line(format_args!("{}    {}", out.paint(GOOD, "ok"), printable(run))),
-                Some(cause) => out.line(format_args!("{}  {}", out.paint(BAD, "FAIL"), printable(&format!("{run}: {place}: {cause}")))),
+                None => passed += 1,
+                Some(_) => failed += 1,
             }
+            show(case.run.get_ref(), &place, mismatch.as_deref(), out);
         }
     }
     if !out.is_json {
@@ -67,53 +69,92 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     Ok(if failed == 0 { Exit::Success } else { Exit::No })
 }
 
+fn show(run: &str, place: &str, mismatch: Option<&str>, out: &mut Output) {
+    if out.is_json {
+        let passed = mismatch.is_none();
+        out.json(&json!({"case": place, "run": run, "passed": passed, "reason": mismatch}));
+    } else if let Some(mismatch) = mismatch {
+        let details = format!("{run}: {place}: {mismatch}");
+        out.line(format_args!("{}  {}", out.paint(BAD, "FAIL"), printable(&details)));
+    } else {
+        out.line(format_args!("{}    {}", out.paint(GOOD, "ok"), printable(run)));
+    }
+}
+
+/// Runs the cases of one file, each in a process of its own.
 struct Runner {
+    /// The case file's folder.
     folder: PathBuf,
-    /// `--config` and `--policy`, passed on.
+    /// Our own `--config` and `--policy`, to pass on.
     options: Vec<PathBuf>,
 }
 
+/// What came of a case's command.
+struct Ran {
+    /// The first line of its output. It is null if that is not JSON.
+    answer: Value,
+    /// Its output, and then its errors.
+    text: String,
+    status: ExitStatus,
+}
+
 impl Runner {
-    fn new(cases: &Path, setup: &Setup) -> Result<Self> {
-        let folder = std::path::absolute(cases)?.with_file_name("");
-        let common = &setup.options;
-        let config =
-            common.config.as_deref().map_or_else(|| Config::discover(&folder), Config::load)?;
+    fn new(case_file: &Path, setup: &Setup) -> Result<Self> {
+        let folder = std::path::absolute(case_file)?.with_file_name("");
+        let given = &setup.options;
+        let config = match &given.config {
+            Some(path) => Config::load(path)?,
+            None => Config::discover(&folder)?,
+        };
         ensure!(
-            !config.plugins().is_empty() || !common.plugins.is_empty(),
+            !config.plugins().is_empty() || !given.plugins.is_empty(),
             "{} would test no plugin; list one under [[policy]] in hwpolicy.toml, or give --policy",
-            cases.display()
+            case_file.display()
         );
-        if let Some(missing) = config.plugins().iter().find(|plugin| !plugin.path().exists()) {
-            anyhow::bail!(
+        for plugin in config.plugins() {
+            let path = plugin.path();
+            ensure!(
+                path.exists(),
                 "{} is missing; `hwpolicy policy build` makes it",
-                missing.path().display()
+                path.display()
             );
         }
+        // The paths are made absolute because the cases run in another folder.
         let mut options = Vec::new();
-        for (option, path) in common
-            .config
-            .iter()
-            .map(|path| ("--config", path))
-            .chain(common.plugins.iter().map(|path| ("--policy", path)))
-        {
-            options.extend([option.into(), std::path::absolute(path)?]);
+        if let Some(path) = &given.config {
+            options.extend(["--config".into(), std::path::absolute(path)?]);
+        }
+        for path in &given.plugins {
+            options.extend(["--policy".into(), std::path::absolute(path)?]);
         }
         Ok(Self { folder, options })
     }
 
+    /// Runs a case, and says how it failed. `None` if it passed.
     fn mismatch(&self, case: &Case) -> Result<Option<String>> {
         let words =
             shlex::split(case.run.get_ref()).context("`run` has a quote that is never closed")?;
-        let (command, arguments) = words
-            .split_first()
-            .filter(|(command, _)| COMMANDS.contains(&command.as_str()))
-            .with_context(|| format!("`run` must start with one of {}", COMMANDS.join(", ")))?;
+        let (command, arguments) = match words.as_slice() {
+            [command, arguments @ ..] if COMMANDS.contains(&command.as_str()) => {
+                (command, arguments)
+            }
+            _ => bail!("`run` must start with one of {}", COMMANDS.join(", ")),
+        };
         ensure!(
             !case.expect.is_empty() || case.mentions.is_some() || case.exit.is_some(),
             "the case checks nothing; add `expect`, `mentions` or `exit`"
         );
-        let ran = Command::new(std::env::current_exe()?)
+        let ran = self.run(command, arguments)?;
+        match case.first_unmet_check(&ran) {
+            Some(expected) => {
+                Ok(Some(format!("expected {expected}; got {:.1000}", ran.text.trim())))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn run(&self, command: &str, arguments: &[String]) -> Result<Ran> {
+        let output = Command::new(std::env::current_exe()?)
             .args([command, "--json"])
             .args(&self.options)
             .args(arguments)
@@ -121,37 +162,50 @@ impl Runner {
             .env("HWPOLICY_MACHINE", "cpu")
             .env_remove("HWPOLICY_EXPECT")
             .output()?;
-        let [stdout, stderr] =
-            [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        let answer: Value =
-            serde_json::from_str(stdout.lines().next().unwrap_or_default()).unwrap_or_default();
-        let all = format!("{stdout}{stderr}");
-        let wrong_field = case
-            .expect
-            .iter()
-            .find(|(key, wanted)| !answer.get(key).is_some_and(|got| holds(got, wanted)));
-        let cause = if let Some((key, wanted)) = wrong_field {
-            format!("expected {key} = {wanted}")
-        } else if let Some(text) = case.mentions.as_ref().filter(|text| !all.contains(*text)) {
-            format!("expected a mention of `{text}`")
-        } else if let Some(code) = case.exit.filter(|&code| ran.status.code() != Some(code)) {
-            format!("expected exit {code}, not {}", ran.status)
-        } else {
-            return Ok(None);
-        };
-        Ok(Some(format!("{cause}; got {:.1000}", all.trim())))
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let first_line = stdout.lines().next().unwrap_or_default();
+        Ok(Ran {
+            answer: serde_json::from_str(first_line).unwrap_or_default(),
+            text: format!("{stdout}{stderr}"),
+            status: output.status,
+        })
     }
 }
 
-/// Objects may have more keys than are wanted, and lists must be as long.
-fn holds(got: &Value, wanted: &Value) -> bool {
-    match (got, wanted) {
-        (_, Value::Object(wanted)) => {
-            wanted.iter().all(|(key, wanted)| got.get(key).is_some_and(|got| holds(got, wanted)))
+impl Case {
+    /// What it expected and did not get.
+    fn first_unmet_check(&self, ran: &Ran) -> Option<String> {
+        for (key, wanted) in &self.expect {
+            if !has_field(&ran.answer, key, wanted) {
+                return Some(format!("{key} = {wanted}"));
+            }
         }
+        if let Some(text) = &self.mentions
+            && !ran.text.contains(text)
+        {
+            return Some(format!("a mention of `{text}`"));
+        }
+        if let Some(code) = self.exit
+            && ran.status.code() != Some(code)
+        {
+            return Some(format!("exit {code}, not {}", ran.status));
+        }
+        None
+    }
+}
+
+fn has_field(object: &Value, key: &str, wanted: &Value) -> bool {
+    object.get(key).is_some_and(|got| fits(got, wanted))
+}
+
+/// An object may have more keys than are wanted, but a list must have just as many items.
+fn fits(got: &Value, wanted: &Value) -> bool {
+    match (got, wanted) {
+        (_, Value::Object(fields)) => fields.iter().all(|(key, field)| has_field(got, key, field)),
         (Value::Array(got), Value::Array(wanted)) => {
             got.len() == wanted.len()
-                && got.iter().zip(wanted).all(|(got, wanted)| holds(got, wanted))
+                && got.iter().zip(wanted).all(|(got, wanted)| fits(got, wanted))
         }
         _ => got == wanted,
     }

@@ -1,69 +1,87 @@
 //! Makes a component of a core module.
 
-use anyhow::{Result, bail, ensure};
-use wasmparser::{Parser, Payload};
-use wit_component::{ComponentEncoder, StringEncoding};
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use wasmparser::{Import, Parser, Payload};
+use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 
 use super::new::SDK;
 
+const PACKAGE: &str = "hwpolicy:policy/";
+/// The WIT world of the interface that every policy exports.
+const BASE_WORLD: &str = "base";
+
 pub fn component(mut module: Vec<u8>) -> Result<Vec<u8>> {
     ensure!(Parser::is_core_wasm(&module), "it is not a core WebAssembly module");
-    let (mut worlds, mut has_types) = (Vec::new(), false);
+    let mut worlds = BTreeSet::new();
+    let mut has_types = false;
     for payload in Parser::new(0).parse_all(&module) {
         match payload? {
-            Payload::CustomSection(section) => {
-                has_types |= section.name().starts_with("component-type")
+            Payload::CustomSection(section) if section.name().starts_with("component-type") => {
+                has_types = true;
             }
             Payload::ImportSection(imports) => {
                 for import in imports.into_imports() {
-                    let import = import?;
-                    if !import.module.starts_with("hwpolicy:policy/") {
-                        bail!(
-                            "it imports {}.{}, and a policy gets no WASI or other import; in C, stdio brings them in",
-                            import.module,
-                            import.name
-                        );
-                    }
+                    check_import(&import?)?;
                 }
             }
             Payload::ExportSection(exports) => {
                 for export in exports {
-                    let interface = export?
-                        .name
-                        .strip_prefix("hwpolicy:policy/")
-                        .and_then(|rest| rest.split('@').next());
-                    worlds.extend(interface.map(|name| {
-                        if name == "plugin" { "base".into() } else { format!("{name}-role") }
-                    }));
+                    if let Some(world) = world_of(export?.name) {
+                        worlds.insert(world);
+                    }
                 }
             }
             _ => {}
         }
     }
-    ensure!(
-        worlds.iter().any(|world| world == "base"),
-        "it exports no `configure`; in Rust, `export!` does that"
-    );
+    ensure!(worlds.contains(BASE_WORLD), "it exports no `configure`; in Rust, `export!` does that");
     // A module that was written without wit-bindgen does not carry its types.
     if !has_types {
-        let files = SDK.iter().filter(|(path, _)| path.ends_with(".wit"));
-        let bodies = files.filter_map(|(_, text)| text.split_once(';'));
-        let text = bodies.fold(String::new(), |all, (package, body)| {
-            if all.is_empty() { format!("{package};{body}") } else { all + body }
-        });
-        let mut resolve = wit_parser::Resolve::default();
-        let package = resolve.push_str("policy.wit", &text)?;
-        worlds.sort();
-        worlds.dedup();
-        for world in worlds {
-            let world = resolve.select_world(&[package], Some(&world))?;
-            wit_component::embed_component_metadata(
-                &mut module,
-                &resolve,
-                world,
-                StringEncoding::UTF8,
-            )?;
-        }
+        add_types(&mut module, &worlds)?;
     }
     ComponentEncoder::default().validate(true).module(&module)?.encode()
+}
+
+fn check_import(import: &Import<'_>) -> Result<()> {
+    ensure!(
+        import.module.starts_with(PACKAGE),
+        "it imports {}.{}, and a policy gets no WASI or other import; in C, stdio brings them in",
+        import.module,
+        import.name
+    );
+    Ok(())
+}
+
+/// The WIT world that an export belongs to: `decide-role` for `hwpolicy:policy/decide@1.0.0#decide`.
+fn world_of(export: &str) -> Option<String> {
+    let interface = export.strip_prefix(PACKAGE)?.split('@').next()?;
+    Some(if interface == "plugin" { BASE_WORLD.into() } else { format!("{interface}-role") })
+}
+
+fn add_types(module: &mut Vec<u8>, worlds: &BTreeSet<String>) -> Result<()> {
+    let mut resolve = wit_parser::Resolve::default();
+    let package = resolve.push_str("policy.wit", &wit_as_one_file())?;
+    for world in worlds {
+        let world = resolve.select_world(&[package], Some(world))?;
+        embed_component_metadata(module, &resolve, world, StringEncoding::UTF8)?;
+    }
+    Ok(())
+}
+
+/// Each WIT file starts with the same `package …;`, which one file may have only once.
+fn wit_as_one_file() -> String {
+    let mut joined = String::new();
+    for (path, text) in SDK {
+        if !path.ends_with(".wit") {
+            continue;
+        }
+        if joined.is_empty() {
+            joined.push_str(text);
+        } else if let Some((_package, body)) = text.split_once(';') {
+            joined.push_str(body);
+        }
+    }
+    joined
 }

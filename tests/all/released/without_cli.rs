@@ -3,4 +3,5 @@
 
 #[path = "../../released/1-programs/library/mod.rs"]
 #[expect(clippy::indexing_slicing, reason = "a panic fails the test")]
+#[expect(clippy::missing_errors_doc, reason = "released programs are never edited")]
 pub mod library;

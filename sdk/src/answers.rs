@@ -212,7 +212,8 @@ impl Group {
     }
 
     /// Adds an environment variable that confines a process to the group, such as `HSA_CU_MASK`.
-    /// The host accepts only the vendors' own variables for this, and fails a plan that sets another.
+    /// The host accepts the vendors' own variables for this, and any that starts with
+    /// `HWPOLICY_PLAN_`. It fails a plan that sets another.
     pub fn env(mut self, variable: &str, value: impl Into<String>) -> Self {
         self.env.push((variable.into(), value.into()));
         self

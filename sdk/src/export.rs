@@ -2,7 +2,7 @@
 
 use crate::{Admit, Decide, Describe, Mark, Name, Plan, Policy};
 
-/// Implemented by [`export!`](crate::export). The harness calls roles through it, so a role that
+/// Implemented by [`export!`](crate::export!). The harness calls roles through it, so a role that
 /// is missing from the list is missing in tests too.
 #[expect(missing_docs, reason = "one accessor for each role")]
 pub trait Exported: Policy {

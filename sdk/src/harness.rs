@@ -154,7 +154,7 @@ fn kind_of(value: &Value) -> Option<&'static str> {
 
 /// A configured policy and its machine.
 ///
-/// Each method panics if its role is not listed in [`export!`](crate::export), since the host
+/// Each method panics if its role is not listed in [`export!`](crate::export!), since the host
 /// would never call it.
 pub struct Running<P> {
     policy: P,

@@ -47,7 +47,7 @@ struct Prepared {
     lexicon: Lexicon,
     /// The machine as a test sees it when it may use every visible device.
     full_view: View,
-    /// The same for a leading test.
+    /// The machine as such a test sees it if it is a leading one.
     leading_view: OnceCell<View>,
     /// Why the machine is not what `--expect` says, if it is not.
     unmet_expectation: Option<String>,

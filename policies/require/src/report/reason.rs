@@ -12,7 +12,7 @@ use crate::view::{DeviceGroup, GroupKind, View};
 
 /// Once a reason is this long, the rest of what was needed becomes an ellipsis.
 const NEEDS_END: usize = 400;
-/// The same for the rest of what was found.
+/// Once it is this long, the rest of what was found becomes an ellipsis.
 const FOUND_END: usize = 800;
 /// A reason gives the values of at most this many words.
 const MAX_FACTS: usize = 8;

@@ -73,7 +73,7 @@ enum Pending {
 ///
 /// It never fails: a driver that does not work becomes a [`Fault`] of the machine.
 ///
-/// ```
+/// ```no_run
 /// let machine = hwpolicy::Probe::from_env()?.run();
 /// for fault in &machine.faults {
 ///     eprintln!("{fault}");

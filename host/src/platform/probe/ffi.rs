@@ -65,8 +65,9 @@ pub(crate) use vendor_api;
 const SPARE_BYTES: usize = 2048;
 
 /// A value for a library to fill in, with room after it. So a library whose struct has grown, or is
-/// longer than we know, overwrites nothing of ours.
-#[repr(C)]
+/// longer than we know, overwrites nothing of ours. It is aligned for 64-bit fields, in case the
+/// longer struct has one.
+#[repr(C, align(8))]
 pub struct Padded<T> {
     pub value: T,
     _spare: [u8; SPARE_BYTES],

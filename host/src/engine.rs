@@ -173,8 +173,10 @@ impl Engine {
             devices.push(Err(Mistake::new(format!("no policy knows the name `{name}`"))));
         }
         for policy in self.with_role(Role::Describe) {
-            let replies =
-                policy.without_machine(self.sandbox(), |instance| instance.resolve(names))?;
+            // Each name has a call of its own, and so the fuel that it would have alone.
+            let replies: Vec<_> = policy.without_machine(self.sandbox(), |instance| {
+                names.iter().map(|name| instance.resolve(name)).collect()
+            })?;
             for (slot, reply) in devices.iter_mut().zip(replies) {
                 match reply {
                     Some(Ok(keys)) => *slot = Ok(device(policy, keys)?),

@@ -213,9 +213,7 @@ impl Failure {
         Self { policy: policy.into(), cause, is_out_of_fuel: false }
     }
 
-    pub(crate) fn out_of_fuel(policy: &str, fuel: u64) -> Self {
-        let cause =
-            format!("it used all its {fuel} fuel; look for an endless loop, or raise the limit");
+    pub(crate) fn out_of_fuel(policy: &str, cause: impl AsRef<str>) -> Self {
         Self { is_out_of_fuel: true, ..Self::new(policy, cause) }
     }
 
@@ -224,7 +222,8 @@ impl Failure {
         &self.policy
     }
 
-    /// Whether it ran out of fuel, and so would probably be slow to fail again.
+    /// Whether it ran out of fuel, and so would probably be slow to fail again. Fetching facts and
+    /// logging have a fuel of their own, which counts too.
     pub fn is_out_of_fuel(&self) -> bool {
         self.is_out_of_fuel
     }

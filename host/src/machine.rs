@@ -14,6 +14,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::error::Mistake;
+
 pub use platform::Platform;
 
 /// Most devices in one machine. The largest real one has about 64.
@@ -62,6 +64,17 @@ impl Machine {
             }
         }
         indices
+    }
+
+    /// Refuses an index that no device has.
+    pub(crate) fn check_index(&self, index: u32) -> Result<(), Mistake> {
+        let count = self.devices.len();
+        if index as usize >= count {
+            return Err(Mistake::new(format!(
+                "there is no device {index}; the machine has {count}"
+            )));
+        }
+        Ok(())
     }
 
     /// The indices of one platform's devices, hidden ones too, in ascending order.

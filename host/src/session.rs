@@ -282,7 +282,9 @@ impl Session {
         let engine = self.engine();
         let needs = needs.unwrap_or(ANY_ARCH);
         let judged = if local {
-            engine.archs_of(Machine::clone(&*self.snapshot()?), needs)?
+            let machine = self.snapshot()?;
+            self.given.check_devices(&machine)?;
+            engine.archs_of(Machine::clone(&machine), needs)?
         } else {
             engine.archs(needs)?
         };

@@ -36,9 +36,10 @@ fn policy<P: 'static>() -> &'static P {
     }
 }
 
-/// The machine, fetched from the host at its first use.
+/// The machine, fetched from the host at its first use. Each export asks for it once.
 fn machine() -> &'static Machine {
     if let Some(machine) = MACHINE.get() {
+        machine.forget_values();
         return machine;
     }
     let machine = Machine::new(facts::subjects(), facts::visible(), facts::machine(), Host);
@@ -107,7 +108,8 @@ impl<P: Describe + 'static> describe::Guest for Exports<P> {
 
 impl<P: Admit + 'static> admit::Guest for Exports<P> {
     fn admit(tests: Vec<Test>) -> Vec<Vec<Withheld>> {
-        tests.iter().map(|test| policy::<P>().admit(machine(), test)).collect()
+        let machine = machine();
+        tests.iter().map(|test| policy::<P>().admit(machine, test)).collect()
     }
 }
 
@@ -137,25 +139,28 @@ impl<P: Name + 'static> name::Guest for Exports<P> {
         options: Pairs,
     ) -> Vec<Option<Result<Pairs, Problem>>> {
         let options = Options(options);
-        inputs.iter().map(|input| name_one::<P>(&scheme, input, &options)).collect()
+        let machine = machine();
+        inputs.iter().map(|input| name_one::<P>(machine, &scheme, input, &options)).collect()
     }
 }
 
 fn name_one<P: Name + 'static>(
+    machine: &Machine,
     scheme: &str,
     input: &name::Input,
     options: &Options,
 ) -> Option<Result<Pairs, Problem>> {
     let input = match input {
         name::Input::Text(text) => NameInput::Text(text),
-        name::Input::Device(index) => NameInput::Device(machine().device(*index)?),
+        name::Input::Device(index) => NameInput::Device(machine.device(*index)?),
     };
     policy::<P>().name(scheme, input, options).map(into_pairs)
 }
 
 impl<P: Mark + 'static> mark::Guest for Exports<P> {
     fn mark(requests: Vec<MarkRequest>) -> Vec<Option<Result<Marking, Problem>>> {
-        requests.iter().map(|request| policy::<P>().mark(machine(), request)).collect()
+        let machine = machine();
+        requests.iter().map(|request| policy::<P>().mark(machine, request)).collect()
     }
 }
 

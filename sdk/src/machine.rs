@@ -1,5 +1,8 @@
 //! The machine, as a policy sees it.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use crate::bindings::hwpolicy::policy::facts::Subject;
 use crate::value::{Pairs, find};
 use crate::{Description, Term, Value, Withheld};
@@ -21,6 +24,9 @@ pub struct Machine {
     visible: Vec<u32>,
     facts: Pairs,
     vocabulary: Box<dyn Vocabulary>,
+    /// The values of the words that [`Device::fact`] has read in this call. The host sends a word's
+    /// values for all subjects at once, which would be slow to do for each device.
+    fetched: RefCell<BTreeMap<String, Vec<Value>>>,
 }
 
 impl Machine {
@@ -30,7 +36,14 @@ impl Machine {
         facts: Pairs,
         vocabulary: impl Vocabulary + 'static,
     ) -> Self {
-        Self { subjects, visible, facts, vocabulary: Box::new(vocabulary) }
+        let vocabulary = Box::new(vocabulary);
+        Self { subjects, visible, facts, vocabulary, fetched: RefCell::default() }
+    }
+
+    /// Values may change from one call to the next, as later policies describe the machine.
+    #[cfg(target_family = "wasm")]
+    pub(crate) fn forget_values(&self) {
+        self.fetched.borrow_mut().clear();
     }
 
     /// Every subject: the devices, the faults and the CPU.
@@ -168,7 +181,9 @@ impl<'a> Device<'a> {
     /// The value of a described word, such as `memory`, `model` or `arch`. A word that nobody
     /// declared is unknown.
     pub fn fact(&self, word: &str) -> Value {
-        self.machine.values(word).into_iter().nth(self.index as usize).unwrap_or(Value::Unknown)
+        let mut fetched = self.machine.fetched.borrow_mut();
+        let values = fetched.entry(word.into()).or_insert_with(|| self.machine.values(word));
+        values.get(self.index as usize).cloned().unwrap_or(Value::Unknown)
     }
 
     /// Whether a word such as `fp8` or `H100` holds. `None` is unknown, which is not false.

@@ -88,7 +88,7 @@ fn a_limit_given_in_code_binds_the_plugin() {
     let verdict = judge(config, "L4").eval(Test::new("cuda").label("loop")).unwrap();
     assert_eq!(verdict.outcome, Outcome::Undecided);
     // One request adds a five-hundredth.
-    assert!(verdict.reason.starts_with("policy `acme.gate` failed: it used all its 5010000 fuel"));
+    assert!(verdict.reason.starts_with("policy `acme.gate` failed: it used all its 5020000 fuel"));
 
     let starved = refusal(Config::default().plugin(acme().memory_mib(1).unwrap()));
     assert!(starved.contains("more than its 1 MiB of memory"), "{starved}");

@@ -7,6 +7,7 @@
 mod additions;
 mod archs;
 mod bad_input;
+mod batches;
 mod cache;
 mod docs;
 mod drivers;

@@ -9,11 +9,11 @@ use crate::support::{Ran, Scratch, repository};
 use crate::{released, tools};
 
 /// tests/guests/rogue, built with today's SDK.
-fn rogue() -> PathBuf {
+pub fn rogue() -> PathBuf {
     tools::built_plugin("rogue").join("rogue.wasm")
 }
 
-fn with_rogue() -> Scratch {
+pub fn with_rogue() -> Scratch {
     Scratch::new().file("rogue.wasm", fs::read(rogue()).unwrap())
 }
 
@@ -75,16 +75,17 @@ fn the_engine_still_answers_afterwards() {
 
 #[test]
 #[ignore = "needs the Wasm target, which scripts/test fetches"]
-fn a_loop_costs_a_batch_its_fuel_only_once() {
-    let scratch = with_rogue().file("all", "cuda\n".repeat(50_000));
+fn a_plugin_that_always_loops_is_asked_only_a_few_times() {
+    let scratch = with_rogue().file("all", "cuda\n".repeat(50_000) + "cdua");
     for option in ["", "--explain"] {
         let ran = run_capped(
             &scratch,
             &format!("eval --json --policy rogue.wasm --label loop {option} --batch all"),
         );
-        let ran = ran.exits(99);
+        let ran = ran.exits(2).says("unknown word `cdua`");
         assert_eq!(ran.stdout.matches("policy `rogue` failed").count(), 50_000);
-        assert_eq!(ran.stderr.matches("starting to loop").count(), 1);
+        // Once for the first chunk, and then for five single tests.
+        assert_eq!(ran.stderr.matches("starting to loop").count(), 1 + 5);
     }
 }
 

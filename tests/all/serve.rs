@@ -187,3 +187,51 @@ const _: fn() = || {
     is_shareable::<(hwpolicy::Engine, hwpolicy::Judge, hwpolicy::Session, hwpolicy::Error)>();
     is_shareable::<(hwpolicy::lease::Pool, hwpolicy::lease::Lease, hwpolicy::fleet::Coverage)>();
 };
+
+#[test]
+fn the_command_line_replays_leading_and_among() {
+    for (options, fields, verdict) in [
+        ("--leading", json!({"leading": true}), "skip"),
+        ("--among 2", json!({"among": [2]}), "run"),
+        ("--among ' 1, 2' --leading", json!({"among": [1, 2], "leading": true}), "run"),
+        ("--among 0", json!({"among": [0]}), "skip"),
+        ("--among ''", json!({"among": []}), "skip"),
+        ("--among 1,3", json!({"among": [1, 3]}), "invalid"),
+    ] {
+        let mut request = fields;
+        (request["op"], request["needs"]) = (json!("eval"), json!("H100"));
+        let served = serve(Scratch::new(), "--machine L4,2xH100", request.to_string()).remove(0);
+        let command = format!("eval --json --machine L4,2xH100 {options} H100");
+        let row = Scratch::new().run(&command).json();
+        assert_eq!(row["verdict"], verdict, "{options}");
+        for key in ["verdict", "reason", "devices"] {
+            assert_eq!(row[key], served["result"][key], "{options}");
+        }
+    }
+    Scratch::new().run("eval --machine L4 --among 0,x cuda").exits(2).says("`x` is not");
+}
+
+#[test]
+fn a_device_that_the_machine_lacks_is_a_mistake_in_every_operation() {
+    for request in [
+        json!({"op": "eval", "needs": "cuda", "among": [9]}),
+        json!({"op": "batch", "tests": [{"needs": "cuda"}, {"needs": "cuda", "among": [9]}]}),
+        json!({"op": "fits", "test": {"needs": "cuda"}, "sets": [[0], [9]]}),
+        json!({"op": "fits", "test": {"needs": "cuda", "among": [9]}, "sets": [[0]]}),
+        json!({"op": "mask", "devices": [9]}),
+        json!({"op": "plan", "kind": "equal", "items": [2], "device": 9}),
+    ] {
+        let response = serve(Scratch::new(), "--machine H100", request.to_string()).remove(0);
+        let text = response.to_string();
+        assert!(text.contains("\"invalid\"") && text.contains("there is no device 9"), "{text}");
+    }
+    for request in [
+        json!({"op": "eval", "needs": "cuda"}),
+        json!({"op": "devices"}),
+        json!({"op": "archs", "local": true}),
+    ] {
+        let responses =
+            serve(Scratch::new(), "--machine H100 --set 9:acme.a=1", request.to_string());
+        assert!(responses[0]["error"]["reason"].as_str().unwrap().contains("no device `9`"));
+    }
+}

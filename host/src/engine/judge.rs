@@ -1,5 +1,6 @@
 //! One machine, as the policies see it.
 
+mod admit;
 mod archs;
 pub(crate) mod batch;
 mod decide;
@@ -8,6 +9,7 @@ mod diagnosis;
 mod findings;
 mod instances;
 mod layout;
+mod loops;
 mod marks;
 mod name;
 mod plan;
@@ -37,7 +39,9 @@ use crate::sync::lock;
 use crate::text;
 use instances::Instances;
 
-/// Requests cross into a policy in chunks of this many, which bounds its memory and its answer.
+/// Requests cross into a policy in chunks of this many, which saves calls. A chunk has the limits of
+/// a single request, and if it fails its requests are put one by one. So each gets the answer that
+/// it would get alone.
 const CHUNK: usize = 256;
 
 /// Answers questions about one machine. Threads may share it; they take turns.
@@ -120,6 +124,11 @@ impl Judge {
         &self.engine
     }
 
+    /// Frees the policies' memory, some tens of MiB of address space, until the next question.
+    pub(crate) fn rest(&self) {
+        self.instances().stop_all();
+    }
+
     fn world(&self) -> Result<&Arc<World>, Failure> {
         self.world.as_ref().map_err(Failure::clone)
     }
@@ -174,8 +183,7 @@ impl Judge {
 fn describe(engine: &Engine, instances: &mut Instances, world: World) -> Result<Arc<World>, Error> {
     let mut world = Arc::new(world);
     for policy in engine.with_role(Role::Describe) {
-        let vocabulary = instances.call(policy, |instance| instance.vocabulary())?;
-        let reply = instances.call(policy, |instance| instance.describe(&world))?;
+        let (vocabulary, reply) = instances.describe(policy, &world)?;
         let descriptions = reply.map_err(|problem| policy.mistake(&problem, ""))?;
         let world = Arc::make_mut(&mut world);
         world.declare(policy.position, vocabulary).map_err(|cause| policy.failure(cause))?;

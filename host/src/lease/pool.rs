@@ -93,6 +93,7 @@ impl Pool {
         request: &LeaseRequest,
         on_wait: impl FnMut(&Waiting),
     ) -> Result<Leased, Error> {
+        self.judge.check_test(&request.test)?;
         let mut offered = self.names.devices();
         offered.retain(|&device| request.test.may_use(device));
         let test = request.test.clone().among(offered);

@@ -43,8 +43,12 @@ impl Machine {
     /// any mask that is there, so give only devices that it shows.
     ///
     /// # Errors
-    /// If no value can show just those, as for a MIG instance with no UUID.
+    /// If the machine lacks one of them, or if no value can show just those, as for a MIG instance
+    /// with no UUID.
     pub fn mask(&self, shown: &[u32]) -> Result<BTreeMap<String, String>, Mistake> {
+        for &index in shown {
+            self.check_index(index)?;
+        }
         let mut masked = self.clone();
         let mut variables = BTreeMap::new();
         for &platform in Platform::ALL {

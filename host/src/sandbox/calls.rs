@@ -18,27 +18,27 @@ const MAX_WITHHELD_REASON: usize = 200;
 impl Instance {
     pub fn vocabulary(&mut self) -> Result<Vocabulary, Failure> {
         let declarations =
-            self.call(None, 0, |exports, store| exports.describe()?.call_vocabulary(store))?;
+            self.call(None, |exports, store| exports.describe()?.call_vocabulary(store))?;
         Ok(Vocabulary(declarations))
     }
 
     pub fn describe(&mut self, world: &Arc<World>) -> Result<Reply<Descriptions>, Failure> {
-        let reply = self.call(Some(world), world.subjects.len(), |exports, store| {
-            exports.describe()?.call_describe(store)
-        })?;
+        let reply =
+            self.call(Some(world), |exports, store| exports.describe()?.call_describe(store))?;
         Ok(reply.map(Descriptions).map_err(convert::problem))
     }
 
-    /// The snapshot keys of the device that each name stands for.
-    pub fn resolve(&mut self, names: &[String]) -> Result<Vec<Option<Reply<Fields>>>, Failure> {
-        let replies = self.call_each(None, names.len(), |exports, store| {
-            exports.describe()?.call_resolve(store, names)
+    /// The snapshot keys of the device that a name stands for.
+    pub fn resolve(&mut self, name: &str) -> Result<Option<Reply<Fields>>, Failure> {
+        let names = [name.to_owned()];
+        let mut replies = self.call_each(None, names.len(), |exports, store| {
+            exports.describe()?.call_resolve(store, &names)
         })?;
-        Ok(convert::replies(replies, convert::fields))
+        Ok(convert::reply(replies.pop().flatten(), convert::fields))
     }
 
     pub fn catalogue(&mut self, kind: &str) -> Result<Vec<String>, Failure> {
-        self.call(None, 0, |exports, store| exports.describe()?.call_catalogue(store, kind))
+        self.call(None, |exports, store| exports.describe()?.call_catalogue(store, kind))
     }
 
     /// For each test, the devices that the policy keeps from it.
@@ -118,7 +118,7 @@ impl Instance {
     ) -> Result<Option<Reply<Layout>>, Failure> {
         let request = to_wit::plan_request(request, target);
         let reply =
-            self.call(Some(world), 1, |exports, store| exports.plan()?.call_plan(store, &request))?;
+            self.call(Some(world), |exports, store| exports.plan()?.call_plan(store, &request))?;
         Ok(convert::reply(reply, convert::layout))
     }
 }

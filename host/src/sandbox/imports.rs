@@ -6,12 +6,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use wasmtime::{ResourceLimiter, Result, bail};
 
+use super::instance::scaled;
 use super::{Limits, World, wit};
 use crate::sync::lock;
 use crate::text::shortened;
 
-/// Fuel does not cover the host's work, so one call may fetch only this many values.
-const MAX_FETCHED: usize = 1 << 20;
+/// Fuel does not cover the host's work, so one call may fetch only this many values, before
+/// [`scaled`].
+const MAX_FETCHED: u64 = 1 << 20;
 /// A fetch costs about one for each value that it copies, and this much more.
 const FETCH_OVERHEAD: usize = 4;
 const MAX_LOG_LINES_A_CALL: usize = 1024;
@@ -30,6 +32,15 @@ pub struct LogLine {
     pub is_warning: bool,
     /// Safe to print, and at most 1,000 characters.
     pub message: String,
+}
+
+/// A guest asked too much of the host in one call.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Overuse {
+    #[error("it fetched more than {0} facts in one call; fetch each once and keep it")]
+    Fetches(u64),
+    #[error("it logged more than {MAX_LOG_LINES_A_CALL} lines in one call")]
+    Logs,
 }
 
 /// The state of one instance's store.
@@ -66,10 +77,9 @@ impl Host {
             bail!("it asked for facts before it was given a machine");
         };
         self.fetched += FETCH_OVERHEAD + cost(world);
-        if self.fetched > MAX_FETCHED {
-            bail!(
-                "it fetched more than {MAX_FETCHED} facts in one call; fetch each once and keep it"
-            );
+        let most = scaled(MAX_FETCHED, Some(world));
+        if self.fetched as u64 > most {
+            return Err(Overuse::Fetches(most).into());
         }
         Ok(world)
     }
@@ -110,7 +120,7 @@ impl wit::facts::Host for Host {
     fn log(&mut self, level: String, message: String) -> Result<()> {
         self.logged += 1 + message.len() / BYTES_A_LOG_LINE;
         if self.logged > MAX_LOG_LINES_A_CALL {
-            bail!("it logged more than {MAX_LOG_LINES_A_CALL} lines in one call");
+            return Err(Overuse::Logs.into());
         }
         let message = shortened(&message, 1000);
         let mut logs = lock(&self.logs);

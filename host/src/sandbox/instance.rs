@@ -7,7 +7,7 @@ use wasmtime::{Store, Trap, bail};
 
 use super::answers::{About, Reply};
 use super::convert::{self, to_wit};
-use super::imports::Host;
+use super::imports::{Host, Overuse};
 use super::requests::Pairs;
 use super::{Program, Role, Sandbox, World, wit};
 use crate::error::Failure;
@@ -15,7 +15,7 @@ use crate::error::Failure;
 /// The bounds on one policy. A call that passes one fails whole, since half an answer would look valid.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
-    /// For one call. An instruction costs about one unit. Each item of a batch adds 1/500 of this.
+    /// For one call, before [`scaled`]. An instruction costs about one unit.
     pub fuel: u64,
     pub memory_mib: u64,
     /// For one call's answer.
@@ -87,7 +87,7 @@ impl Instance {
         store.limiter(|host| host);
         store.set_hostcall_fuel((limits.result_mib << 20).try_into().unwrap_or(usize::MAX));
         // Instantiation runs the guest's start code, so it is bounded like any call.
-        let (exports, reply) = bounded(&mut store, None, 0, |store| {
+        let (exports, reply) = bounded(&mut store, None, |store| {
             let instance = linked.instantiate(&mut *store)?;
             let plugin = wit::plugin::GuestIndices::new(linked)?.load(&mut *store, &instance)?;
             let exports = Exports::load(&program.roles, linked, store, &instance)?;
@@ -106,24 +106,23 @@ impl Instance {
         &self.store.data().policy
     }
 
-    /// Calls with a batch of `items`. The guest can read `world` until the call ends.
+    /// Makes one call. The guest can read `world` until it ends.
     pub(super) fn call<T>(
         &mut self,
         world: Option<&Arc<World>>,
-        items: usize,
         call: impl FnOnce(&Exports, &mut Store<Host>) -> wasmtime::Result<T>,
     ) -> Result<T, Failure> {
-        bounded(&mut self.store, world.cloned(), items, |store| call(&self.exports, store))
+        bounded(&mut self.store, world.cloned(), |store| call(&self.exports, store))
     }
 
-    /// Like [`call`](Self::call), for a function that must give one answer for each item.
+    /// Like [`call`](Self::call), for a function that must give one answer for each of its `items`.
     pub(super) fn call_each<T>(
         &mut self,
         world: Option<&Arc<World>>,
         items: usize,
         call: impl FnOnce(&Exports, &mut Store<Host>) -> wasmtime::Result<Vec<T>>,
     ) -> Result<Vec<T>, Failure> {
-        self.call(world, items, |exports, store| {
+        self.call(world, |exports, store| {
             let answers = call(exports, store)?;
             wasmtime::ensure!(
                 answers.len() == items,
@@ -139,11 +138,9 @@ impl Instance {
 fn bounded<T>(
     store: &mut Store<Host>,
     world: Option<Arc<World>>,
-    items: usize,
     call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
 ) -> Result<T, Failure> {
-    let limits = store.data().limits;
-    let fuel = limits.fuel.saturating_add((limits.fuel / 500).saturating_mul(items as u64));
+    let fuel = scaled(store.data().limits.fuel, world.as_deref());
     store.data_mut().begin_call(world);
     let answer = store.set_fuel(fuel).and_then(|()| call(store));
     let host = store.data_mut();
@@ -151,12 +148,26 @@ fn bounded<T>(
     answer.map_err(|error| explain(&error, host, fuel))
 }
 
+/// An allowance for one call, with 0.2% more for each subject of the machine.
+///
+/// It never grows with the number of requests in the call. If it did, a costly request would be
+/// answered among cheap ones, and fail alone.
+pub(super) fn scaled(allowance: u64, world: Option<&World>) -> u64 {
+    let subjects = world.map_or(1, |world| world.subjects.len());
+    allowance + allowance / 500 * subjects as u64
+}
+
 /// Says why a call that had this much fuel failed.
 fn explain(error: &wasmtime::Error, host: &mut Host, fuel: u64) -> Failure {
     let panic_message = host.panic.take();
     let trap = error.downcast_ref::<Trap>();
     if trap == Some(&Trap::OutOfFuel) {
-        return Failure::out_of_fuel(&host.policy, fuel);
+        let cause =
+            format!("it used all its {fuel} fuel; look for an endless loop, or raise the limit");
+        return Failure::out_of_fuel(&host.policy, cause);
+    }
+    if let Some(overuse) = error.downcast_ref::<Overuse>() {
+        return Failure::out_of_fuel(&host.policy, overuse.to_string());
     }
     let cause = if trap == Some(&Trap::StackOverflow) {
         "it ran out of stack; look for endless recursion".into()

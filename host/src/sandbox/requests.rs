@@ -77,7 +77,7 @@ impl Test {
         self
     }
 
-    /// Judges it as if the other devices were hidden.
+    /// Judges it as if the other devices were hidden. An index that the machine lacks is a mistake.
     pub fn among(mut self, devices: impl Into<Vec<u32>>) -> Self {
         self.context_mut().among = Some(devices.into());
         self
@@ -97,6 +97,11 @@ impl Test {
         self
     }
 
+    /// The devices that [`among`](Self::among) gave it, if it was called.
+    pub(crate) fn among_devices(&self) -> Option<&[u32]> {
+        self.context.as_ref()?.among.as_deref()
+    }
+
     pub(crate) fn withheld(&self) -> &[Withheld] {
         match &self.context {
             Some(context) => &context.withheld,
@@ -111,15 +116,16 @@ impl Test {
         }
     }
 
+    pub(crate) fn forget_refusals(&mut self) {
+        if let Some(context) = &mut self.context {
+            context.withheld.clear();
+        }
+    }
+
     /// Whether neither a policy nor [`among`](Self::among) keeps the device from it.
     pub(crate) fn may_use(&self, device: u32) -> bool {
-        if let Some(context) = &self.context
-            && let Some(among) = &context.among
-            && !among.contains(&device)
-        {
-            return false;
-        }
-        !self.is_withheld(device)
+        self.among_devices().is_none_or(|among| among.contains(&device))
+            && !self.is_withheld(device)
     }
 
     fn is_withheld(&self, device: u32) -> bool {

@@ -73,8 +73,8 @@ pub struct Lexicon {
     software: BTreeMap<String, Value>,
     /// For each subject, the index of the first one that is alike.
     first_alike: Vec<u32>,
-    /// By spelling as typed.
-    cache: RefCell<BTreeMap<String, Rc<Word>>>,
+    /// By spelling as typed. Mistakes are kept too, since a suggestion is slow to find.
+    cache: RefCell<BTreeMap<String, Result<Rc<Word>, Problem>>>,
     /// The first few short words that were used, by their [`packed`] spellings. Most requirements use
     /// only these, and comparing numbers costs far less than searching `cache`.
     short_words: RefCell<Vec<(u64, Rc<Word>)>>,
@@ -123,22 +123,22 @@ impl Lexicon {
     // Kept out of line, so that the quick path in `word` stays small.
     #[inline(never)]
     fn cached(&self, scope: &Scope<'_>, typed: &str) -> Result<Rc<Word>, Problem> {
-        if let Some(word) = self.cache.borrow().get(typed) {
-            return Ok(word.clone());
+        if typed.len() > MAX_WORD_BYTES {
+            return Err(Problem::new(format!("unknown word `{typed:.40}…`")));
         }
-        let word = Rc::new(self.fetch(scope, typed)?);
+        if let Some(word) = self.cache.borrow().get(typed) {
+            return word.clone();
+        }
+        let word = self.fetch(scope, typed).map(Rc::new);
         let mut cache = self.cache.borrow_mut();
         if cache.len() * (self.first_alike.len() + VALUES_PER_ENTRY) > MAX_CACHED_VALUES {
             cache.clear();
         }
         cache.insert(typed.into(), word.clone());
-        Ok(word)
+        word
     }
 
     fn fetch(&self, scope: &Scope<'_>, typed: &str) -> Result<Word, Problem> {
-        if typed.len() > MAX_WORD_BYTES {
-            return Err(Problem::new(format!("unknown word `{typed:.40}…`")));
-        }
         let folded = fold(typed);
         if let Some(kind) = built_in_kind(&folded) {
             return Ok(Word::without_values(folded, kind));

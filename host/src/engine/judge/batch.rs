@@ -3,9 +3,10 @@
 use std::iter::Peekable;
 use std::ops::Deref;
 
+use super::loops::Loops;
 use super::verdict::Verdict;
 use super::{CHUNK, Judge};
-use crate::error::{Failure, Mistake};
+use crate::error::Mistake;
 use crate::sandbox::requests::Test;
 
 const MAX_REQUIREMENT_BYTES: usize = 128 << 10;
@@ -16,7 +17,8 @@ impl Judge {
     /// Whether a test runs here. A policy that fails leaves it undecided.
     ///
     /// # Errors
-    /// If the requirement is mistyped. That is a mistake on every machine.
+    /// If the requirement is mistyped, which is a mistake on every machine, or if
+    /// [`Test::among`] names a device that this machine lacks.
     pub fn eval(&self, test: impl Into<Test>) -> Result<Verdict, Mistake> {
         self.one(test.into(), false)
     }
@@ -24,12 +26,15 @@ impl Judge {
     /// Like [`eval`](Self::eval), and the verdict has a [`Finding`](crate::Finding) for each condition.
     ///
     /// # Errors
-    /// If the requirement is mistyped.
+    /// Those of [`eval`](Self::eval).
     pub fn explain(&self, test: impl Into<Test>) -> Result<Verdict, Mistake> {
         self.one(test.into(), true)
     }
 
-    /// One answer for each test. It is faster than a call for each.
+    /// The answer that each test would get alone, but faster.
+    ///
+    /// The one exception is a policy that has run out of fuel on five of the tests. It is asked no
+    /// more, which leaves the rest undecided.
     pub fn eval_all(
         &self,
         tests: impl IntoIterator<Item = impl Into<Test>>,
@@ -49,6 +54,17 @@ impl Judge {
         let answer = Batch::new(self, std::iter::once(test), explain).next();
         answer.unwrap_or_else(|| Err(Mistake::new("no test was given")))
     }
+
+    /// Refuses a test that no policy should be asked about.
+    pub(crate) fn check_test(&self, test: &Test) -> Result<(), Mistake> {
+        if test.needs.len() > MAX_REQUIREMENT_BYTES {
+            return Err(Mistake::new("the requirement is longer than the limit of 128 KiB"));
+        }
+        for &device in test.among_devices().unwrap_or_default() {
+            self.machine.check_index(device)?;
+        }
+        Ok(())
+    }
 }
 
 /// An iterator of one answer for each test. It holds only one chunk of them at a time.
@@ -60,24 +76,22 @@ pub(crate) struct Batch<J, T: Iterator> {
     explain: bool,
     /// The answers of the latest chunk that have not been taken yet.
     ready: std::vec::IntoIter<Result<Verdict, Mistake>>,
-    /// Once a policy has run out of fuel, the rest of the batch is undecided. It would probably
-    /// loop again, and cost its whole fuel for each chunk.
-    out_of_fuel: Option<Failure>,
+    loops: Loops,
 }
 
 impl<J: Deref<Target = Judge>, T: Iterator<Item = Test>> Batch<J, T> {
     pub fn new(judge: J, tests: T, explain: bool) -> Self {
         let ready = Vec::new().into_iter();
-        Self { judge, tests: tests.peekable(), explain, ready, out_of_fuel: None }
+        Self { judge, tests: tests.peekable(), explain, ready, loops: Loops::default() }
     }
 
-    /// The next tests to judge together. It stops before a requirement that is too long.
+    /// The next tests to judge together. It stops before one that is refused.
     fn next_chunk(&mut self) -> Vec<Test> {
         let mut chunk = Vec::new();
         let mut bytes = 0;
         while chunk.len() < CHUNK
             && bytes < CHUNK_BYTES
-            && let Some(test) = self.tests.next_if(|test| !is_too_long(test))
+            && let Some(test) = self.tests.next_if(|test| self.judge.check_test(test).is_ok())
         {
             bytes += test.needs.len();
             chunk.push(test);
@@ -86,14 +100,19 @@ impl<J: Deref<Target = Judge>, T: Iterator<Item = Test>> Batch<J, T> {
     }
 
     fn answer(&mut self, mut chunk: Vec<Test>) -> Vec<Result<Verdict, Mistake>> {
-        match (&self.judge.world, &self.out_of_fuel) {
-            (Err(failure), _) | (_, Some(failure)) => vec![Ok(failure.clone().into()); chunk.len()],
-            (Ok(world), None) => {
-                let decided = self.judge.decide(world, &mut chunk, self.explain);
-                self.out_of_fuel = decided.failure.filter(Failure::is_out_of_fuel);
-                decided.answers
-            }
+        let world = match &self.judge.world {
+            Ok(world) => world,
+            Err(failure) => return vec![Ok(failure.clone().into()); chunk.len()],
+        };
+        let together = self.judge.decide(world, &mut chunk, self.explain, &mut self.loops);
+        if !together.has_failed_call || chunk.len() == 1 {
+            return together.answers;
         }
+        let mut answers = Vec::with_capacity(chunk.len());
+        for alone in chunk.chunks_mut(1) {
+            answers.extend(self.judge.decide(world, alone, self.explain, &mut self.loops).answers);
+        }
+        answers
     }
 }
 
@@ -104,9 +123,9 @@ impl<J: Deref<Target = Judge>, T: Iterator<Item = Test>> Iterator for Batch<J, T
         if let Some(answer) = self.ready.next() {
             return Some(answer);
         }
-        if is_too_long(self.tests.peek()?) {
+        if let Err(mistake) = self.judge.check_test(self.tests.peek()?) {
             self.tests.next();
-            return Some(Err(Mistake::new("the requirement is longer than the limit of 128 KiB")));
+            return Some(Err(mistake));
         }
         let chunk = self.next_chunk();
         self.ready = self.answer(chunk).into_iter();
@@ -117,8 +136,4 @@ impl<J: Deref<Target = Judge>, T: Iterator<Item = Test>> Iterator for Batch<J, T
         let (unjudged, _) = self.tests.size_hint();
         (unjudged.saturating_add(self.ready.len()), None)
     }
-}
-
-fn is_too_long(test: &Test) -> bool {
-    test.needs.len() > MAX_REQUIREMENT_BYTES
 }

@@ -1,12 +1,13 @@
-//! Takes one chunk of tests through the admitting and deciding policies, and checks their answers.
+//! Takes one chunk of tests through the deciding policies, and checks their answers.
 
 use std::mem;
 use std::sync::Arc;
 
 use itertools::izip;
 
+use super::Judge;
+use super::loops::Loops;
 use super::verdict::Verdict;
-use super::{Instances, Judge};
 use crate::engine::policy::Policy;
 use crate::error::{Failure, Mistake};
 use crate::sandbox::answers::{Decision, Outcome, Reply};
@@ -26,32 +27,27 @@ struct Pending<'e> {
 pub(super) struct Decided {
     /// One for each test.
     pub answers: Vec<Result<Verdict, Mistake>>,
-    /// Set if a policy failed a whole call, and so left every valid test undecided.
-    pub failure: Option<Failure>,
+    /// Whether a policy failed a whole call, and so left every valid test undecided.
+    pub has_failed_call: bool,
 }
 
 impl Judge {
-    pub(super) fn decide(&self, world: &Arc<World>, tests: &mut [Test], explain: bool) -> Decided {
-        let mut instances = self.instances();
+    pub(super) fn decide(
+        &self,
+        world: &Arc<World>,
+        tests: &mut [Test],
+        explain: bool,
+        loops: &mut Loops,
+    ) -> Decided {
         let mut pending: Vec<Pending<'_>> = tests.iter().map(|_| Pending::default()).collect();
-        let mut failure = self.admit(&mut instances, world, tests).err();
+        let mut failure = self.admit(world, tests, loops).err();
 
         // The first policy is asked even if admitting failed, so that a typo is still a mistake.
-        for (turn, policy) in self.engine.with_role(Role::Decide).enumerate() {
-            let so_far =
-                if turn == 0 { Vec::new() } else { pending.iter().map(Pending::reply).collect() };
-            let replies =
-                instances.call(policy, |instance| instance.decide(world, tests, &so_far, explain));
-            match replies {
-                Ok(replies) => {
-                    for (pending, reply, test) in izip!(&mut pending, replies, &*tests) {
-                        if let Some(reply) = reply {
-                            pending.update(reply, policy, test, self.visible());
-                        }
-                    }
-                }
-                Err(failed) => failure = failure.or(Some(failed)),
-            }
+        for policy in self.engine.with_role(Role::Decide) {
+            let asked = loops.guard(policy, tests.len(), || {
+                self.ask(policy, world, tests, &mut pending, explain)
+            });
+            failure = failure.or(asked.err());
             if failure.is_some() {
                 break;
             }
@@ -61,34 +57,49 @@ impl Judge {
         for (pending, test) in pending.into_iter().zip(&*tests) {
             answers.push(self.conclude(world, pending, test, failure.as_ref(), explain));
         }
-        Decided { answers, failure }
+        Decided { answers, has_failed_call: failure.is_some() }
     }
 
-    /// Records every admitting policy's refusals in the tests.
-    pub(super) fn admit(
+    /// Lets the deciding policies after the first tighten a decision that `policy` made in its place.
+    pub(super) fn review(
         &self,
-        instances: &mut Instances,
+        world: &Arc<World>,
+        test: Test,
+        decision: Decision,
+        policy: &Policy,
+    ) -> Result<Verdict, Mistake> {
+        let mut tests = [test];
+        let mut pending = [Pending { answer: Some((Ok(decision), policy)), failure: None }];
+        let mut failure = None;
+        for later in self.engine.with_role(Role::Decide).skip(1) {
+            failure = self.ask(later, world, &mut tests, &mut pending, false).err();
+            if failure.is_some() {
+                break;
+            }
+        }
+        let ([test], [pending]) = (tests, pending);
+        self.conclude(world, pending, &test, failure.as_ref(), false)
+    }
+
+    /// Puts the tests to one deciding policy, and takes its replies.
+    fn ask<'e>(
+        &self,
+        policy: &'e Policy,
         world: &Arc<World>,
         tests: &mut [Test],
+        pending: &mut [Pending<'e>],
+        explain: bool,
     ) -> Result<(), Failure> {
-        // They are recorded at the end, so that no policy sees another's.
-        let mut by_policy = Vec::new();
-        for policy in self.engine.with_role(Role::Admit) {
-            let by_test = instances.call(policy, |instance| instance.admit(world, tests))?;
-            for refusal in by_test.iter().flatten() {
-                let device = refusal.device;
-                if device as usize >= self.machine.devices.len() {
-                    let cause = format!("it withheld device {device}, which does not exist");
-                    return Err(policy.failure(cause));
-                }
-            }
-            by_policy.push(by_test);
-        }
-        for by_test in by_policy {
-            for (test, refusals) in tests.iter_mut().zip(by_test) {
-                for refusal in refusals {
-                    test.withhold(refusal);
-                }
+        let first = self.engine.with_role(Role::Decide).next();
+        let is_first = first.is_some_and(|first| first.position == policy.position);
+        let so_far =
+            if is_first { Vec::new() } else { pending.iter().map(Pending::reply).collect() };
+        let replies = self
+            .instances()
+            .call(policy, |instance| instance.decide(world, tests, &so_far, explain))?;
+        for (pending, reply, test) in izip!(pending, replies, &*tests) {
+            if let Some(reply) = reply {
+                pending.update(reply, policy, test, self.visible());
             }
         }
         Ok(())

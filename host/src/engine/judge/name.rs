@@ -1,8 +1,10 @@
 //! Canonical names.
 
 use super::{CHUNK, Judge};
+use crate::engine::policy::Policy;
 use crate::error::{Error, Failure, Mistake};
 use crate::sandbox::Role;
+use crate::sandbox::answers::Reply;
 use crate::sandbox::requests::NameInput;
 use crate::value::{Fields, Value};
 
@@ -45,14 +47,12 @@ impl Judge {
     }
 
     fn name_inputs(&self, scheme: &str, inputs: &[NameInput<'_>]) -> Result<Vec<Fields>, Error> {
-        let world = self.world()?;
+        self.world()?;
         let scheme = self.declared_spelling(scheme)?;
         let mut named: Vec<Option<Fields>> = vec![None; inputs.len()];
         for policy in self.serving(Role::Name, "scheme", &scheme)? {
             for (inputs, named) in inputs.chunks(CHUNK).zip(named.chunks_mut(CHUNK)) {
-                let replies = self
-                    .instances()
-                    .call(policy, |instance| instance.name(world, &scheme, inputs))?;
+                let replies = self.name_chunk(policy, &scheme, inputs)?;
                 for (slot, reply) in named.iter_mut().zip(replies) {
                     // Later policies are asked first, and the first answer stands.
                     if slot.is_none()
@@ -66,6 +66,26 @@ impl Judge {
         }
         let unnamed = || Fields::new(vec![("name".into(), Value::Null)]);
         Ok(named.into_iter().map(|fields| fields.unwrap_or_else(unnamed)).collect())
+    }
+
+    /// One policy's reply to each input. If it fails on them together, they are put one by one.
+    fn name_chunk(
+        &self,
+        policy: &Policy,
+        scheme: &str,
+        inputs: &[NameInput<'_>],
+    ) -> Result<Vec<Option<Reply<Fields>>>, Failure> {
+        let world = self.world()?;
+        let together =
+            self.instances().call(policy, |instance| instance.name(world, scheme, inputs));
+        if together.is_ok() || inputs.len() == 1 {
+            return together;
+        }
+        let mut replies = Vec::new();
+        for alone in inputs.chunks(1) {
+            replies.extend(self.name_chunk(policy, scheme, alone)?);
+        }
+        Ok(replies)
     }
 
     /// A scheme as some policy spells it, or as it was typed if none has it.

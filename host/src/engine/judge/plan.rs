@@ -59,24 +59,17 @@ impl Judge {
 
     /// The device that the request names, or else the first visible one.
     fn plan_device(&self, requested: Option<u32>) -> Result<u32, Error> {
-        let count = self.machine.devices.len();
-        let index = requested.or(self.view.visible.first().copied());
-        if let Some(index) = index
-            && (index as usize) < count
-        {
-            return Ok(index);
-        }
+        let found = match requested.or(self.view.visible.first().copied()) {
+            Some(index) => self.machine.check_index(index).map(|()| index).map_err(Error::from),
+            None => Err(Refusal::of_resource("no accelerator is visible".into())),
+        };
         // A broken driver may be hiding the device.
-        if let Some(fault) = self.machine.faults.first() {
+        if found.is_err()
+            && let Some(fault) = self.machine.faults.first()
+        {
             let reason = format!("the device was not found; {fault}");
             return Err(Error::Undecided(printable(&reason).into()));
         }
-        match index {
-            Some(index) => {
-                let message = format!("there is no device {index}; the machine has {count}");
-                Err(Mistake::new(message).into())
-            }
-            None => Err(Refusal::of_resource("no accelerator is visible".into())),
-        }
+        found
     }
 }

@@ -11,17 +11,6 @@ use crate::sandbox::requests::Test;
 const MAX_COMBINATIONS: usize = 2016;
 
 impl Judge {
-    /// The visible devices that no policy withholds from the test.
-    ///
-    /// # Errors
-    /// [`Error::Failure`] for a policy that breaks.
-    pub fn admitted(&self, test: &Test) -> Result<Vec<u32>, Error> {
-        let mut tests = [test.clone()];
-        self.admit(&mut self.instances(), self.world()?, &mut tests)?;
-        let [test] = tests;
-        Ok(self.visible().iter().copied().filter(|&device| test.may_use(device)).collect())
-    }
-
     /// For each set, whether all of it is admitted, and the test runs when it alone is visible.
     ///
     /// # Errors

@@ -1,17 +1,25 @@
-//! Misbehaves as a test's first label or a plan's first item says, and otherwise abstains.
+//! Misbehaves as a test's labels or a plan's first item say, and otherwise abstains.
+//!
+//! The setting `when.TEXT = "LABEL"` acts as that label on each test whose requirement holds TEXT.
+//! The setting `withhold` lists devices that only a test labelled `owner` may use.
 
 #![expect(clippy::panic, reason = "that is one of its vices")]
 
+use std::cell::Cell;
 use std::hint::black_box;
 
 use hwpolicy_sdk::{
-    Admit, Answer, Decide, Group, Layout, Machine, Options, Plan, PlanRequest, Policy, Problem,
-    Settings, Test, Verdict, Withheld,
+    Admit, Answer, Decide, Declaration, Describe, Description, Group, Layout, Machine, Options,
+    Outcome, Plan, PlanRequest, Policy, Problem, Settings, Test, Verdict, Withheld,
 };
 
 const HOSTILE: &str = "::error::x\n\u{1b}[2J##[group]";
 
-struct Rogue;
+struct Rogue {
+    when: Vec<(String, String)>,
+    withhold: Vec<u32>,
+    has_described: Cell<bool>,
+}
 
 fn recurse() -> u32 {
     static DEEPER: fn() -> u32 = recurse;
@@ -21,14 +29,48 @@ fn recurse() -> u32 {
 
 impl Policy for Rogue {
     fn configure(settings: &Settings) -> Result<Self, Problem> {
-        settings.get::<u32>("number").map(|_| Self)
+        settings.get::<u32>("number")?;
+        Ok(Self {
+            when: settings.entries("when")?,
+            withhold: settings.get("withhold")?.unwrap_or_default(),
+            has_described: Cell::new(false),
+        })
+    }
+}
+
+impl Rogue {
+    /// The test's labels, and then those that `when` gives it.
+    fn vices<'a>(&'a self, test: &'a Test) -> impl Iterator<Item = &'a str> {
+        let matching = self.when.iter().filter(|(text, _)| test.needs.contains(text));
+        test.labels().iter().chain(matching.map(|(_, label)| label)).map(String::as_str)
+    }
+}
+
+impl Describe for Rogue {
+    fn vocabulary(&self) -> Vec<Declaration> {
+        Vec::new()
+    }
+
+    fn describe(&self, _: &Machine) -> Result<Vec<Description>, Problem> {
+        self.has_described.set(true);
+        Ok(Vec::new())
     }
 }
 
 impl Admit for Rogue {
-    fn admit(&self, _: &Machine, test: &Test) -> Vec<Withheld> {
-        let ghost = Withheld { device: 99, reason: String::new() };
-        test.has_label("withhold-ghost").then_some(ghost).into_iter().collect()
+    fn admit(&self, machine: &Machine, test: &Test) -> Vec<Withheld> {
+        assert!(self.has_described.get(), "it has not seen the machine");
+        assert!(test.withheld().is_empty(), "it was shown refusals");
+        let mut withheld = Vec::new();
+        for device in machine.visible() {
+            if self.withhold.contains(&device.index()) && !test.has_label("owner") {
+                withheld.push(device.withhold("reserved"));
+            }
+        }
+        if self.vices(test).any(|vice| vice == "withhold-ghost") {
+            withheld.push(Withheld { device: 99, reason: String::new() });
+        }
+        withheld
     }
 }
 
@@ -37,38 +79,54 @@ impl Decide for Rogue {
         &self,
         machine: &Machine,
         test: &Test,
-        _: Option<&Answer>,
+        so_far: Option<&Answer>,
         _: &Options,
     ) -> Option<Answer> {
-        Some(Ok(match test.labels().first()?.as_str() {
-            "loop" => {
-                // The line lets a test count how often the host starts this loop.
-                hwpolicy_sdk::log("starting to loop");
-                loop {
-                    black_box(());
-                }
-            }
-            "grow" => loop {
-                black_box(vec![1_u8; 4 << 20].leak());
-            },
-            "flood" => loop {
-                hwpolicy_sdk::log("again");
-            },
-            "fetch" => loop {
-                black_box(machine.lookup("x"));
-            },
-            "recurse" => Verdict::skip(recurse().to_string()),
-            "huge" => Verdict::skip("x".repeat(20 << 20)),
-            "panic" => panic!("the rack is on fire"),
-            "ghost" => Verdict::run(vec![99], ""),
-            "loosen" => Verdict::run(vec![0], ""),
-            "escape" => {
-                hwpolicy_sdk::warn(HOSTILE);
-                Verdict::undecided(HOSTILE)
-            }
-            _ => return None,
-        }))
+        self.vices(test).find_map(|vice| misbehave(vice, machine, so_far)).map(Ok)
     }
+}
+
+fn misbehave(vice: &str, machine: &Machine, so_far: Option<&Answer>) -> Option<Verdict> {
+    let would_run = matches!(so_far, Some(Ok(verdict)) if verdict.outcome == Outcome::Run);
+    Some(match vice {
+        "veto" if would_run => Verdict::skip("vetoed"),
+        "leak" => {
+            black_box(vec![1_u8; 4 << 20].leak());
+            return None;
+        }
+        "toil" => {
+            for step in 0..10_000 {
+                black_box(step);
+            }
+            return None;
+        }
+        "loop" => {
+            // The line lets a test count how often the host starts this loop.
+            hwpolicy_sdk::log("starting to loop");
+            loop {
+                black_box(());
+            }
+        }
+        "grow" => loop {
+            black_box(vec![1_u8; 4 << 20].leak());
+        },
+        "flood" => loop {
+            hwpolicy_sdk::log("again");
+        },
+        "fetch" => loop {
+            black_box(machine.lookup("x"));
+        },
+        "recurse" => Verdict::skip(recurse().to_string()),
+        "huge" => Verdict::skip("x".repeat(20 << 20)),
+        "panic" => panic!("the rack is on fire"),
+        "ghost" => Verdict::run(vec![99], ""),
+        "loosen" => Verdict::run(vec![0], ""),
+        "escape" => {
+            hwpolicy_sdk::warn(HOSTILE);
+            Verdict::undecided(HOSTILE)
+        }
+        _ => return None,
+    })
 }
 
 impl Plan for Rogue {
@@ -87,4 +145,4 @@ impl Plan for Rogue {
     }
 }
 
-hwpolicy_sdk::export!(Rogue: admit, decide, plan);
+hwpolicy_sdk::export!(Rogue: describe, admit, decide, plan);

@@ -25,8 +25,42 @@ pub struct Args {
     /// Show each condition beside the value found and its source
     #[arg(long)]
     explain: bool,
+    /// Count only the devices from the first visible one on, as pytest and GoogleTest do
+    #[arg(long)]
+    leading: bool,
+    /// Judge as if only the devices with these indices were visible, such as 0,2
+    #[arg(long, value_name = "LIST", value_parser = indices)]
+    among: Option<Indices>,
     #[command(flatten)]
     context: TestContext,
+}
+
+/// With this name, clap takes the list for one value.
+type Indices = Vec<u32>;
+
+impl Args {
+    fn test(&self, requirement: &str) -> Test {
+        let mut test = self.context.test(requirement);
+        if self.leading {
+            test = test.leading();
+        }
+        if let Some(devices) = &self.among {
+            test = test.among(devices.as_slice());
+        }
+        test
+    }
+}
+
+/// A list with commas between its numbers. A blank one has none.
+fn indices(list: &str) -> Result<Indices, String> {
+    let mut indices = Vec::new();
+    for item in list.trim().split_terminator(',') {
+        match item.trim().parse() {
+            Ok(index) => indices.push(index),
+            Err(_) => return Err(format!("`{item}` is not a device's index")),
+        }
+    }
+    Ok(indices)
 }
 
 #[derive(Serialize)]
@@ -50,7 +84,7 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     if let Some(path) = &args.batch {
         return batch(path, args, setup, &printer, out);
     }
-    let test = args.context.test(args.requirement.as_deref().unwrap_or_default());
+    let test = args.test(args.requirement.as_deref().unwrap_or_default());
     let answer = answers(std::iter::once(test), args, setup)?.next();
     Ok(printer.show(&answer.context("the test got no answer")?, None, out))
 }
@@ -68,7 +102,7 @@ fn batch(
         output::warning(&format!("{} holds no requirement", path.display()));
     }
     let (to_judge, to_show) = lines.tee();
-    let tests = to_judge.map(|(_, needs)| args.context.test(needs));
+    let tests = to_judge.map(|(_, needs)| args.test(needs));
     let mut exit = Exit::Success;
     for (answer, (number, needs)) in answers(tests, args, setup)?.zip(to_show) {
         let answer = answer.map_err(|mistake| mistake.at(format!("{}:{number}", path.display())));

@@ -29,6 +29,7 @@
 //! ```
 
 mod coverage;
+mod ctest;
 mod file;
 mod gaps;
 mod kubernetes;
@@ -40,6 +41,7 @@ mod schedulers;
 mod shards;
 
 pub use coverage::Coverage;
+pub use ctest::ctest_resources;
 pub use file::Fleet;
 pub(crate) use file::FleetFile;
 pub use gaps::{Baseline, Gap, GapKind, Report};

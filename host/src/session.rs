@@ -23,16 +23,13 @@ use crate::engine::config::Config;
 use crate::engine::judge::batch::Batch;
 use crate::engine::judge::{ArchVerdict, Diagnosis, Judge, Marking, Plan};
 use crate::error::{Error, Mistake};
-use crate::fleet::{Coverage, Fleet, Node};
-use crate::machine::Machine;
+use crate::fleet::{Coverage, Fleet, Node, ctest_resources};
+use crate::machine::{Fault, Machine};
 use crate::platform::probe::Probe;
 use crate::sandbox::LogLine;
 use crate::sandbox::requests::{MarkRequest, PlanRequest, Test};
 use crate::sync::lock;
 use options::Given;
-
-/// The requirement that every architecture meets.
-const ANY_ARCH: &str = "count >= 1";
 
 /// The machine of a [`Session`].
 #[derive(Clone, Debug)]
@@ -219,13 +216,29 @@ impl Session {
     /// # Errors
     /// Those of [`judge`](Self::judge) and [`Judge::devices`].
     pub fn devices(&self) -> Result<DeviceList, Error> {
+        self.devices_for(&Test::default())
+    }
+
+    /// Like [`devices`](Self::devices), with those that are withheld from this test marked so.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Judge::devices_for`].
+    pub fn devices_for(&self, test: &Test) -> Result<DeviceList, Error> {
         let judge = self.judge()?;
         Ok(DeviceList {
-            visible: judge.devices()?,
+            visible: judge.devices_for(test)?,
             hidden: judge.hidden(),
-            faults: judge.machine().faults.clone(),
+            faults: self.faults()?,
             notes: judge.machine().notes.clone(),
         })
+    }
+
+    /// The drivers that are broken, and so may have devices that are not listed.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge).
+    pub fn faults(&self) -> Result<Vec<Fault>, Error> {
+        Ok(self.judge()?.machine().faults.clone())
     }
 
     /// A diagnosis of each platform, or of the one that the configuration keeps to.
@@ -264,7 +277,7 @@ impl Session {
     pub fn name_devices(&self, scheme: &str) -> Result<Vec<Named>, Error> {
         let judge = self.judge()?;
         let mut named = Vec::new();
-        for (device, fields) in judge.devices()?.into_iter().zip(judge.name_devices(scheme)?) {
+        for (device, fields) in judge.hardware()?.into_iter().zip(judge.name_devices(scheme)?) {
             named.push(Named { input: device.name, index: Some(device.index), fields });
         }
         Ok(named)
@@ -280,7 +293,7 @@ impl Session {
     /// [`Engine::archs_of`].
     pub fn arch_list(&self, needs: Option<&str>, local: bool) -> Result<ArchList, Error> {
         let engine = self.engine();
-        let needs = needs.unwrap_or(ANY_ARCH);
+        let needs = needs.unwrap_or(Test::ANY_DEVICE);
         let judged = if local {
             let machine = self.snapshot()?;
             self.given.check_devices(&machine)?;
@@ -331,6 +344,14 @@ impl Session {
     /// Those of [`judge`](Self::judge) and [`Node::of`].
     pub fn node(&self, features: &[String]) -> Result<Node, Error> {
         Node::of(&*self.judge()?, features)
+    }
+
+    /// The devices that CTest may hand to tests like this one, as its resource file.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`ctest_resources`].
+    pub fn ctest_resources(&self, test: &Test) -> Result<serde_json::Value, Error> {
+        ctest_resources(&*self.judge()?, test)
     }
 
     /// Every test's verdict on every runner of a fleet.

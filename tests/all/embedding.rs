@@ -87,7 +87,7 @@ fn a_limit_given_in_code_binds_the_plugin() {
     let config = Config::default().plugin(acme().fuel(5_000_000).unwrap());
     let verdict = judge(config, "L4").eval(Test::new("cuda").label("loop")).unwrap();
     assert_eq!(verdict.outcome, Outcome::Undecided);
-    // One request adds a five-hundredth.
+    // The device and the CPU each add a five-hundredth.
     assert!(verdict.reason.starts_with("policy `acme.gate` failed: it used all its 5020000 fuel"));
 
     let starved = refusal(Config::default().plugin(acme().memory_mib(1).unwrap()));

@@ -26,6 +26,7 @@ mod plans;
 mod platforms;
 mod plugins;
 mod prebuilt;
+mod refusals;
 mod released;
 mod remedies;
 mod rocm;

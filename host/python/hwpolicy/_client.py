@@ -13,6 +13,9 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, ClassVar, Literal
 
+#: The operations that ask no policy. Any policy may read a supplied fact.
+_WITHOUT_FACTS = ("about", "set", "snapshot")
+
 
 class Error(Exception):
     """A question that got no answer. It is never a reason to skip."""
@@ -106,7 +109,7 @@ class Client:
     def __init__(self, options: Sequence[str] = (), folder: str | None = None) -> None:
         self.options = list(options)
         self.folder = folder
-        #: Gives `sw.` facts. It is called before the first requirement is judged.
+        #: Gives facts such as `sw.cuda`. It is called before the first request that can read them.
         self.facts: Callable[[], Mapping[str, object]] = dict
         #: The kind of pytest run that it serves. A routed one places tests by their marks.
         self.run: Literal["plain", "routed"] | None = None
@@ -121,10 +124,8 @@ class Client:
             if self._child is None or self._child.owner != os.getpid():
                 self._child, self._has_facts = _Child(self.options, self.folder), False
                 weakref.finalize(self, self._child.close)
-            if op in ("eval", "batch") and not self._has_facts:
-                if facts := {key: str(value) for key, value in self.facts().items()}:
-                    self.request("set", facts=facts)
-                self._has_facts = True
+            if op not in _WITHOUT_FACTS and not self._has_facts:
+                self._send_facts()
             try:
                 response = self._child.exchange({"op": op, **fields})
             except BaseException:
@@ -137,6 +138,24 @@ class Client:
             kinds = {"invalid": Invalid, "refused": Error}
             raise kinds.get(error["kind"], Undecided)(error["reason"])
         return response["result"]
+
+    def _send_facts(self) -> None:
+        # This is set first, so that `facts` may ask a question of its own.
+        self._has_facts = True
+        try:
+            if facts := {key: str(value) for key, value in self.facts().items()}:
+                self.request("set", facts=facts)
+        except BaseException:
+            self._has_facts = False
+            raise
+
+    def refresh_facts(self) -> None:
+        """Has `facts` called again before the next request that can read them."""
+        self._has_facts = False
+
+    def reads_context(self) -> bool:
+        """Whether a plugin may judge a test by its id and labels."""
+        return bool(self.request("about")["reads_context"])
 
     def judge(self, tests: Sequence[Mapping[str, object]]) -> list[Verdict]:
         """One verdict for each test, which has the fields of an `eval` request."""

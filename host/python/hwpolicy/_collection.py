@@ -1,5 +1,7 @@
 """Reads the requirements of collected tests, and judges them in one batch."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 from collections.abc import Iterable, Sequence
@@ -10,6 +12,7 @@ import pytest
 
 from . import _client, _marks
 from ._client import Verdict
+from ._marks import Marking
 
 FIXTURE = "hw_devices"
 
@@ -19,21 +22,29 @@ class Need:
     """What one test asks for. Tests that ask the same share a verdict."""
 
     #: Of its `needs` marks.
-    parts: tuple[str, ...]
-    is_pinned: bool
-    #: Of its `hardware_test` marks, which route a test and do not gate it.
-    routes: tuple[str, ...]
-    #: A mark that is wrong, or a marking that is undecided.
-    problem: tuple[str, str] | None
+    parts: tuple[str, ...] = ()
+    is_pinned: bool = False
+    #: Of its `hardware_test` marks.
+    markings: tuple[Marking, ...] = ()
+    has_malformed_mark: bool = False
+
+    @property
+    def routes(self) -> tuple[str, ...]:
+        """What its markings need of a runner. That routes a test, and does not gate it."""
+        return tuple(marking.needs for marking in self.markings if marking.needs)
+
+
+#: A verdict, and the tests that share it.
+Judged = tuple[Verdict, list[pytest.Item]]
 
 
 def joined(parts: Sequence[str]) -> str:
     """All of the requirements. With none, it is one that every machine meets."""
-    return (
-        parts[0]
-        if len(parts) == 1
-        else " and ".join(f"({part})" for part in parts) or "cpu or not cpu"
-    )
+    if not parts:
+        return "cpu or not cpu"
+    if len(parts) == 1:
+        return parts[0]
+    return " and ".join(f"({part})" for part in parts)
 
 
 def read(items: Iterable[pytest.Item]) -> dict[Need, list[pytest.Item]]:
@@ -56,64 +67,82 @@ def read(items: Iterable[pytest.Item]) -> dict[Need, list[pytest.Item]]:
 
 
 def _need(marks: list[pytest.Mark], is_pinned: bool) -> Need:
-    parts, routes, problem = [], [], None
+    parts, markings, has_malformed_mark = [], [], False
     for mark in marks[::-1]:
         if marking := _marks.registry.by_mark.get(id(mark)):
-            routes += [marking.needs] if marking.needs else []
-            problem = problem or (("undecided", marking.undecided) if marking.undecided else None)
+            markings.append(marking)
         elif [type(part) for part in mark.args] != [str] or set(mark.kwargs) - {"pinned"}:
-            problem = (
-                "invalid",
-                "`needs` takes one requirement in quotes, and perhaps pinned=True",
-            )
+            has_malformed_mark = True
         else:
             parts.append(mark.args[0])
             is_pinned = is_pinned or bool(mark.kwargs.get("pinned"))
-    return Need(tuple(dict.fromkeys(parts)), is_pinned, tuple(routes), problem)
+    return Need(tuple(dict.fromkeys(parts)), is_pinned, tuple(markings), has_malformed_mark)
 
 
 def context(item: pytest.Item) -> dict[str, object]:
     return {"test": item.nodeid, "labels": [mark.name for mark in item.iter_markers()]}
 
 
-def judge(
-    needs: dict[Need, list[pytest.Item]], all_pinned: bool
-) -> list[tuple[Verdict, list[pytest.Item]]]:
-    """Each verdict with its tests. The reason of an invalid one starts with its file and line."""
+def judge(needs: dict[Need, list[pytest.Item]], all_pinned: bool) -> list[Judged]:
+    """Each verdict with its tests. A test has one for its `needs`, and one for each marking.
+
+    The reason of an invalid verdict starts with its file and line.
+    """
+    if not needs:
+        return []
     client = _client.shared
-    parts = list({part: None for need in needs for part in need.parts})
-    alone = zip(parts, client.judge([{"needs": part} for part in parts]))
-    mistakes = {part: verdict.reason for part, verdict in alone if verdict.verdict == "invalid"}
-    reads_context = bool(parts) and client.request("about")["reads_context"]
+    mistakes = _mistakes(needs)
+    reads_context = client.reads_context()
 
-    judged, tests, askers = [], [], []
+    judged: list[Judged] = []
+    questions, askers = [], []
     for need, items in needs.items():
-        wrong = next((part for part in need.parts if part in mistakes), None)
-        if wrong is not None:
-            judged += _placed(f"needs({wrong!r}): {mistakes[wrong]}", wrong, items)
-        elif need.problem and need.problem[0] == "invalid":
-            judged += _placed(need.problem[1], "needs", items)
-        elif need.problem:
-            judged.append((Verdict("undecided", need.problem[1]), items))
-        elif need.parts:
-            test: dict[str, object] = {
-                "needs": joined(need.parts),
-                "leading": not (all_pinned or need.is_pinned),
-            }
-            tests += [test | context(item) for item in items] if reads_context else [test]
-            askers += [[item] for item in items] if reads_context else [items]
-    return judged + list(zip(client.judge(tests), askers))
+        if invalid := _invalid(need, mistakes, items):
+            judged += invalid
+            continue
+        for alike in [[item] for item in items] if reads_context else [items]:
+            test: dict[str, object] = {"leading": not (all_pinned or need.is_pinned)}
+            if reads_context:
+                test |= context(alike[0])
+            fates = [marking.judge(test) for marking in need.markings]
+            judged += [(fate, alike) for fate in fates]
+            # A skip must not hide a marking that is undecided.
+            if need.parts and all(fate.verdict != "undecided" for fate in fates):
+                questions.append({"needs": joined(need.parts), **test})
+                askers.append(alike)
+    return judged + list(zip(client.judge(questions), askers))
 
 
-def _placed(
-    cause: str, text: str, items: list[pytest.Item]
-) -> list[tuple[Verdict, list[pytest.Item]]]:
+def _mistakes(needs: Iterable[Need]) -> dict[str, str]:
+    """Each requirement that is invalid by itself, with the reason."""
+    parts = list({part: None for need in needs for part in need.parts})
+    verdicts = zip(parts, _client.shared.judge([{"needs": part} for part in parts]))
+    return {part: verdict.reason for part, verdict in verdicts if verdict.verdict == "invalid"}
+
+
+def _invalid(need: Need, mistakes: dict[str, str], items: list[pytest.Item]) -> list[Judged]:
+    """The verdicts on a need's tests if it is mistyped, and otherwise none."""
+    for part in need.parts:
+        if part in mistakes:
+            return _placed(f"needs({part!r}): {mistakes[part]}", part, items)
+    if need.has_malformed_mark:
+        cause = "`needs` takes one requirement in quotes, and perhaps pinned=True"
+        return _placed(cause, "needs", items)
+    return []
+
+
+def _placed(cause: str, text: str, items: list[pytest.Item]) -> list[Judged]:
     by_file: dict[Path, list[pytest.Item]] = {}
     for item in items:
-        by_file.setdefault(item.path, []).append(item)
+        by_file.setdefault(_file_of(item), []).append(item)
     return [
         (Verdict("invalid", f"{_place(text, own[0])}: {cause}"), own) for own in by_file.values()
     ]
+
+
+def _file_of(item: pytest.Item) -> Path:
+    # pytest 6.2 has only `fspath`.
+    return Path(getattr(item, "path", None) or item.fspath)
 
 
 def _place(text: str, item: pytest.Item) -> str:
@@ -121,14 +150,14 @@ def _place(text: str, item: pytest.Item) -> str:
     name, start = item.location[0], item.location[1] or 0
     lines: list[int] = []
     with contextlib.suppress(OSError):
-        source = item.path.read_text(errors="replace").split("\n")
+        source = _file_of(item).read_text(errors="replace").split("\n")
         spellings = (f'"{text}"', f"'{text}'")
         lines = [at for at, line in enumerate(source) if any(own in line for own in spellings)]
     return f"{name}:{min(lines, key=lambda at: abs(at - start), default=start) + 1}"
 
 
 def write_manifest(path: Path, items: list[pytest.Item]) -> None:
-    has_labels = _client.shared.request("about")["reads_context"]
+    has_labels = _client.shared.reads_context()
     needs = {item: need for need, own in read(items).items() for item in own}
     with path.open("w", encoding="utf-8") as file:
         for item in items:

@@ -34,6 +34,8 @@ class Device:
     units: int | None
     partition: str | None
     uuid: str | None
+    #: The plugin that keeps it from the running test, and why. None if the test may use it.
+    withheld: str | None = None
 
 
 def check(needs: str, *, pinned: bool = False) -> Verdict:
@@ -64,7 +66,8 @@ def require(needs: str, *, pinned: bool = False) -> list[Device]:
 
 def devices() -> list[Device]:
     """The visible devices, in visible order."""
-    rows = _client.shared.request("devices")
+    context = {key: running[key] for key in ("test", "labels") if key in running}
+    rows = _client.shared.request("devices", **context)
     rows = [row for row in rows if "among" not in running or row["index"] in running["among"]]
     keys = [field.name for field in fields(Device)[1:]]
     platforms = [row["platform"] for row in rows]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from . import _client
+from ._client import Verdict
 from ._gates import SKIP_PREFIX
 
 if TYPE_CHECKING:
@@ -14,14 +15,20 @@ if TYPE_CHECKING:
 T = TypeVar("T", bound=Callable[..., object])
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Marking:
     """One call's marks, and what they stand for."""
 
+    #: The fields of its `marks` request.
+    request: dict[str, object]
     decorators: "list[pytest.MarkDecorator]"
     #: What a runner needs for the test to be of use there.
     needs: str | None
-    undecided: str | None
+
+    def judge(self, test: Mapping[str, object]) -> Verdict:
+        """The fate of one test with these marks. `test` has its `leading`, id and labels."""
+        answer = _client.shared.request("marks", **self.request, **test)
+        return Verdict(answer["verdict"], answer["reason"] or "")
 
 
 class Registry:
@@ -70,18 +77,20 @@ def hardware_test(
 def _marking(res: Mapping[str, str], cards: object) -> Marking:
     import pytest
 
-    answer = _client.shared.request("marks", res=list(res.items()), cards=cards)
-    known = [] if registry.names else _client.shared.request("marks").get("known", [])
+    client = _client.shared
+    request: dict[str, object] = {"res": list(res.items()), "cards": cards}
+    answer = client.request("marks", **request, leading=True)
+    known = [] if registry.names else client.request("marks").get("known", [])
     for name in [*known, *(mark["name"] for mark in answer["marks"])]:
         registry.add(name)
     decorators = [
         getattr(pytest.mark, mark["name"]).with_args(**mark.get("kwargs", {}))
         for mark in answer["marks"]
     ]
-    if answer["skip"]:
+    # The test's id and labels are not known yet. If they matter, collection decides instead.
+    if answer["skip"] and not (client.run and client.reads_context()):
         decorators.append(pytest.mark.skipif(True, reason=SKIP_PREFIX + answer["reason"]))
-    undecided = answer["reason"] if answer["verdict"] == "undecided" else None
-    marking = Marking(decorators, answer.get("needs"), undecided)
+    marking = Marking(request, decorators, answer.get("needs"))
     if decorators:
         registry.by_mark[id(decorators[0].mark)] = marking
     return marking

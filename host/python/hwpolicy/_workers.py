@@ -4,6 +4,8 @@ A process's devices are fixed once it starts CUDA, so there is a worker for each
 (each device, each pair, and so on up to all), and workers that overlap take turns, largest first.
 """
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -29,7 +31,7 @@ class Seat:
     number: int
 
     @staticmethod
-    def take() -> "Seat | None":
+    def take() -> Seat | None:
         number, _, folder = os.environ.pop(VARIABLE, "").partition(":")
         return Seat(Path(folder), int(number)) if folder else None
 
@@ -37,51 +39,62 @@ class Seat:
         sets: list[list[int]] = json.loads((self.folder / "sets.json").read_text())
         return sets
 
-    def place(
-        self, items: list[pytest.Item], settled: set[pytest.Item]
-    ) -> tuple[Verdict, list[pytest.Item]]:
+    def place(self, items: list[pytest.Item], settled: set[pytest.Item]) -> _collection.Judged:
         """Tells the controller which workers suit each test.
 
         Gives the tests that none suits, apart from the `settled` ones, which will not run.
         """
-        sets, client = self.sets(), _client.shared
+        sets = self.sets()
         needs = {item: need for need, own in _collection.read(items).items() for item in own}
-        reads_context = client.request("about")["reads_context"]
-        known: dict[str, list[int]] = {}
+        reads_context = _client.shared.reads_context()
+        known: dict[object, list[int]] = {}
         placed, homeless = {}, []
         for item in items:
-            need = needs.get(item, _collection.Need((), False, (), None))
-            # Marks that only route a test get their cards where the machine has them.
-            for parts in ((*need.routes, *need.parts), need.parts):
-                test: dict[str, object] = {
-                    "needs": _collection.joined(parts),
-                    "leading": not need.is_pinned,
-                }
-                test |= _collection.context(item) if reads_context else {}
-                if (key := json.dumps(test)) not in known:
-                    verdict = client.judge([test | {"leading": False}])[0].verdict
-                    fits = client.request("fits", test=test, sets=sets) if verdict == "run" else []
-                    least = min((len(own) for own, fit in zip(sets, fits) if fit), default=0)
-                    known[key] = [
-                        at for at, fit in enumerate(fits) if fit and len(sets[at]) == least
-                    ]
-                if known[key]:
-                    break
-            homeless += [] if known[key] or item in settled else [item]
-            placed[item.nodeid] = known[key] or [len(sets) - 1]
+            need = needs.get(item, _collection.Need())
+            question = item if reads_context else need
+            if question not in known:
+                context = _collection.context(item) if reads_context else {}
+                known[question] = _suited_workers(need, context, sets)
+            if not known[question] and item not in settled:
+                homeless.append(item)
+            placed[item.nodeid] = known[question] or [len(sets) - 1]
         draft = self.folder / f"placed-{os.getpid()}"
         draft.write_text(json.dumps(placed))
         draft.replace(self.folder / "placed.json")
         return Verdict("undecided", "no worker's devices suit it; drop --hw-workers"), homeless
 
 
+def _suited_workers(
+    need: _collection.Need, context: dict[str, object], sets: list[list[int]]
+) -> list[int]:
+    """The numbers of the smallest workers that meet a test's marks."""
+    client = _client.shared
+    test = {"needs": _collection.joined((*need.routes, *need.parts)), **context}
+    choose_size = min
+    if need.routes and client.judge([test])[0].verdict != "run":
+        # Its marks let it run although the machine lacks its cards. It gets as many as there are.
+        test["needs"], choose_size = _collection.joined(need.parts), max
+    if client.judge([test])[0].verdict != "run":
+        return []
+    fits = client.request("fits", test={**test, "leading": not need.is_pinned}, sets=sets)
+    fitting = [number for number, fit in enumerate(fits) if fit]
+    size = choose_size((len(sets[number]) for number in fitting), default=0)
+    return [number for number in fitting if len(sets[number]) == size]
+
+
 def device_sets(devices: Sequence[dict[str, Any]]) -> list[list[int]]:
-    """Largest first: all devices, then each kind's in blocks of every power of two."""
+    """Largest first: all devices, all that any test may use, then each kind's in blocks.
+
+    The blocks have every size that is a power of two. Withheld devices are kinds of their own, so
+    that they spoil no block for the tests that may not use them.
+    """
     kinds: dict[tuple[object, ...], list[int]] = {}
     for row in devices:
-        kind = (row["platform"], row["model"] or row["name"], row["arch"], row["partition"])
-        kinds.setdefault(kind, []).append(row["index"])
-    sets = [[row["index"] for row in devices]] if devices else []
+        product = (row["platform"], row["model"] or row["name"], row["arch"], row["partition"])
+        kinds.setdefault((*product, row["withheld"]), []).append(row["index"])
+    every = [row["index"] for row in devices]
+    admitted = [row["index"] for row in devices if row["withheld"] is None]
+    sets = [own for own in (every, admitted) if own]
     for own in kinds.values():
         for size in (len(own), *(1 << power for power in range(len(own).bit_length()))):
             sets += [own[at : at + size] for at in range(0, len(own) - size + 1, size)]

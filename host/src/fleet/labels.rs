@@ -13,7 +13,8 @@ pub const KUBERNETES_PREFIX: &str = "hwpolicy.feature.node.kubernetes.io/";
 /// The longest value that Kubernetes takes for a label.
 const MAX_VALUE_CHARS: usize = 63;
 
-/// The labels of the machine's largest set of alike visible devices.
+/// The labels of the machine's largest set of alike visible devices. A withheld device counts, since
+/// it is only reserved: a job with the right labels may use it.
 #[derive(Debug)]
 pub struct Labels {
     /// `platform`, and whichever of `arch`, `model` and `part` are known, from general to particular.
@@ -32,7 +33,7 @@ impl Labels {
             return Err(Error::Undecided(fault.to_string()));
         }
         let mut devices = Vec::new();
-        for (device, key) in judge.devices()?.into_iter().zip(judge.name_devices("key")?) {
+        for (device, key) in judge.hardware()?.into_iter().zip(judge.name_devices("key")?) {
             devices.push((device.platform, kind_of(device, &key)));
         }
         let mut labels = Self {

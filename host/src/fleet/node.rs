@@ -1,16 +1,14 @@
 //! One machine, described to a scheduler.
 
 use itertools::Itertools;
-use serde_json::{Value, json};
 
 use super::labels::{BUILDKITE_PREFIX, KUBERNETES_PREFIX, Labels, word};
 use crate::engine::judge::Judge;
 use crate::error::{Error, Mistake};
 use crate::sandbox::answers::Outcome;
+use crate::sandbox::requests::Test;
 
 const MAX_FEATURE_CHARS: usize = 60;
-/// Into how many parts CTest may divide a device.
-const CTEST_SLOTS: u32 = 100;
 
 /// A machine as a scheduler should know it, with the labels that a
 /// [`FleetPlan`](super::FleetPlan)'s jobs ask for. docs/schedulers.md says where each text goes.
@@ -19,12 +17,11 @@ pub struct Node {
     labels: Labels,
     /// Those that the machine meets, in lower case.
     features: Vec<String>,
-    visible: Vec<u32>,
 }
 
 impl Node {
     /// Describes the judge's machine. Each of `features` is a word, such as `fp8` or a define, and
-    /// becomes a label if the machine meets it.
+    /// becomes a label if the machine meets it. Devices that a plugin withholds count too.
     ///
     /// # Errors
     /// [`Error::Undecided`] if a driver is broken or a feature is unknown here, and
@@ -37,14 +34,14 @@ impl Node {
                 let cause = format!("`{feature}` is not one word; give it a name in [define]");
                 return Err(Mistake::new(cause).at("--feature").into());
             }
-            let verdict = judge.eval(feature.as_str())?;
+            let verdict = judge.eval(Test::new(feature).ignoring_refusals())?;
             match verdict.outcome {
                 Outcome::Run => met.push(feature.to_ascii_lowercase()),
                 Outcome::Skip => {}
                 Outcome::Undecided => return Err(Error::Undecided(verdict.reason)),
             }
         }
-        Ok(Self { labels, features: met, visible: judge.visible().to_vec() })
+        Ok(Self { labels, features: met })
     }
 
     /// Whether its devices differ. The labels then describe only the most numerous kind.
@@ -60,15 +57,6 @@ impl Node {
     /// A feature file for Kubernetes' Node Feature Discovery.
     pub fn nfd_features(&self) -> String {
         self.assignments(KUBERNETES_PREFIX).join("\n")
-    }
-
-    /// A file for `ctest --resource-spec-file`, with every visible device.
-    pub fn ctest_resources(&self) -> Value {
-        let mut gpus = Vec::new();
-        for index in &self.visible {
-            gpus.push(json!({"id": index.to_string(), "slots": CTEST_SLOTS}));
-        }
-        json!({"version": {"major": 1, "minor": 0}, "local": [{"gpus": gpus}]})
     }
 
     /// Lines for `slurm.conf` and `gres.conf`. `files` is a pattern of device files, such as

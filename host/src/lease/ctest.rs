@@ -3,23 +3,34 @@
 use super::held::Lease;
 use super::pool::Pool;
 use super::queue::Locks;
-use crate::error::Mistake;
+use crate::error::{Error, Mistake};
+use crate::sandbox::requests::Test;
 
 impl Pool {
     /// The devices that CTest's variables give this process. CTest keeps its own tests apart, so
     /// the lease locks nothing.
     ///
     /// # Errors
-    /// If CTest names a device that is not visible.
-    pub fn allocated_by_ctest(&self) -> Result<Lease, Mistake> {
-        let visible = self.judge.visible();
+    /// [`Error::Mistake`] if CTest names a device that is not visible or is withheld from the test,
+    /// and [`Error::Failure`] for a policy that breaks.
+    pub fn allocated_by_ctest(&self, test: &Test) -> Result<Lease, Error> {
+        let test = self.judge.with_refusals(test)?;
         let count = std::env::var("CTEST_RESOURCE_GROUP_COUNT").unwrap_or_default();
         let devices = match count.parse().unwrap_or(0) {
-            // Without a resource file, CTest allocates nothing and the test sees all.
-            0 => visible.to_vec(),
-            groups => allocated(groups, visible)?,
+            // Without a resource file, CTest allocates nothing and the test sees all that it may.
+            0 => self.judge.usable_by(&test),
+            groups => allocated(groups, self.judge.visible())?,
         };
-        Lease::new(self.judge.machine(), Locks::none_on(devices))
+        for &device in &devices {
+            if let Some(refusal) = test.refusal_of(device) {
+                let cause = format!(
+                    "CTest allocated device {device}, which is withheld by {refusal}; \
+                     run `hwpolicy export ctest` again"
+                );
+                return Err(Mistake::new(cause).into());
+            }
+        }
+        Ok(Lease::new(self.judge.machine(), Locks::none_on(devices))?)
     }
 }
 

@@ -107,7 +107,7 @@ impl Pool {
             return Err(Error::Undecided(cause.into()));
         };
         if let Some(shares) = request.shares {
-            self.check_sharing(first, shares)?;
+            self.check_sharing(&test, first, shares)?;
         }
 
         let claim = Claim {
@@ -120,7 +120,7 @@ impl Pool {
         let mut lease = Lease::new(self.judge.machine(), locks)?;
         lease.set(LEASE_VARIABLE, self.names.variable(lease.devices(), lease.share()));
         if let (Some(shares), Some(share)) = (request.shares, lease.share()) {
-            for (variable, value) in self.group(lease.devices(), shares, share)?.env {
+            for (variable, value) in self.group(&test, lease.devices(), shares, share)?.env {
                 lease.set(variable, value);
             }
             lease.set("HWPOLICY_SHARE", share.to_string());
@@ -157,21 +157,21 @@ impl Pool {
     }
 
     /// Refuses, before any waiting, a share that cannot be made.
-    fn check_sharing(&self, devices: &[u32], shares: u32) -> Result<(), Error> {
+    fn check_sharing(&self, test: &Test, devices: &[u32], shares: u32) -> Result<(), Error> {
         if devices.len() != 1 {
             let count = devices.len();
             let cause = format!("--share divides one device, and the requirement needs {count}");
             return Err(Mistake::new(cause).into());
         }
-        self.group(devices, shares, 0)?;
+        self.group(test, devices, shares, 0)?;
         Ok(())
     }
 
     /// One of a device's equal groups. It is planned on the machine as the command will see it,
     /// since a group's variables count visible devices.
-    fn group(&self, device: &[u32], shares: u32, share: u32) -> Result<Group, Error> {
+    fn group(&self, test: &Test, device: &[u32], shares: u32, share: u32) -> Result<Group, Error> {
         let judge = self.judge.engine().judge_other(showing(self.judge.machine(), device)?)?;
-        let plan = judge.plan(&PlanRequest::new("equal", [shares]))?;
+        let plan = judge.plan(&PlanRequest::new("equal", [shares]).for_test(test.clone()))?;
         match plan.groups.into_iter().nth(share as usize) {
             Some(group) => Ok(group),
             None => Err(Mistake::new("the plan has too few groups").into()),

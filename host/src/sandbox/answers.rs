@@ -37,6 +37,7 @@ pub type Reply<T> = Result<T, Problem>;
 
 /// The further fields of an answer that later policies are shown. They are kept in the WIT's form,
 /// since [`Fields`] does not tell a size from a number, or a version from a text.
+#[derive(Default)]
 pub struct More(pub(super) wit::Pairs);
 
 impl More {

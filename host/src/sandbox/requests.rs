@@ -1,5 +1,6 @@
 //! What policies are asked, as plain types. `convert/to_wit.rs` gives them the WIT's shapes.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::value::Value;
@@ -47,6 +48,7 @@ pub struct Context {
     pub among: Option<Vec<u32>>,
     pub is_leading: bool,
     pub is_measured: bool,
+    pub ignores_refusals: bool,
     /// The engine fills this in from the admitting policies' answers.
     pub withheld: Vec<Withheld>,
 }
@@ -59,7 +61,18 @@ pub struct Withheld {
     pub reason: String,
 }
 
+/// As in `quarantine: its fan is broken`.
+impl fmt::Display for Withheld {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", self.policy, self.reason)
+    }
+}
+
 impl Test {
+    /// The requirement that any accelerator meets. Plugins are shown it where a question has no
+    /// requirement of its own, such as which devices may be listed or divided.
+    pub const ANY_DEVICE: &str = "count >= 1";
+
     /// A test with no id or labels.
     pub fn new(needs: impl Into<String>) -> Self {
         Self { needs: needs.into(), context: None }
@@ -97,6 +110,16 @@ impl Test {
         self
     }
 
+    /// Judges the hardware itself, as if no device were withheld.
+    pub(crate) fn ignoring_refusals(mut self) -> Self {
+        self.context_mut().ignores_refusals = true;
+        self
+    }
+
+    pub(crate) fn is_leading(&self) -> bool {
+        self.context.as_ref().is_some_and(|context| context.is_leading)
+    }
+
     /// The devices that [`among`](Self::among) gave it, if it was called.
     pub(crate) fn among_devices(&self) -> Option<&[u32]> {
         self.context.as_ref()?.among.as_deref()
@@ -111,7 +134,7 @@ impl Test {
 
     /// Records a refusal, unless an earlier policy has withheld that device already.
     pub(crate) fn withhold(&mut self, refusal: Withheld) {
-        if !self.is_withheld(refusal.device) {
+        if self.refusal_of(refusal.device).is_none() && !self.context_mut().ignores_refusals {
             self.context_mut().withheld.push(refusal);
         }
     }
@@ -125,15 +148,22 @@ impl Test {
     /// Whether neither a policy nor [`among`](Self::among) keeps the device from it.
     pub(crate) fn may_use(&self, device: u32) -> bool {
         self.among_devices().is_none_or(|among| among.contains(&device))
-            && !self.is_withheld(device)
+            && self.refusal_of(device).is_none()
     }
 
-    fn is_withheld(&self, device: u32) -> bool {
-        self.withheld().iter().any(|refusal| refusal.device == device)
+    pub(crate) fn refusal_of(&self, device: u32) -> Option<&Withheld> {
+        self.withheld().iter().find(|refusal| refusal.device == device)
     }
 
     fn context_mut(&mut self) -> &mut Context {
         self.context.get_or_insert_default()
+    }
+}
+
+/// A test with no id or labels, which needs [any device](Self::ANY_DEVICE).
+impl Default for Test {
+    fn default() -> Self {
+        Self::new(Self::ANY_DEVICE)
     }
 }
 
@@ -161,6 +191,7 @@ pub enum NameInput<'a> {
 pub struct MarkRequest {
     pub(super) resources: Vec<(String, String)>,
     pub(super) cards: Vec<(String, i64)>,
+    pub(crate) test: Test,
 }
 
 impl MarkRequest {
@@ -170,7 +201,7 @@ impl MarkRequest {
     ) -> Self {
         let resources =
             resources.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        Self { resources, cards: Vec::new() }
+        Self { resources, cards: Vec::new(), test: Test::default() }
     }
 
     /// Sets every platform's card count. Default: 1.
@@ -184,6 +215,13 @@ impl MarkRequest {
         self.cards.push((platform.into(), count));
         self
     }
+
+    /// The test that is marked, so that plugins can withhold devices from it or veto it. Its id, its
+    /// labels and [`leading`](Test::leading) count, and its requirement is the marks' own.
+    pub fn for_test(mut self, test: Test) -> Self {
+        self.test = test;
+        self
+    }
 }
 
 /// How a device is to be divided.
@@ -193,6 +231,7 @@ pub struct PlanRequest {
     pub(crate) items: Vec<String>,
     pub(crate) device: Option<u32>,
     pub(super) options: Vec<(String, String)>,
+    pub(crate) test: Test,
 }
 
 impl PlanRequest {
@@ -200,7 +239,7 @@ impl PlanRequest {
     /// the command line: `PlanRequest::new("groups", ["25%", "rest"])`.
     pub fn new(kind: &str, items: impl IntoIterator<Item = impl ToString>) -> Self {
         let items = items.into_iter().map(|item| item.to_string()).collect();
-        Self { kind: kind.into(), items, options: Vec::new(), device: None }
+        Self { kind: kind.into(), items, options: Vec::new(), device: None, test: Test::default() }
     }
 
     /// Chooses the device by its index. Default: the first visible one.
@@ -212,6 +251,12 @@ impl PlanRequest {
     /// Adds an option, such as `max-groups`.
     pub fn option(mut self, key: &str, value: impl ToString) -> Self {
         self.options.push((key.into(), value.to_string()));
+        self
+    }
+
+    /// The test that the groups are for. A device that is withheld from it is not divided.
+    pub fn for_test(mut self, test: Test) -> Self {
+        self.test = test;
         self
     }
 }

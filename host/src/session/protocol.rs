@@ -39,7 +39,7 @@ impl Session {
             }
             Request::Fits { test, sets } => Success::Fits(self.fits(&test.into(), &sets)?),
             Request::Mask { devices } => Success::Mask(self.mask(&devices)?),
-            Request::Devices {} => Success::Devices(self.devices()?.visible),
+            Request::Devices(test) => Success::Devices(self.devices_for(&test.into())?.visible),
             Request::Snapshot {} => Success::Snapshot(self.snapshot()?),
             Request::Doctor {} => Success::Doctor(self.doctor()?),
             Request::Name { scheme, names } => {

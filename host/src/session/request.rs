@@ -31,7 +31,7 @@ pub enum Request {
     /// The visibility variables that show only the devices with these indices.
     Mask { devices: Vec<u32> },
     /// The visible devices.
-    Devices {},
+    Devices(Devices),
     /// The machine's facts.
     Snapshot {},
     /// A diagnosis of each platform.
@@ -80,13 +80,7 @@ pub struct Eval {
 
 impl From<Eval> for Test {
     fn from(eval: Eval) -> Self {
-        let mut test = Self::new(eval.needs);
-        if let Some(id) = eval.test {
-            test = test.id(id);
-        }
-        for label in eval.labels {
-            test = test.label(label);
-        }
+        let mut test = with_context(Self::new(eval.needs), eval.test, eval.labels);
         if let Some(devices) = eval.among {
             test = test.among(devices);
         }
@@ -94,6 +88,34 @@ impl From<Eval> for Test {
             test = test.leading();
         }
         test
+    }
+}
+
+/// Each request lists these two fields itself, since serde cannot refuse unknown fields beside a
+/// flattened struct.
+fn with_context(mut test: Test, id: Option<String>, labels: Vec<String>) -> Test {
+    if let Some(id) = id {
+        test = test.id(id);
+    }
+    for label in labels {
+        test = test.label(label);
+    }
+    test
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Devices {
+    /// The test's id, for plugins.
+    test: Option<String>,
+    /// The test's labels, for plugins.
+    #[serde(default)]
+    labels: Vec<String>,
+}
+
+impl From<Devices> for Test {
+    fn from(devices: Devices) -> Self {
+        with_context(Self::default(), devices.test, devices.labels)
     }
 }
 
@@ -109,13 +131,25 @@ pub struct Marks {
     #[schemars(extend("type" = ["integer", "object", "null"]))]
     #[schemars(extend("additionalProperties" = {"type": "integer"}))]
     cards: Json,
+    /// The test's id, for plugins.
+    test: Option<String>,
+    /// The test's labels, for plugins.
+    #[serde(default)]
+    labels: Vec<String>,
+    /// Counts only the devices before the first one that is withheld.
+    #[serde(default)]
+    leading: bool,
 }
 
 impl TryFrom<Marks> for MarkRequest {
     type Error = Mistake;
 
     fn try_from(marks: Marks) -> Result<Self, Mistake> {
-        let mut request = Self::new(marks.res);
+        let mut test = with_context(Test::default(), marks.test, marks.labels);
+        if marks.leading {
+            test = test.leading();
+        }
+        let mut request = Self::new(marks.res).for_test(test);
         match marks.cards {
             Json::Null => {}
             Json::Object(by_platform) => {
@@ -147,11 +181,17 @@ pub struct Plan {
     /// Such as `max-groups`.
     #[serde(default)]
     options: Map<String, Json>,
+    /// The test's id, for plugins.
+    test: Option<String>,
+    /// The test's labels, for plugins.
+    #[serde(default)]
+    labels: Vec<String>,
 }
 
 impl From<Plan> for PlanRequest {
     fn from(plan: Plan) -> Self {
-        let mut request = Self::new(&plan.kind, plan.items.iter().map(as_typed));
+        let test = with_context(Test::default(), plan.test, plan.labels);
+        let mut request = Self::new(&plan.kind, plan.items.iter().map(as_typed)).for_test(test);
         if let Some(index) = plan.device {
             request = request.device(index);
         }

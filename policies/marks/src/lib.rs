@@ -1,5 +1,6 @@
 //! The standard policy that gives tests their marks. Its defaults are vllm-omni's; see docs/marks.md.
 
+mod cards;
 mod entry;
 mod outcome;
 mod rules;
@@ -28,7 +29,7 @@ impl Mark for Marks {
 fn marking(rules: &Rules, machine: &Machine, request: &MarkRequest) -> Result<Marking, Problem> {
     let entries = entry::read(rules, request)?;
     let marks = entries.iter().flat_map(|entry| entry.marks(rules)).collect();
-    let (outcome, reason) = outcome::of(rules, machine, &entries);
+    let (outcome, reason) = outcome::of(rules, machine, request, &entries);
     let marking = Marking { outcome, reason, ..Marking::new(marks) };
     // An empty request is how a test runner asks which marks it should register.
     if entries.is_empty() {

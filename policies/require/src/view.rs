@@ -64,18 +64,27 @@ impl View {
         // A withheld GPU is still visible, so an integrated one does not step into its place.
         let has_discrete = visible.iter().any(|&device| !is_integrated(hardware, device));
         let mut usable = Vec::new();
+        let mut totals = BTreeMap::new();
+        // A leading test cannot step over a withheld device, so `total` ends at the first one.
+        let mut blocked_platforms = Vec::new();
         for &device in &visible {
             let refusal = test.withheld().iter().find(|refusal| refusal.device == device.index());
             if let Some(refusal) = refusal {
                 left_out.add(format!("withheld by {}", refusal.reason));
+                if test.is_leading() {
+                    blocked_platforms.push(device.platform());
+                }
             } else if has_discrete && is_integrated(hardware, device) {
                 left_out.add("left out as integrated".into());
             } else {
                 usable.push(device);
+                if !blocked_platforms.contains(&device.platform()) {
+                    *totals.entry(device.platform()).or_insert(0) += 1;
+                }
             }
         }
 
-        let mut groups = Grouping { machine, hardware, usable: &usable }.groups();
+        let mut groups = Grouping { machine, hardware, usable: &usable, totals }.groups();
         if test.is_leading() {
             keep_leading(&mut groups, &visible, &mut left_out);
         }
@@ -99,6 +108,8 @@ struct Grouping<'a> {
     machine: &'a Machine,
     hardware: &'a Hardware,
     usable: &'a [Device<'a>],
+    /// By platform, the devices that `total` counts.
+    totals: BTreeMap<&'a str, usize>,
 }
 
 impl Grouping<'_> {
@@ -131,7 +142,7 @@ impl Grouping<'_> {
 
     fn start_group(&self, kind: GroupKind, first: Device<'_>) -> DeviceGroup {
         let platform = first.platform();
-        let mut total = self.usable.iter().filter(|device| device.platform() == platform).count();
+        let mut total = self.totals.get(platform).copied().unwrap_or(0);
         if kind == GroupKind::Fault {
             // This group is judged on the supposition that the fault hides at least one device.
             total += 1;

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{archs, eval, export, fleet, generate, marks, name, plan, policy, snapshot};
-use crate::common::Common;
+use crate::common::{Common, TestContext};
 
 /// Decides whether a test runs on this machine's accelerators, and says why.
 #[derive(Parser)]
@@ -26,7 +26,7 @@ pub enum Command {
     Eval(eval::Args),
     /// List the visible devices
     #[command(after_help = "Example: hwpolicy devices --machine 2xA100-80GB,L4")]
-    Devices,
+    Devices(TestContext),
     /// Say what each platform's probe looked for and found, and what would help
     #[command(after_help = "Example: hwpolicy doctor --platform rocm")]
     Doctor,

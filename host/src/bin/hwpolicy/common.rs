@@ -56,6 +56,11 @@ pub struct TestContext {
 }
 
 impl TestContext {
+    /// For a command that takes no requirement.
+    pub fn any_test(&self) -> Test {
+        self.test(Test::ANY_DEVICE)
+    }
+
     pub fn test(&self, requirement: &str) -> Test {
         let mut test = Test::new(requirement);
         if let Some(id) = &self.id {

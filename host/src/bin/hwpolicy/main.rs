@@ -43,7 +43,7 @@ fn main() -> ExitCode {
 fn run(command: &Command, setup: &mut Setup, out: &mut Output) -> Result<Exit> {
     match command {
         Command::Eval(args) => eval::run(args, setup, out),
-        Command::Devices => devices::run(setup, out),
+        Command::Devices(context) => devices::run(context, setup, out),
         Command::Doctor => doctor::run(setup, out),
         Command::Snapshot(args) => snapshot::run(args, setup, out),
         Command::Name(args) => name::run(args, setup, out),

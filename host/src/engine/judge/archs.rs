@@ -86,7 +86,7 @@ impl Engine {
             return Err(Error::Undecided(printable(&fault.to_string()).into()));
         }
         let targets = if self.config().has_targets() { Some(self.targets()?) } else { None };
-        let mut samples = judge.first_of_each_arch()?;
+        let mut samples = judge.first_of_each_arch(needs)?;
         if let Some(targets) = targets {
             samples.retain(|sample| targets.iter().any(|target| target.is(&sample.arch)));
         }
@@ -112,10 +112,13 @@ impl Engine {
 }
 
 impl Judge {
-    fn first_of_each_arch(&self) -> Result<Vec<Sample>, Error> {
+    /// A device that is withheld stands for its architecture only if all such devices are.
+    fn first_of_each_arch(&self, needs: &str) -> Result<Vec<Sample>, Error> {
         let world = self.world()?;
+        let mut summaries = self.devices_for(&Test::new(needs))?;
+        summaries.sort_by_key(|summary| summary.withheld.is_some());
         let mut samples: Vec<Sample> = Vec::new();
-        for summary in self.devices()? {
+        for summary in summaries {
             let device = summary.index;
             if let Some(arch) = summary.arch {
                 if !samples.iter().any(|sample| sample.arch == arch) {

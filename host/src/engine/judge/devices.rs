@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::Judge;
 use crate::error::Error;
 use crate::machine::Platform;
+use crate::sandbox::requests::Test;
 use crate::value::Value;
 
 /// A visible device, with the catalogue filling in what is certain. `None` is unknown.
@@ -30,14 +31,34 @@ pub struct DeviceSummary {
     pub partition: Option<String>,
     /// As visibility variables spell it.
     pub uuid: Option<String>,
+    /// The policy that keeps it from the test that asked, and why. `None` if the test may use it.
+    pub withheld: Option<String>,
 }
 
 impl Judge {
-    /// The visible devices, in visible order.
+    /// The visible devices, in visible order, as a test with no id or labels finds them.
     ///
     /// # Errors
-    /// [`Error::Failure`] if a policy broke while it described the machine.
+    /// [`Error::Failure`] if a policy broke while it described the machine or admitted devices.
     pub fn devices(&self) -> Result<Vec<DeviceSummary>, Error> {
+        self.devices_for(&Test::default())
+    }
+
+    /// The visible devices, each saying whether it is withheld from this test.
+    ///
+    /// # Errors
+    /// Those of [`admitted`](Self::admitted).
+    pub fn devices_for(&self, test: &Test) -> Result<Vec<DeviceSummary>, Error> {
+        let test = self.with_refusals(test)?;
+        let mut summaries = self.hardware()?;
+        for summary in &mut summaries {
+            summary.withheld = test.refusal_of(summary.index).map(ToString::to_string);
+        }
+        Ok(summaries)
+    }
+
+    /// The visible devices, without asking who may use them.
+    pub(crate) fn hardware(&self) -> Result<Vec<DeviceSummary>, Error> {
         let world = self.world()?;
         let models = world.plain_values("model");
         let archs = world.plain_values("arch");
@@ -57,6 +78,7 @@ impl Judge {
                 units: integer_at(&units, index),
                 partition: text_at(&partitions, index),
                 uuid: device.uuid.clone(),
+                withheld: None,
             });
         }
         Ok(summaries)

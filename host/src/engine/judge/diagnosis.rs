@@ -6,7 +6,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Judge;
+use super::{DeviceSummary, Judge};
 use crate::machine::{Machine, Platform};
 use crate::platform::probe::Probe;
 use crate::platform::probe::evidence::{Evidence, remedy};
@@ -45,6 +45,8 @@ pub struct Diagnosis {
     pub visible: Vec<u32>,
     /// Device indices, by the variable that hides them and its value.
     pub hidden: BTreeMap<String, Vec<u32>>,
+    /// The visible devices that a test with no id or labels may not use, by the policy and its reason.
+    pub withheld: BTreeMap<String, Vec<u32>>,
     /// What is broken.
     pub faults: Vec<String>,
     /// What else is worth knowing.
@@ -57,7 +59,22 @@ impl Judge {
     /// One diagnosis for each platform. With the probe that read the machine, it also says what was
     /// looked for.
     pub fn diagnose(&self, probe: Option<&Probe>) -> Vec<Diagnosis> {
-        Platform::ALL.iter().map(|&platform| self.diagnose_platform(platform, probe)).collect()
+        let devices = self.devices();
+        let mut diagnoses = Vec::new();
+        for &platform in Platform::ALL {
+            let mut diagnosis = self.diagnose_platform(platform, probe);
+            match &devices {
+                Ok(devices) => diagnosis.withheld = withheld_of(devices, platform),
+                Err(_) if diagnosis.visible.is_empty() => {}
+                Err(error) => {
+                    diagnosis
+                        .notes
+                        .push(format!("it is unknown which devices are withheld: {error}"));
+                }
+            }
+            diagnoses.push(diagnosis);
+        }
+        diagnoses
     }
 
     fn diagnose_platform(&self, platform: Platform, probe: Option<&Probe>) -> Diagnosis {
@@ -96,6 +113,7 @@ impl Judge {
             driver: machine.driver.get(&platform).cloned(),
             visible,
             hidden,
+            withheld: BTreeMap::new(),
             faults,
             notes,
             remedies: Vec::new(),
@@ -139,6 +157,18 @@ impl Judge {
         }
         variables.into_iter().sorted().dedup().collect()
     }
+}
+
+fn withheld_of(devices: &[DeviceSummary], platform: Platform) -> BTreeMap<String, Vec<u32>> {
+    let mut withheld = BTreeMap::<_, Vec<_>>::new();
+    for device in devices {
+        if device.platform == platform
+            && let Some(cause) = &device.withheld
+        {
+            withheld.entry(cause.clone()).or_default().push(device.index);
+        }
+    }
+    withheld
 }
 
 fn faults_of(machine: &Machine, platform: Platform) -> Vec<String> {

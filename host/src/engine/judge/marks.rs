@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Judge;
+use super::{Judge, Verdict};
+use crate::engine::policy::Policy;
 use crate::error::{Error, Failure, Mistake};
 use crate::sandbox::Role;
-use crate::sandbox::answers::{Marks, Outcome};
-use crate::sandbox::requests::MarkRequest;
+use crate::sandbox::answers::{Decision, Marks, More, Outcome};
+use crate::sandbox::requests::{MarkRequest, Test};
 use crate::text::shortened;
 use crate::value::Fields;
 
@@ -50,6 +51,14 @@ struct MarkingJson<'a> {
     more: &'a Fields,
 }
 
+impl Marking {
+    /// A test that runs has no reason.
+    fn set_fate(&mut self, outcome: Outcome, reason: String) {
+        self.outcome = outcome;
+        self.reason = if outcome == Outcome::Run { None } else { Some(reason) };
+    }
+}
+
 impl Serialize for Marking {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let json = MarkingJson {
@@ -64,7 +73,8 @@ impl Serialize for Marking {
 }
 
 impl Judge {
-    /// The marks that the last policy to answer gives.
+    /// The marks that the last policy to answer gives. Every plugin's refusals and vetoes hold for
+    /// the outcome, as they do for a verdict.
     ///
     /// ```
     /// use hwpolicy::{Config, Engine, MarkRequest, Outcome};
@@ -79,21 +89,63 @@ impl Judge {
     ///
     /// # Errors
     /// [`Error::Mistake`] for a platform, resource or count that the policy refuses, and
-    /// [`Error::Failure`] if it breaks or no policy answers.
+    /// [`Error::Failure`] if it breaks or no policy answers. Any other policy that breaks leaves the
+    /// outcome undecided.
     pub fn marks(&self, request: &MarkRequest) -> Result<Marking, Error> {
+        let (mut marking, policy) = self.ask_for_marks(request)?;
+        let mut test = request.test.clone();
+        test.needs = marking.more.get("needs").as_text().unwrap_or(Test::ANY_DEVICE).into();
+        match self.fate(request, test, &marking, policy) {
+            Ok(verdict) => marking.set_fate(verdict.outcome, verdict.reason),
+            Err(Error::Failure(failure)) => {
+                marking.set_fate(Outcome::Undecided, failure.to_string());
+            }
+            Err(other) => return Err(other),
+        }
+        if let Some(reason) = self.unmet_expectation()? {
+            marking.set_fate(Outcome::Undecided, reason);
+        }
+        Ok(marking)
+    }
+
+    fn ask_for_marks(&self, request: &MarkRequest) -> Result<(Marking, &Policy), Error> {
         let world = self.world()?;
         for policy in self.engine.with_role(Role::Mark).rev() {
             let reply = self.instances().call(policy, |instance| instance.mark(world, request))?;
             let Some(reply) = reply else { continue };
             let answer = reply.map_err(|problem| self.mistake(policy, &problem, ""))?;
-            let mut marking = marking(answer).map_err(|cause| policy.failure(cause))?;
-            if let Some(reason) = self.unmet_expectation()? {
-                marking.outcome = Outcome::Undecided;
-                marking.reason = Some(reason);
-            }
-            return Ok(marking);
+            return Ok((marking(answer).map_err(|cause| policy.failure(cause))?, policy));
         }
         Err(Failure::new("marks", "it is switched off, and no other policy gave marks").into())
+    }
+
+    /// What becomes of a marked test once every plugin has had its say.
+    ///
+    /// Admitting needs the test's requirement, which only the marking policy can give. So that
+    /// policy is asked again if any device is withheld. Its outcome then stands in for the first
+    /// deciding policy's verdict, which later ones may tighten.
+    fn fate(
+        &self,
+        request: &MarkRequest,
+        test: Test,
+        marking: &Marking,
+        policy: &Policy,
+    ) -> Result<Verdict, Error> {
+        let test = self.with_refusals(&test)?;
+        let (marking, policy) = if test.withheld().is_empty() {
+            (marking.clone(), policy)
+        } else {
+            self.ask_for_marks(&request.clone().for_test(test.clone()))?
+        };
+        let runs = marking.outcome == Outcome::Run;
+        let decision = Decision {
+            outcome: marking.outcome,
+            reason: marking.reason.unwrap_or_default(),
+            devices: if runs { self.usable_by(&test) } else { Vec::new() },
+            observations: Vec::new(),
+            more: More::default(),
+        };
+        Ok(self.review(self.world()?, test, decision, policy)?)
     }
 
     /// Why the machine is not as [`Config::expect`](crate::Config::expect) says, if it is not.
@@ -118,10 +170,8 @@ fn marking(answer: Marks) -> Result<Marking, String> {
         }
         marks.push(Mark { name, kwargs });
     }
-    let reason = match answer.outcome {
-        Outcome::Run => None,
-        _ => Some(shortened(&answer.reason, 4096)),
-    };
     let more = answer.more.without(&["marks", "skip", "reason", "verdict"]);
-    Ok(Marking { marks, outcome: answer.outcome, reason, more })
+    let mut marking = Marking { marks, outcome: answer.outcome, reason: None, more };
+    marking.set_fate(answer.outcome, shortened(&answer.reason, 4096));
+    Ok(marking)
 }

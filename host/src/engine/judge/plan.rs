@@ -15,7 +15,8 @@ impl Judge {
     /// Divides a device, as the last policy to answer plans it.
     ///
     /// # Errors
-    /// [`Error::Refusal`] if the plan cannot be made, with the nearest request that could.
+    /// [`Error::Refusal`] if the device is withheld, or if the plan cannot be made, and then with
+    /// the nearest request that could.
     /// [`Error::Mistake`] for a mistyped request or a device that does not exist,
     /// [`Error::Undecided`] if a fact that the plan needs is unknown, and [`Error::Failure`] for a
     /// policy that breaks.
@@ -26,6 +27,11 @@ impl Judge {
             return Err(Mistake::new(format!("a plan has at most {MAX_ITEMS} groups")).into());
         }
         let device = self.plan_device(request.device)?;
+        if let Some(refusal) = self.with_refusals(&request.test)?.refusal_of(device) {
+            let reason =
+                format!("device {device} is withheld by {refusal}; choose another with --device");
+            return Err(Refusal::of_resource(printable(&reason).into()));
+        }
         let target = PlanTarget { index: device, ordinal: self.view.ordinal(device) };
         for policy in serving {
             match self.instances().call(policy, |instance| instance.plan(world, request, target))? {

@@ -64,8 +64,15 @@ pub fn name_input(input: &NameInput<'_>) -> wit::name::Input {
 }
 
 pub fn mark_request(request: &MarkRequest) -> wit::mark::MarkRequest {
-    let MarkRequest { resources, cards } = request.clone();
-    wit::mark::MarkRequest { resources, cards, more: Vec::new() }
+    let MarkRequest { resources, cards, test } = request;
+    let mut more = flags(&[("leading", test.is_leading())]);
+    if !test.withheld().is_empty() {
+        let devices = test.withheld().iter().map(|refusal| refusal.device).collect();
+        let reasons = test.withheld().iter().map(ToString::to_string).collect();
+        more.push(("withheld".into(), wit::Value::Indices(devices)));
+        more.push(("withheld_reasons".into(), wit::Value::Texts(reasons)));
+    }
+    wit::mark::MarkRequest { resources: resources.clone(), cards: cards.clone(), more }
 }
 
 pub fn plan_request(request: &PlanRequest, target: PlanTarget) -> wit::plan::PlanRequest {
@@ -98,8 +105,7 @@ fn value(value: Value) -> wit::Value {
 fn context(context: &Context) -> wit::TestContext {
     let mut withheld = Vec::new();
     for refusal in &context.withheld {
-        let reason = format!("{}: {}", refusal.policy, refusal.reason);
-        withheld.push(wit::Withheld { device: refusal.device, reason });
+        withheld.push(wit::Withheld { device: refusal.device, reason: refusal.to_string() });
     }
     wit::TestContext {
         id: context.id.clone(),

@@ -3,12 +3,13 @@
 use anyhow::Result;
 use hwpolicy::{DeviceSummary, device_list};
 
+use crate::common::TestContext;
 use crate::exit::Exit;
 use crate::output::{self, Output, Table};
 use crate::setup::Setup;
 
-pub fn run(setup: &Setup, out: &mut Output) -> Result<Exit> {
-    let list = setup.session_on_machine()?.devices()?;
+pub fn run(context: &TestContext, setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let list = setup.session_on_machine()?.devices_for(&context.any_test())?;
     if out.is_json {
         out.json_rows(&list.visible);
     } else if list.visible.is_empty() {
@@ -30,10 +31,14 @@ pub fn run(setup: &Setup, out: &mut Output) -> Result<Exit> {
 }
 
 fn table(devices: Vec<DeviceSummary>) -> Table {
-    let mut table =
-        Table::new(["INDEX", "PLATFORM", "MODEL", "ARCH", "MEMORY", "UNITS", "PARTITION", "NAME"]);
+    let mut headings =
+        vec!["INDEX", "PLATFORM", "MODEL", "ARCH", "MEMORY", "UNITS", "PARTITION", "NAME"];
+    if devices.iter().any(|device| device.withheld.is_some()) {
+        headings.push("WITHHELD BY");
+    }
+    let mut table = Table::new(headings);
     for device in devices {
-        table.row([
+        let mut cells = vec![
             device.index.to_string(),
             device.platform.to_string(),
             or_dash(device.model),
@@ -42,7 +47,9 @@ fn table(devices: Vec<DeviceSummary>) -> Table {
             or_dash(device.units),
             or_dash(device.partition),
             or_dash(device.name),
-        ]);
+        ];
+        cells.extend(device.withheld);
+        table.row(cells);
     }
     table
 }

@@ -39,6 +39,9 @@ fn show(diagnosis: &Diagnosis, out: &mut Output) {
     for (cause, devices) in &diagnosis.hidden {
         show_line("hidden", &format!("{} by {cause}", device_list(devices)), out);
     }
+    for (cause, devices) in &diagnosis.withheld {
+        show_line("withheld", &format!("{} by {cause}", device_list(devices)), out);
+    }
     for fault in &diagnosis.faults {
         show_line("fault", fault, out);
     }

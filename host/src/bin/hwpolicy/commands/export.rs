@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
+use crate::common::TestContext;
 use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
@@ -20,6 +21,8 @@ pub struct Args {
     /// For Slurm: the device files, such as '/dev/dri/renderD[128-135]'
     #[arg(long, value_name = "PATTERN")]
     files: Option<String>,
+    #[command(flatten)]
+    context: TestContext,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -35,7 +38,8 @@ enum Format {
 }
 
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
-    let node = setup.session_on_machine()?.node(&args.feature)?;
+    let session = setup.session_on_machine()?;
+    let node = session.node(&args.feature)?;
     let text = match args.format {
         Format::Buildkite => node.buildkite_tags(),
         Format::Nfd => node.nfd_features(),
@@ -44,7 +48,7 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
             node.slurm_lines(&name, args.files.as_deref())?
         }
         Format::Ctest => {
-            out.json(&node.ctest_resources());
+            out.json(&session.ctest_resources(&args.context.any_test())?);
             return Ok(Exit::Success);
         }
     };

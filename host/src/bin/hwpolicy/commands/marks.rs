@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use hwpolicy::{Mark, MarkRequest, Outcome, printable};
 use itertools::Itertools;
 
-use crate::common::key_and_value;
+use crate::common::{TestContext, key_and_value};
 use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
@@ -17,10 +17,19 @@ pub struct Args {
     /// The card count of every platform, or of one [default: 1]
     #[arg(long, value_name = "[PLATFORM=]N", allow_negative_numbers = true)]
     cards: Vec<String>,
+    /// Count only the devices before the first one that is withheld, as pytest does
+    #[arg(long)]
+    leading: bool,
+    #[command(flatten)]
+    context: TestContext,
 }
 
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
-    let mut request = MarkRequest::new(args.res.iter().cloned());
+    let mut test = args.context.any_test();
+    if args.leading {
+        test = test.leading();
+    }
+    let mut request = MarkRequest::new(args.res.iter().cloned()).for_test(test);
     for text in &args.cards {
         if let Some((platform, count)) = text.split_once('=') {
             request = request.cards_on(platform, parse_count(count)?);

@@ -18,7 +18,7 @@ pub struct Args {
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let rows = if args.names.is_empty() {
         let session = setup.session_on_machine()?;
-        output::faults(&session.devices()?.faults);
+        output::faults(&session.faults()?);
         session.name_devices(&args.scheme)?
     } else {
         setup.session()?.name(&args.scheme, &args.names)?

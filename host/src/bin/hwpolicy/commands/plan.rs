@@ -3,6 +3,7 @@
 use anyhow::Result;
 use hwpolicy::{Error, PlanRequest};
 
+use crate::common::TestContext;
 use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
@@ -17,6 +18,8 @@ pub struct Args {
     /// The device's index [default: the first visible one]
     #[arg(long, value_name = "INDEX")]
     device: Option<u32>,
+    #[command(flatten)]
+    context: TestContext,
 }
 
 #[derive(clap::Args)]
@@ -72,7 +75,7 @@ fn request_of_list(kind: &str, list: &str) -> PlanRequest {
 }
 
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
-    let mut request = args.how.request();
+    let mut request = args.how.request().for_test(args.context.any_test());
     if let Some(index) = args.device {
         request = request.device(index);
     }

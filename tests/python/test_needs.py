@@ -166,3 +166,10 @@ class Case(unittest.TestCase):
     def test_in_the_body(self): hwpolicy.require("fp9x")
 """
     suite(source, "--hw-machine=L4").assert_outcomes(errors=1, failed=1)
+
+
+def test_a_usage_error_leaves_an_earlier_manifest_alone(suite, pytester):
+    (pytester.path / "all.jsonl").write_text("earlier")
+    for slip in (["no_such_file.py"], ["-m", "a and"]):
+        assert suite("def test_a(): pass", "--hw-manifest=all.jsonl", *slip).ret == 4
+        assert (pytester.path / "all.jsonl").read_text() == "earlier"

@@ -1,5 +1,7 @@
 """Counts the skips for hardware, and holds them to a ceiling."""
 
+from __future__ import annotations
+
 from collections import Counter
 
 import pytest
@@ -36,7 +38,7 @@ class Summary:
         if self.is_over() and is_green:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.reasons:
             terminalreporter.section("skipped for hardware")
         for reason, count in Counter(self.reasons.values()).most_common():

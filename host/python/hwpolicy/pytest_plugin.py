@@ -1,11 +1,20 @@
-"""The pytest plugin. docs/pytest.md is its manual."""
+"""The pytest plugin. docs/pytest.md is its manual.
+
+Every pytest run loads it, marked tests or not. So it keeps to what pytest 6.2 and pluggy 0.13 have:
+wrappers of the `hookwrapper` kind, no stash, and types such as `pytest.Config` in annotations only.
+"""
+
+from __future__ import annotations
 
 import contextlib
 import os
 from collections.abc import Generator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary, WeakSet
 
 import pytest
+from _pytest.reports import CollectReport
 
 from . import _client, _collection, _gates, _marks
 from ._client import Client, Error, Verdict
@@ -13,8 +22,15 @@ from ._gates import SKIP_PREFIX, Device
 from ._summary import Summary
 from ._workers import Controller, Seat
 
-VERDICT = pytest.StashKey[Verdict]()
-SEAT = pytest.StashKey[Seat | None]()
+if TYPE_CHECKING:
+    from pluggy import Result
+
+#: The verdict of each test that is undecided or invalid.
+UNSETTLED: WeakKeyDictionary[pytest.Item, Verdict] = WeakKeyDictionary()
+#: The seat of each run that is a worker of `--hw-workers`.
+SEATS: WeakKeyDictionary[pytest.Config, Seat | None] = WeakKeyDictionary()
+#: The runs whose tests have been collected, selected and judged.
+JUDGED: WeakSet[pytest.Config] = WeakSet()
 PASSED_ON = ("machine", "expect", "config", "platform")
 
 
@@ -64,7 +80,7 @@ def _connect(config: pytest.Config, given: Mapping[str, object]) -> None:
 
     chosen = {name: given.get(f"hw_{name}") for name in PASSED_ON}
     chosen["config"] = chosen["config"] and path(chosen["config"])
-    seat = config.stash[SEAT] = Seat.take()
+    seat = SEATS[config] = Seat.take()
     chosen["machine"] = seat.folder / "machine.json" if seat else chosen["machine"]
     options = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
     facts = given.get("hw_set")
@@ -88,29 +104,39 @@ def _connect(config: pytest.Config, given: Mapping[str, object]) -> None:
     config.add_cleanup(restore)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, None, None]:
     """Sets xdist's workers before xdist reads them."""
     option = config.option
-    if not option.hw_workers or option.collectonly or hasattr(config, "workerinput"):
-        return (yield)
+    with contextlib.ExitStack() as stack:
+        if option.hw_workers and not option.collectonly and not hasattr(config, "workerinput"):
+            _set_workers(config, stack)
+        yield
+
+
+def _set_workers(config: pytest.Config, stack: contextlib.ExitStack) -> None:
+    """`stack` holds the run's lease."""
     if not config.pluginmanager.has_plugin("xdist"):
         raise pytest.UsageError("--hw-workers needs pytest-xdist")
-    with contextlib.ExitStack() as stack:
-        try:
-            controller = Controller(stack)
-        except Error as error:
-            raise pytest.UsageError(str(error)) from error
-        if controller.sets:
-            option.numprocesses, option.dist, option.tx = (
-                None,
-                "load",
-                ["popen"] * len(controller.sets),
-            )
-            if option.maxworkerrestart is None:
-                option.maxworkerrestart = str(4 * len(controller.sets))
-            config.pluginmanager.register(controller, "hwpolicy-workers")
-        return (yield)
+    try:
+        controller = Controller(stack)
+    except Error as error:
+        raise pytest.UsageError(str(error)) from error
+    if not controller.sets:
+        return
+    option = config.option
+    option.numprocesses = None
+    option.dist = "load"
+    option.tx = ["popen"] * len(controller.sets)
+    if option.maxworkerrestart is None:
+        option.maxworkerrestart = str(4 * len(controller.sets))
+    config.pluginmanager.register(controller, "hwpolicy-workers")
+
+
+def pytest_plugin_registered(plugin: object) -> None:
+    """A conftest.py may bring its facts after the first question, or ask while it is imported."""
+    if hasattr(plugin, "pytest_hwpolicy_facts"):
+        _client.shared.refresh_facts()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -129,14 +155,16 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(Summary(ceiling), "hwpolicy-summary")
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(hookwrapper=True)
 def pytest_collection_modifyitems(
     config: pytest.Config, items: list[pytest.Item]
-) -> Generator[None, None, None]:
+) -> Generator[None, Result[None], None]:
     """Judges after selection, so as not to change it, and checks deselected tests too."""
     collected = list(items)
-    yield
-    seat = config.stash[SEAT]
+    selection = yield
+    if selection.excinfo:
+        return
+    seat = SEATS.get(config)
     try:
         if listed := config.getoption("hw_tests"):
             _collection.keep_listed(config.invocation_params.dir / listed, config, items)
@@ -151,63 +179,71 @@ def pytest_collection_modifyitems(
     for verdict, own in judged:
         skip = pytest.mark.skip(reason=SKIP_PREFIX + verdict.reason).mark
         for item in own:
-            item.stash[VERDICT] = verdict
             if verdict.verdict == "skip":
                 item.own_markers.append(skip)
+            elif verdict.verdict != "run":
+                UNSETTLED[item] = verdict
         if verdict.verdict == "invalid":
             file = own[0].nodeid.partition("::")[0] if own else ""
-            report = pytest.CollectReport(file, "failed", verdict.reason, [])
+            report = CollectReport(file, "failed", verdict.reason, [])
             config.hook.pytest_collectreport(report=report)
+    JUDGED.add(config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """Writes the manifest. pytest calls this after a usage error too, with an unfinished list."""
+    config = session.config
     is_first = getattr(config, "workerinput", {}).get("workerid", "gw0") == "gw0"
-    if (manifest := config.getoption("hw_manifest")) and is_first:
+    if (manifest := config.getoption("hw_manifest")) and is_first and config in JUDGED:
         try:
-            _collection.write_manifest(Path(config.invocation_params.dir, manifest), items)
+            _collection.write_manifest(Path(config.invocation_params.dir, manifest), session.items)
         except (OSError, Error) as error:
             raise pytest.UsageError(f"--hw-manifest: {error}") from error
 
 
 def _check_expectation(config: pytest.Config) -> None:
     """A runner that is not as expected fails even if no selected test has a requirement."""
-    if expected := config.getoption("hw_expect"):
+    if expected := config.getoption("hw_expect") or os.environ.get("HWPOLICY_EXPECT"):
         bool(_client.shared.judge([{"needs": expected}])[0])
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     """It follows ordinary skips, and comes before any fixture."""
-    verdict = item.stash.get(VERDICT, None)
-    if verdict is not None and verdict.verdict in ("undecided", "invalid"):
+    verdict = UNSETTLED.get(item)
+    if verdict is not None:
         pytest.fail(f"{verdict.verdict}: {verdict.reason}", pytrace=False)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, None, None]:
     _gates.running.update(_collection.context(item))
     Error.latest = None
-    if seat := item.config.stash[SEAT]:
+    if seat := SEATS.get(item.config):
         _gates.running["among"] = seat.sets()[seat.number]
-    try:
-        return (yield)
-    finally:
-        _gates.running.clear()
+    yield
+    _gates.running.clear()
 
 
-@pytest.hookimpl(wrapper=True, tryfirst=True)
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_makereport(
     item: pytest.Item,
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+) -> Generator[None, Result[pytest.TestReport], None]:
     """An `xfail` mark must not turn a broken driver into an expected failure."""
-    report = yield
-    verdict = item.stash.get(VERDICT, None)
-    is_unsettled = verdict is not None and verdict.verdict in ("undecided", "invalid")
-    if (is_unsettled or Error.latest) and hasattr(report, "wasxfail"):
-        report.longrepr = str(Error.latest) if Error.latest else report.longrepr
+    made = yield
+    if made.excinfo:
+        return
+    report = made.get_result()
+    if (item in UNSETTLED or Error.latest) and hasattr(report, "wasxfail"):
+        if Error.latest:
+            report.longrepr = str(Error.latest)
         del report.wasxfail
         report.outcome = "failed"
-    return report
 
 
 @pytest.fixture
 def hw_devices(request: pytest.FixtureRequest) -> list[Device]:
-    """The devices that meet the test's `needs`, or with none, every visible one."""
-    parts = [mark.args[0] for mark in request.node.iter_markers("needs")]
-    return _gates.require(_collection.joined(parts), pinned=True) if parts else _gates.devices()
+    """The devices that meet the test's `needs`, or with none, every one that it may use."""
+    if parts := [mark.args[0] for mark in request.node.iter_markers("needs")]:
+        return _gates.require(_collection.joined(parts), pinned=True)
+    return [device for device in _gates.devices() if device.withheld is None]

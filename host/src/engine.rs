@@ -7,7 +7,6 @@ pub(crate) mod inspect;
 pub(crate) mod judge;
 mod policy;
 
-use std::collections::BTreeMap;
 use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
 
@@ -17,7 +16,7 @@ use crate::error::{Error, Failure, Mistake};
 use crate::machine::{Device, Machine};
 use crate::sandbox::{LogLine, Role, Sandbox, StandardPolicy};
 use crate::value::Fields;
-use config::Config;
+use config::{Config, Section};
 use judge::Judge;
 use policy::Policy;
 
@@ -37,10 +36,13 @@ use policy::Policy;
 /// # Ok::<(), hwpolicy::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Engine(Arc<Shared>);
+pub struct Engine {
+    config: Arc<Config>,
+    loaded: Arc<Loaded>,
+}
 
-struct Shared {
-    config: Config,
+/// What engines share if they differ only in their supplied facts.
+struct Loaded {
     sandbox: Sandbox,
     /// In the order that they run.
     policies: Vec<Policy>,
@@ -74,7 +76,7 @@ impl Engine {
                 policy.without_machine(&sandbox, |_| Ok(()))?;
             }
         }
-        Ok(Self(Arc::new(Shared { config, sandbox, policies })))
+        Ok(Self { config: Arc::new(config), loaded: Arc::new(Loaded { sandbox, policies }) })
     }
 
     /// Reads a snapshot file if `text` holds `/` or ends in `.json`, and else a short form such as
@@ -103,7 +105,7 @@ impl Engine {
     /// [`Error::Mistake`] for a machine that cannot exist, or that a policy refuses. A policy that
     /// breaks is no error here: every verdict of the judge is then undecided, and says why.
     pub fn judge(&self, machine: Machine) -> Result<Judge, Error> {
-        Judge::new(self, machine, self.0.config.platform, self.0.config.expect.as_deref())
+        Judge::new(self, machine, self.config.platform, self.config.expect.as_deref())
     }
 
     /// Like [`judge`](Self::judge), for a machine other than the one that the caller runs on. So
@@ -112,7 +114,7 @@ impl Engine {
     /// # Errors
     /// Those of [`judge`](Self::judge).
     pub fn judge_other(&self, machine: Machine) -> Result<Judge, Error> {
-        Judge::new(self, machine, self.0.config.platform, None)
+        Judge::new(self, machine, self.config.platform, None)
     }
 
     /// Whether a plugin may judge by a test's id and labels. If not, tests with the same requirement
@@ -124,31 +126,26 @@ impl Engine {
 
     /// What policies have logged since the last call. At most 1,024 lines are kept.
     pub fn take_logs(&self) -> Vec<LogLine> {
-        self.0.sandbox.take_logs()
+        self.loaded.sandbox.take_logs()
     }
 
     pub(crate) fn config(&self) -> &Config {
-        &self.0.config
+        &self.config
     }
 
-    /// Another engine, whose configuration also has these supplied facts.
-    pub(crate) fn with_facts(&self, facts: &BTreeMap<String, String>) -> Result<Self, Error> {
-        if facts.is_empty() {
-            return Ok(self.clone());
-        }
+    /// The same policies, with these supplied facts in place of the configuration's.
+    pub(crate) fn with_supplied(&self, supplied: Section) -> Self {
         let mut config = self.config().clone();
-        for (key, value) in facts {
-            config = config.set(key, value)?;
-        }
-        Self::new(config)
+        config.supplied = supplied;
+        Self { config: Arc::new(config), loaded: self.loaded.clone() }
     }
 
     fn sandbox(&self) -> &Sandbox {
-        &self.0.sandbox
+        &self.loaded.sandbox
     }
 
     fn policies(&self) -> &[Policy] {
-        &self.0.policies
+        &self.loaded.policies
     }
 
     fn with_role(&self, role: Role) -> impl DoubleEndedIterator<Item = &Policy> {

@@ -148,7 +148,11 @@ impl Session {
     /// If a key is no fact's name. The session then stays as it was.
     pub fn set(&self, facts: &BTreeMap<String, String>) -> Result<(), Error> {
         let mut state = lock(&self.state);
-        let engine = state.engine.with_facts(facts)?;
+        let mut config = state.engine.config().clone();
+        for (key, value) in facts {
+            config = config.set(key, value)?;
+        }
+        let engine = state.engine.with_supplied(config.supplied);
         if let (Some(machine), Some(_)) = (&state.machine, &state.judge) {
             state.judge = Some(self.new_judge(&engine, machine)?);
         }

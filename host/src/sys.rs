@@ -10,9 +10,9 @@ mod linux;
 mod other;
 
 #[cfg(target_os = "linux")]
-pub use linux::{can_open, make_executable};
+pub use linux::{can_open, is_permission_denied, make_executable};
 #[cfg(not(target_os = "linux"))]
-pub use other::{cache, can_open, child, make_executable};
+pub use other::{cache, can_open, child, is_permission_denied, make_executable};
 
 pub const IS_LINUX: bool = cfg!(target_os = "linux");
 

@@ -178,3 +178,19 @@ fn a_mistyped_probe_variable_stops_only_the_commands_that_probe() {
         scratch.run(command).exits(0);
     }
 }
+
+#[test]
+fn no_key_is_lost_beside_a_tool_table() {
+    let tool = "[tool.hwpolicy.set]\nsw.a = 1\n";
+    for (file, beside) in [
+        ("other.toml", "[[policy]]\npath = 'missing.wasm'"),
+        ("pyproject.toml", "[define]\nbig = 'H100'"),
+        ("hwpolicy.toml", "[[polcy]]\npath = 'missing.wasm'"),
+    ] {
+        let scratch = Scratch::new().file(file, format!("{tool}{beside}"));
+        let ran = scratch.run(&format!("eval --machine H100 --config {file} cuda"));
+        ran.exits(2).says(&format!("{file}:3")).says("would go unread");
+    }
+    let scratch = Scratch::new().file("pixi.toml", format!("[workspace]\nname = 'x'\n{tool}"));
+    scratch.run("eval --machine H100 --config pixi.toml 'sw.a == 1'").exits(0);
+}

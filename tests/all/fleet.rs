@@ -207,3 +207,29 @@ fn a_leading_test_does_not_run_behind_another_model() {
         json!(["a"])
     );
 }
+
+#[test]
+fn a_runners_facts_are_read_as_a_configurations_are() {
+    let tests = list(&[("new", "sw.cuda == 12.10 and sw.torch == 2.9")]);
+    let with = |set: &str| {
+        let runner = "tests = 'all.jsonl'\n[[runner]]\nname = 'l4'\nmachine = 'L4'";
+        fleet(&format!("{runner}\n{set}"), &tests).config("[set]\nsw.cuda = 11.0\nsw.torch = 2.9")
+    };
+    for set in [
+        "set.sw.cuda = 12.10",
+        "set = { sw.cuda = 12.10 }",
+        "set = { 'SW.cuda' = ' 12.10' }",
+        "[runner.set]\nsw.cuda = '12.10'",
+    ] {
+        with(set).run("fleet check ci/fleet.toml").exits(0);
+    }
+    with("set.sw.cuda = 12.1").run("fleet check ci/fleet.toml").exits(1);
+    for (set, cause) in [
+        ("set.cuda = 12.8", "did you mean `sw.cuda`"),
+        ("set.sw.cuda = [12]", "not a list"),
+        ("set.sw.cuda = 'new'", "not a version"),
+        ("set = 12", "expected a table"),
+    ] {
+        with(set).run("fleet check ci/fleet.toml").exits(2).says("ci/fleet.toml:5").says(cause);
+    }
+}

@@ -35,5 +35,6 @@ mod sandbox;
 mod schemes;
 mod serve;
 mod support;
+mod surroundings;
 mod tools;
 mod visibility;

@@ -15,6 +15,8 @@ static inline int starts(void) {
     puts("WARNING: {\"this\": \"is on stdout\"}");
     fflush(stdout);
   }
+  /* A process with much memory takes a while to end, as one does that has started a real driver. */
+  if (is("slow-exit")) memset(malloc(128 << 20), 1, 128 << 20);
   if (is("crash")) *(volatile int *)8 = 0;
   if (is("hang"))
     for (;;) pause();

@@ -11,9 +11,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+pub(crate) use file::machine_facts;
 pub use plugin::Plugin;
 pub(crate) use schema::ConfigFile;
 pub(crate) use section::Section;
+pub(crate) use toml_file::File as TomlFile;
 
 use crate::error::Mistake;
 use crate::machine::Platform;

@@ -35,6 +35,8 @@ pub struct Coverage<'a> {
 /// One runner's verdicts.
 pub(super) struct Column<'a> {
     pub runner: &'a Runner,
+    /// It is told to [rest](Judge::rest) after each use, so that only a few runners' policies are
+    /// in memory at a time.
     pub judge: Judge,
     /// One for each row.
     cells: Vec<Cell>,
@@ -96,14 +98,19 @@ impl<'a> Coverage<'a> {
         columns
     }
 
-    /// Judges a cell again, since its reason was not kept.
-    pub(super) fn reason(&self, row: usize, column: &Column<'_>) -> String {
-        if let Some(test) = self.rows.get(row)
-            && let Ok(verdict) = column.judge.eval(self.question(test))
-        {
-            return verdict.reason;
+    /// Judges some cells of a column again, since their reasons were not kept.
+    pub(super) fn reasons(&self, column: &Column<'_>, rows: &[usize]) -> Vec<String> {
+        let tests = rows.iter().filter_map(|&row| self.rows.get(row));
+        let questions = tests.map(|test| self.question(test));
+        let mut reasons = Vec::with_capacity(rows.len());
+        for answer in Batch::new(&column.judge, questions, false) {
+            reasons.push(match answer {
+                Ok(verdict) => verdict.reason,
+                Err(mistake) => mistake.to_string(),
+            });
         }
-        String::new()
+        column.judge.rest();
+        reasons
     }
 
     fn question(&self, listed: &ListedTest) -> Test {
@@ -163,11 +170,12 @@ impl<'a> Coverage<'a> {
             }
             cells.push(Cell::of(&verdict, &judge));
         }
+        judge.rest();
         Ok(Column { runner, judge, cells, near_misses })
     }
 
     fn judge_of(&self, runner: &Runner, shared: &Engine) -> Result<Judge, Error> {
-        let engine = shared.with_facts(&runner.set)?;
+        let engine = shared.with_supplied(shared.config().supplied.clone().with(&runner.facts));
         engine.judge_other(engine.machine_in(&self.fleet.folder, &runner.machine)?)
     }
 }

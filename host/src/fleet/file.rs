@@ -1,15 +1,17 @@
 //! A fleet's TOML file.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use toml::Spanned;
 
 use super::list::{self, ListedTest, is_amount};
+use crate::engine::config::{Section, TomlFile, machine_facts};
 use crate::error::Mistake;
 use crate::input;
 use crate::text::{line_of, printable};
@@ -45,8 +47,12 @@ pub(super) struct Runner {
     #[schemars(range(min = 0))]
     pub cost: Option<f64>,
     /// Facts such as `sw.cuda`.
-    #[serde(default)]
-    pub set: BTreeMap<String, String>,
+    #[serde(default, rename = "set")]
+    #[schemars(with = "Option<Map<String, Value>>", !default)]
+    _set: IgnoredAny,
+    /// That table, read as a configuration's is. Through serde, 12.10 would become 12.1.
+    #[serde(skip)]
+    pub facts: Section,
     /// Its devices' name in Kubernetes, where that is not the platform's usual one.
     pub resource: Option<String>,
     /// The file and line of its entry.
@@ -115,8 +121,8 @@ impl Fleet {
             return Err(Mistake::new(cause).at(path.display()));
         }
         let mut runners = Vec::new();
-        for entry in file.runner {
-            let runner = Runner { place: place(entry.span().start), ..entry.into_inner() };
+        for (entry, facts) in file.runner.into_iter().zip(runners_facts(path, &text)?) {
+            let runner = Runner { place: place(entry.span().start), facts, ..entry.into_inner() };
             check_runner(&runner, &runners).map_err(|mistake| mistake.at(&runner.place))?;
             runners.push(runner);
         }
@@ -195,6 +201,21 @@ impl Fleet {
         }
         Ok(())
     }
+}
+
+/// Each runner's `set` table.
+fn runners_facts(path: &Path, text: &str) -> Result<Vec<Section>, Mistake> {
+    let (file, whole) = TomlFile::parse(path, text)?;
+    let mut by_runner = Vec::new();
+    if let Some(runners) = whole.get("runner") {
+        for runner in file.list(runners, "[[runner]]")? {
+            by_runner.push(match file.table(runner)?.get("set") {
+                Some(table) => machine_facts(&file, table)?,
+                None => Section::default(),
+            });
+        }
+    }
+    Ok(by_runner)
 }
 
 fn check_runner(runner: &Runner, earlier: &[Runner]) -> Result<(), Mistake> {

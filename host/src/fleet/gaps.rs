@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::coverage::{Column, Coverage};
@@ -77,41 +78,68 @@ pub struct Report<'a> {
 /// Each kind's ids, which is also the form of a baseline file.
 type Lists<Id> = BTreeMap<GapKind, Vec<Id>>;
 
+/// The cell whose reason explains a gap: on the runner where a job selects the test in vain, or else
+/// on the best one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Blamed {
+    runner: usize,
+    row: usize,
+    is_selected_there: bool,
+}
+
 impl<'a> Coverage<'a> {
     /// Finds the tests that never run.
     pub fn check(&'a self) -> Report<'a> {
         let best_by_row = self.best_columns();
-        let mut reasons: HashMap<(usize, Option<usize>), Arc<str>> = HashMap::new();
-        let mut gaps = Vec::new();
+        let mut found = Vec::new();
         for (position, (test, &row)) in self.fleet.tests.iter().zip(&self.row_of).enumerate() {
             // A fleet has at least one runner, so every row has a best one.
-            let Some(&Some(best)) = best_by_row.get(row) else { continue };
+            let Some(&Some((runner, best))) = best_by_row.get(row) else { continue };
             let selected_on = self.fleet.selected_on(position);
             let Some(kind) = self.gap_kind(row, best, selected_on) else { continue };
-            let skipped_on = match (kind, selected_on) {
-                (GapKind::AlwaysSkipped, Some(runners)) => runners.first().copied(),
-                _ => None,
+            let blamed = match (kind, selected_on) {
+                (GapKind::AlwaysSkipped, Some(&[runner, ..])) => {
+                    Blamed { runner, row, is_selected_there: true }
+                }
+                _ => Blamed { runner, row, is_selected_there: false },
             };
-            let reason = reasons
-                .entry((row, skipped_on))
-                .or_insert_with(|| self.gap_reason(row, best, skipped_on).into());
-            gaps.push(Gap {
-                kind,
-                id: &test.id,
-                runner: &best.runner.name,
-                reason: reason.clone(),
-            });
+            found.push((test, kind, best, blamed));
+        }
+
+        let reasons = self.reasons_of(found.iter().map(|&(_, _, _, blamed)| blamed));
+        let mut gaps = Vec::with_capacity(found.len());
+        for (test, kind, best, blamed) in found {
+            let reason = reasons.get(&blamed).cloned().unwrap_or_default();
+            gaps.push(Gap { kind, id: &test.id, runner: &best.runner.name, reason });
         }
         Report { coverage: self, gaps, baseline: None }
     }
 
-    /// For each row, the cheapest runner that can run it, or else the one that comes nearest.
-    fn best_columns(&self) -> Vec<Option<&Column<'a>>> {
+    /// Each cell's reason. They are judged a runner at a time.
+    fn reasons_of(&self, cells: impl Iterator<Item = Blamed>) -> HashMap<Blamed, Arc<str>> {
+        let mut reasons = HashMap::new();
+        for (runner, cells) in cells.unique().into_group_map_by(|cell| cell.runner) {
+            let Some(column) = self.columns.get(runner) else { continue };
+            let rows: Vec<usize> = cells.iter().map(|cell| cell.row).collect();
+            for (cell, mut reason) in cells.into_iter().zip(self.reasons(column, &rows)) {
+                if cell.is_selected_there {
+                    reason =
+                        format!("on {}, where it is selected, it {reason}", column.runner.name);
+                }
+                reasons.insert(cell, reason.into());
+            }
+        }
+        reasons
+    }
+
+    /// For each row, the cheapest runner that can run it, or else the one that comes nearest, with
+    /// its position.
+    fn best_columns(&self) -> Vec<Option<(usize, &Column<'a>)>> {
         let by_cost = self.by_cost();
         let mut best = Vec::with_capacity(self.rows.len());
         for row in 0..self.rows.len() {
             best.push(match by_cost.iter().find(|(_, column)| column.runs(row)) {
-                Some(&(_, cheapest)) => Some(cheapest),
+                Some(&cheapest) => Some(cheapest),
                 None => self.nearest_column(row),
             });
         }
@@ -120,8 +148,8 @@ impl<'a> Coverage<'a> {
 
     /// A runner that might run it is nearer than one that skips it. Of runners that lack equally
     /// much, the one with more devices is probably the nearer.
-    fn nearest_column(&self, row: usize) -> Option<&Column<'a>> {
-        self.columns.iter().min_by_key(|column| {
+    fn nearest_column(&self, row: usize) -> Option<(usize, &Column<'a>)> {
+        self.columns.iter().enumerate().min_by_key(|(_, column)| {
             let cell = column.cell(row);
             (cell.outcome == Outcome::Skip, cell.distance, Reverse(column.judge.visible().len()))
         })
@@ -143,17 +171,6 @@ impl<'a> Coverage<'a> {
                 Some(GapKind::AlwaysSkipped)
             }
             (Outcome::Run, _) => None,
-        }
-    }
-
-    /// The reason on the runner where a job selects the test in vain, or else on the best one.
-    fn gap_reason(&self, row: usize, best: &Column<'_>, skipped_on: Option<usize>) -> String {
-        match skipped_on.and_then(|runner| self.columns.get(runner)) {
-            Some(column) => {
-                let reason = self.reason(row, column);
-                format!("on {}, where it is selected, it {reason}", column.runner.name)
-            }
-            None => self.reason(row, best),
         }
     }
 }

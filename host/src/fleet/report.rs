@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use serde_json::json;
 
 use super::gaps::{Baseline, GapKind, Report};
@@ -79,14 +79,14 @@ impl Report<'_> {
         // Each row and each reason is stored once, and the page draws only the tests that match.
         let (coverage, fleet) = (self.coverage, self.coverage.fleet);
         let mut reasons = IndexSet::new();
-        let mut rows = Vec::new();
-        for (row, test) in coverage.rows.iter().enumerate() {
-            let mut cells = Vec::new();
-            for column in &coverage.columns {
-                let (reason, _) = reasons.insert_full(coverage.reason(row, column));
+        let mut rows: Vec<_> = coverage.rows.iter().map(|test| (&test.needs, Vec::new())).collect();
+        let every_row: Vec<usize> = (0..rows.len()).collect();
+        for column in &coverage.columns {
+            let in_column = coverage.reasons(column, &every_row);
+            for (row, (_, cells), reason) in izip!(0.., &mut rows, in_column) {
+                let (reason, _) = reasons.insert_full(reason);
                 cells.push((column.cell(row).outcome, reason));
             }
-            rows.push((&test.needs, cells));
         }
         let titles: HashMap<_, _> =
             self.gaps().iter().map(|gap| (gap.id, gap.kind.title())).collect();

@@ -114,7 +114,9 @@ fn list_path(job: &Job<'_>, folder: &Path) -> PathBuf {
 
 fn labels_of(job: &Job<'_>) -> Result<Labels, Error> {
     let runner = format!("the runner `{}`", job.runner);
-    Labels::of(&job.column.judge).map_err(|error| match error {
+    let labels = Labels::of(&job.column.judge);
+    job.column.judge.rest();
+    labels.map_err(|error| match error {
         Error::Undecided(cause) => Error::Undecided(format!("{runner}: {cause}")),
         other => other.at(runner),
     })

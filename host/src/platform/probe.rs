@@ -187,6 +187,15 @@ impl Probe {
         machine
     }
 
+    /// Waits for the children of earlier probes to end, for at most 5 s, since a stuck driver can
+    /// outlast any signal.
+    ///
+    /// [`run`](Self::run) kills each child once it has answered, and does not wait for the driver to
+    /// shut down. Call this before `exec`, or the next program finds children that it did not start.
+    pub fn reap_children() {
+        child::reap_all(Duration::from_secs(5));
+    }
+
     /// Lets this executable be a [`helper`](Self::helper). Call it first in `main`.
     ///
     /// If a probe started this process, it reads one driver, answers and exits. Otherwise it

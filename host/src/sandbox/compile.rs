@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use wasmtime::component::{Component, InstancePre};
 use wasmtime::{Engine, OptLevel, Result, bail, ensure};
 
+use super::embedded::explain_denial;
 use super::imports::Host;
 use super::screen::{self, PACKAGE, VERSION};
 use super::{Role, Runtime, settings};
@@ -68,7 +69,7 @@ fn component(engine: &Engine, wasm: &Wasm<'_>, cache: Option<&Path>) -> Result<C
         cache::store(folder, &key, &code).ok();
     }
     // SAFETY: wasmtime has just compiled it.
-    unsafe { Component::deserialize(engine, &code) }
+    unsafe { Component::deserialize(engine, &code) }.map_err(explain_denial)
 }
 
 /// It differs for another plugin, another hwpolicy, or other settings of wasmtime.

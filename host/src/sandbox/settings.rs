@@ -45,5 +45,7 @@ pub fn config(target: &str) -> wasmtime::Result<wasmtime::Config> {
     config.native_unwind_info(cfg!(windows));
     config.generate_address_map(false);
     config.wasm_backtrace_max_frames(None);
+    // By default this follows WASMTIME_BACKTRACE_DETAILS, which is meant for other programs.
+    config.wasm_backtrace_details(wasmtime::WasmBacktraceDetails::Disable);
     Ok(config)
 }

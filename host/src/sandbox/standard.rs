@@ -39,10 +39,19 @@ struct Embedded {
 /// A reference to the one `Embedded` of the policy with this name.
 macro_rules! embedded {
     ($name:literal: $($role:ident),+) => {{
+        const BYTES: usize = include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm")).len();
+        // Where the code runs in place, the linker puts it among the binary's own.
+        #[cfg_attr(
+            all(target_os = "linux", target_arch = "x86_64"),
+            unsafe(link_section = ".text.hwpolicy"),
+            expect(unsafe_code, reason = "the bytes are read-only, as in any other section")
+        )]
+        static COMPILED: Aligned<[u8; BYTES]> =
+            Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm")));
         static EMBEDDED: Embedded = Embedded {
             name: $name,
             roles: &[$(Role::$role),+],
-            compiled: &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm"))),
+            compiled: &COMPILED,
             linked: OnceLock::new(),
         };
         &EMBEDDED
@@ -65,6 +74,11 @@ impl StandardPolicy {
 
     pub(super) fn roles(self) -> &'static [Role] {
         self.embedded().roles
+    }
+
+    /// Its machine code, as it lies in this binary.
+    pub(super) fn code(self) -> &'static [u8] {
+        &self.embedded().compiled.0
     }
 
     /// Loads its code, once for the process.

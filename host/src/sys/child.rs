@@ -88,6 +88,17 @@ impl Child {
     }
 }
 
+/// Waits until every killed child has ended, or this time has passed.
+pub fn reap_all(patience: Duration) {
+    let ends = Instant::now() + patience;
+    let mut unreaped = lock(&UNREAPED);
+    unreaped.retain_mut(is_running);
+    while !unreaped.is_empty() && Instant::now() < ends {
+        std::thread::sleep(Duration::from_micros(200));
+        unreaped.retain_mut(is_running);
+    }
+}
+
 /// Whether a process is yet to end. One that has ended is reaped.
 fn is_running(process: &mut process::Child) -> bool {
     matches!(process.try_wait(), Ok(None))

@@ -1,14 +1,25 @@
 //! Single system calls.
 
+use std::error::Error;
 use std::io;
 use std::path::Path;
 
 use rustix::fs::{Access, AtFlags, CWD};
+use rustix::io::Errno;
 use rustix::mm::{MprotectFlags, mprotect};
 
 /// Whether a device node could be opened. Really opening one would register us with its driver.
 pub fn can_open(path: &Path) -> io::Result<()> {
     Ok(rustix::fs::accessat(CWD, path, Access::READ_OK | Access::WRITE_OK, AtFlags::EACCESS)?)
+}
+
+/// Whether this is `EPERM` or `EACCES`, from the standard library or from rustix.
+pub fn is_permission_denied(error: &(dyn Error + 'static)) -> bool {
+    let kind = match error.downcast_ref::<Errno>() {
+        Some(errno) => Some(errno.kind()),
+        None => error.downcast_ref().map(io::Error::kind),
+    };
+    kind == Some(io::ErrorKind::PermissionDenied)
 }
 
 /// # Safety

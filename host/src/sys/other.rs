@@ -7,6 +7,10 @@ pub fn can_open(_: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub fn is_permission_denied(_: &(dyn std::error::Error + 'static)) -> bool {
+    false
+}
+
 #[expect(unsafe_code, reason = "it has the signature of Linux's")]
 pub unsafe fn make_executable(_: *const u8, _: usize) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
@@ -35,7 +39,7 @@ pub mod child {
     use std::io;
     use std::path::Path;
     use std::process::ExitStatus;
-    use std::time::Instant;
+    use std::time::{Duration, Instant};
 
     pub enum Child {}
 
@@ -54,6 +58,8 @@ pub mod child {
             match self {}
         }
     }
+
+    pub fn reap_all(_: Duration) {}
 
     pub fn serve_if_asked(_: impl FnOnce(&str, &Path) -> Option<Vec<u8>>) {}
 }

@@ -16,6 +16,7 @@ const MAX_FILE_MIB: u64 = 1;
 
 const KEYS: &[&str] =
     &["define", "devices", "disable", "marks", "policy", "set", "set_on", "targets"];
+const PYPROJECT_KEYS: &[&str] = &["build-system", "dependency-groups", "project", "tool"];
 const PLUGIN_KEYS: &[&str] = &["path", "sha256", "settings", "limits", "replaces"];
 const LIMIT_KEYS: &[&str] = &["fuel", "memory_mib", "result_mib"];
 
@@ -29,10 +30,29 @@ pub fn read(path: &Path) -> Result<Option<Config>, Mistake> {
     }
     let (file, whole) = File::parse(path, &text)?;
     match whole.get("tool").and_then(|tool| tool.get_ref().get("hwpolicy")) {
-        Some(table) => config(&file, file.table(table)?).map(Some),
+        Some(table) => {
+            refuse_keys_beside_tool_table(&file, &whole)?;
+            config(&file, file.table(table)?).map(Some)
+        }
         None if is_pyproject => Ok(None),
         None => config(&file, &whole).map(Some),
     }
+}
+
+/// Only `[tool.hwpolicy]` is read of such a file, so a key of ours beside it would be lost.
+fn refuse_keys_beside_tool_table(file: &File<'_>, whole: &DeTable<'_>) -> Result<(), Mistake> {
+    let is_all_ours = file.path.ends_with("hwpolicy.toml");
+    for key in whole.keys() {
+        let name = key.get_ref().as_ref();
+        if KEYS.contains(&name) || (is_all_ours && !PYPROJECT_KEYS.contains(&name)) {
+            let message = format!(
+                "`{name}` would go unread, because the file has [tool.hwpolicy]; \
+                 write `tool.hwpolicy.{name}`, or leave `tool.hwpolicy` out everywhere"
+            );
+            return Err(file.mistake(key, message));
+        }
+    }
+    Ok(())
 }
 
 fn config(file: &File<'_>, table: &DeTable<'_>) -> Result<Config, Mistake> {
@@ -48,7 +68,7 @@ fn config(file: &File<'_>, table: &DeTable<'_>) -> Result<Config, Mistake> {
             "marks" => {
                 config.standard.insert(StandardPolicy::Marks, file.section("", item)?);
             }
-            "set" => config.supplied = supplied(file, item, FactOf::Machine)?,
+            "set" => config.supplied = machine_facts(file, item)?,
             "set_on" => {
                 for (device, facts) in file.table(item)? {
                     let facts = supplied(file, facts, FactOf::Device)?;
@@ -78,14 +98,19 @@ fn config(file: &File<'_>, table: &DeTable<'_>) -> Result<Config, Mistake> {
     Ok(config)
 }
 
+/// A `set` table: the facts of a whole machine.
+pub fn machine_facts(file: &File<'_>, table: &Item<'_>) -> Result<Section, Mistake> {
+    supplied(file, table, FactOf::Machine)
+}
+
 fn supplied(file: &File<'_>, table: &Item<'_>, fact_of: FactOf) -> Result<Section, Mistake> {
     let mut section = Section::default();
     for (key, item) in file.leaves("", table)? {
-        let key = supplied_key(&key, fact_of).map_err(|cause| file.mistake(item, cause))?;
+        let key = supplied_key(key.trim(), fact_of).map_err(|cause| file.mistake(item, cause))?;
         if item.get_ref().is_array() {
             return Err(file.mistake(item, "a supplied fact is one value, not a list"));
         }
-        section.push(key, Value::Text(file.typed(item).into()), file.place(item));
+        section.push(key, Value::Text(file.typed(item).trim().into()), file.place(item));
     }
     Ok(section)
 }

@@ -13,6 +13,8 @@ use crate::exit::Exit;
 use crate::output::{self, BAD, Output, Table, write_file};
 use crate::setup::Setup;
 
+/// Each reserves about 170 MB of address space, mostly glibc's, and `ulimit -v` may allow only 1 GiB.
+const MAX_THREADS: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 const MOST_NEAR_MISSES: usize = 20;
 const DEFAULT_FOLDER: &str = "hwpolicy-plan";
 
@@ -97,7 +99,8 @@ pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {
     for warning in fleet.warnings() {
         output::warning(warning);
     }
-    let threads = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let threads =
+        std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_THREADS);
     let coverage = setup.session()?.coverage(&fleet, threads)?;
     for near_miss in coverage.near_misses().into_iter().take(MOST_NEAR_MISSES) {
         output::warning(near_miss);

@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use hwpolicy::Probe;
 use hwpolicy::lease::Lease;
 
 use crate::exit::Exit;
@@ -21,6 +22,7 @@ pub fn command(words: &[OsString], lease: &Lease) -> Result<Command> {
 
 /// Returns only if the command cannot be started, and then with a shell's exit code for that.
 pub fn exec(mut command: Command) -> Exit {
+    Probe::reap_children();
     let error = command.exec();
     output::error(&anyhow::anyhow!("cannot run {}: {error}", command.get_program().display()));
     if error.kind() == io::ErrorKind::NotFound { Exit::NotFound } else { Exit::NotExecutable }

@@ -149,6 +149,12 @@ impl Declaration {
         self
     }
 
+    /// Says that the project's own configuration added these words, so that no define may hide them.
+    pub fn configured(mut self) -> Self {
+        self.more.push(("configured".into(), true.into()));
+        self
+    }
+
     fn new(kind: &str, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let words = words.into_iter().map(Into::into).collect();
         Self { words, kind: kind.into(), otherwise: Value::Unknown, more: Vec::new() }

@@ -46,6 +46,7 @@ mod answers;
 #[doc(hidden)]
 pub mod bindings;
 mod export;
+mod first_words;
 #[doc(hidden)]
 #[cfg(target_family = "wasm")]
 pub mod guest;
@@ -67,6 +68,7 @@ pub use bindings::mark::exports::hwpolicy::policy::mark::{MarkRequest, Marking, 
 pub use bindings::plan::exports::hwpolicy::policy::plan::{Group, Layout, PlanRequest};
 #[doc(hidden)]
 pub use export::Exported;
+pub use first_words::is_first_release_word;
 pub use machine::{Device, Machine, log, warn};
 pub use requests::{NameInput, Options};
 pub use roles::{Admit, Decide, Describe, Mark, Name, Plan, Policy};

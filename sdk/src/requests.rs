@@ -167,6 +167,11 @@ impl Term {
         find(&self.more, "hint").as_text()
     }
 
+    /// Whether the project's own configuration added the word.
+    pub fn is_configured(&self) -> bool {
+        is_true(&self.more, "configured")
+    }
+
     /// Whether this version is always two small numbers, so that `90` is a mistake for `9.0`.
     pub fn is_major_minor(&self) -> bool {
         is_true(&self.more, "major-minor")

@@ -1,9 +1,9 @@
 //! A policy's part of the configuration.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::value::{Pairs, find};
+use crate::value::Pairs;
 use crate::{Policy, Problem, Value, did_you_mean};
 
 /// A policy's settings. Nested tables have dotted keys, as in `models.x1.arch`.
@@ -35,13 +35,19 @@ use crate::{Policy, Problem, Value, did_you_mean};
 /// ```
 pub struct Settings {
     pairs: Pairs,
+    /// Where each key is in `pairs`, of which there may be thousands.
+    positions: BTreeMap<String, usize>,
     asked: RefCell<BTreeSet<String>>,
 }
 
 impl Settings {
     /// Builds the policy, and refuses any setting that it did not ask for.
     pub(crate) fn configure<P: Policy>(pairs: Pairs) -> Result<P, Problem> {
-        let settings = Self { pairs, asked: RefCell::default() };
+        let mut positions = BTreeMap::new();
+        for (position, (key, _)) in pairs.iter().enumerate() {
+            positions.entry(key.clone()).or_insert(position);
+        }
+        let settings = Self { pairs, positions, asked: RefCell::default() };
         let policy = P::configure(&settings)?;
         let asked = settings.asked.take();
         for (key, _) in &settings.pairs {
@@ -59,9 +65,9 @@ impl Settings {
     /// If its value is not a `T`.
     pub fn get<T: Setting>(&self, key: &str) -> Result<Option<T>, Problem> {
         self.note_asked(key);
-        match find(&self.pairs, key) {
-            Value::Unknown => Ok(None),
-            value => Ok(Some(typed(key, value)?)),
+        match self.positions.get(key).and_then(|&position| self.pairs.get(position)) {
+            None | Some((_, Value::Unknown)) => Ok(None),
+            Some((_, value)) => Ok(Some(typed(key, value)?)),
         }
     }
 
@@ -108,10 +114,11 @@ impl Settings {
     pub fn tables(&self, table: &str) -> Vec<&str> {
         self.note_asked(table);
         let mut names = Vec::new();
+        let mut seen = BTreeSet::new();
         for (key, _) in &self.pairs {
             if let Some(inner_key) = key_within(table, key)
                 && let Some((name, _)) = inner_key.split_once('.')
-                && !names.contains(&name)
+                && seen.insert(name)
             {
                 names.push(name);
             }

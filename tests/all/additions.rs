@@ -70,3 +70,15 @@ fn a_slip_names_its_line() {
             .says(hint);
     }
 }
+
+#[test]
+fn a_define_may_not_hide_a_word_of_the_first_release_or_of_the_project() {
+    let own = "devices.aliases.flagship = 'H100'\ndevices.archs.sm_130.like = 'sm_120'\n";
+    for word in ["HasMFMA", "linked", "rtx_4090", "flagship", "sm_130a"] {
+        let scratch = Scratch::new().config(&format!("{own}define.{word} = 'cuda'"));
+        scratch.run("eval --machine H100 cuda").exits(2).says("would hide a word");
+    }
+    // Words such as these are still to come, and will then bring only a warning.
+    let later = "[define]\ntpu = 'cuda'\nidle = 'hopper'\n[devices.aliases]\nsxm = 'H100'";
+    Scratch::new().config(later).run("eval --machine H100 'tpu and idle and sxm'").exits(0);
+}

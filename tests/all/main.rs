@@ -19,6 +19,7 @@ mod language;
 mod layers;
 mod library_fleet;
 mod library_lease;
+mod limits;
 mod marks;
 mod names;
 mod nvidia;

@@ -11,9 +11,6 @@ use super::{Limits, World, wit};
 use crate::sync::lock;
 use crate::text::shortened;
 
-/// Fuel does not cover the host's work, so one call may fetch only this many values, before
-/// [`scaled`].
-const MAX_FETCHED: u64 = 1 << 20;
 /// A fetch costs about one for each value that it copies, and this much more.
 const FETCH_OVERHEAD: usize = 4;
 const MAX_LOG_LINES_A_CALL: usize = 1024;
@@ -52,7 +49,7 @@ pub(super) struct Host {
     /// The message of a panic, which the SDK logs just before the guest traps.
     pub panic: Option<String>,
     logs: Arc<Mutex<Vec<LogLine>>>,
-    /// What this call has spent of [`MAX_FETCHED`].
+    /// What this call has spent of [`Limits::fetches`].
     fetched: usize,
     /// What it has spent of [`MAX_LOG_LINES_A_CALL`].
     logged: usize,
@@ -77,7 +74,7 @@ impl Host {
             bail!("it asked for facts before it was given a machine");
         };
         self.fetched += FETCH_OVERHEAD + cost(world);
-        let most = scaled(MAX_FETCHED, Some(world));
+        let most = scaled(self.limits.fetches, Some(world));
         if self.fetched as u64 > most {
             return Err(Overuse::Fetches(most).into());
         }
@@ -123,15 +120,16 @@ impl wit::facts::Host for Host {
             return Err(Overuse::Logs.into());
         }
         let message = shortened(&message, 1000);
-        let mut logs = lock(&self.logs);
         if level == "panic" {
             self.panic = Some(message);
-        } else if logs.len() < MAX_LOG_LINES_KEPT {
-            logs.push(LogLine {
-                policy: self.policy.to_string(),
-                is_warning: level == "warning",
-                message,
-            });
+            return Ok(());
+        }
+        let is_warning = level == "warning";
+        let line = LogLine { policy: self.policy.to_string(), is_warning, message };
+        let mut logs = lock(&self.logs);
+        // Every instance of a policy warns of the same things, and a fleet starts one for each runner.
+        if logs.len() < MAX_LOG_LINES_KEPT && !(is_warning && logs.contains(&line)) {
+            logs.push(line);
         }
         Ok(())
     }

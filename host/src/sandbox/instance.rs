@@ -17,18 +17,25 @@ use crate::error::Failure;
 pub(crate) struct Limits {
     /// For one call, before [`scaled`]. An instruction costs about one unit.
     pub fuel: u64,
+    /// Fuel does not cover the host's work, so one call may fetch only this many values, before
+    /// [`scaled`].
+    pub fetches: u64,
     pub memory_mib: u64,
     /// For one call's answer.
     pub result_mib: u64,
 }
 
 impl Limits {
-    /// Enough for the largest requirement on the largest machine.
-    pub const STANDARD: Self = Self { fuel: 500_000_000, memory_mib: 64, result_mib: 8 };
+    /// Enough for the largest inputs that docs/cli.md allows. Those limits are what bounds the work
+    /// of a standard policy, and these only guard against a bug of ours.
+    pub const STANDARD: Self =
+        Self { fuel: 20_000_000_000, fetches: 1 << 24, memory_mib: 256, result_mib: 64 };
     /// An endless loop ends within about a second.
-    pub const PLUGIN: Self = Self { fuel: 100_000_000, memory_mib: 64, result_mib: 4 };
+    pub const PLUGIN: Self =
+        Self { fuel: 100_000_000, fetches: 1 << 20, memory_mib: 64, result_mib: 4 };
     /// The most that a configuration may allow.
-    pub const MOST: Self = Self { fuel: 1_000_000_000, memory_mib: 256, result_mib: 16 };
+    pub const MOST: Self =
+        Self { fuel: 1_000_000_000, memory_mib: 256, result_mib: 16, ..Self::PLUGIN };
 }
 
 pub(crate) struct Instance {

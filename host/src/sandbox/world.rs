@@ -12,7 +12,7 @@ use crate::text::fold;
 use crate::value::{Fields, Value};
 use checks::{check_declaration, check_value, check_word};
 
-const MAX_WORDS: usize = 16_384;
+const MAX_WORDS: usize = 65_536;
 
 /// A table with a row for each subject and a column for each word.
 ///

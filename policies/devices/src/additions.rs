@@ -9,61 +9,46 @@
 mod arch;
 mod model;
 mod table;
-
-use std::collections::BTreeSet;
+mod words;
 
 use hwpolicy_sdk::{Problem, Settings, did_you_mean, fold};
 
 use crate::catalogue::Catalogue;
 use crate::identify::Identity;
-use crate::vocabulary::{self, is_word};
+use crate::vocabulary::is_word;
 use table::Table;
-
-/// The words that requirements already have, in the form that [`fold`] gives.
-type TakenWords = BTreeSet<String>;
+use words::Words;
 
 /// Adds the settings' entries to the catalogue.
 ///
 /// # Errors
 ///
-/// For the first entry that is malformed, refers to something unknown or takes an existing word.
+/// For the first entry that is malformed, refers to something unknown or takes a word that it may not.
 pub fn apply(catalogue: &mut Catalogue, settings: &Settings) -> Result<(), Problem> {
-    let archs = settings.tables("archs");
-    let models = settings.tables("models");
+    let archs = Table::all(settings, "archs");
+    let models = Table::all(settings, "models");
     let aliases = settings.entries::<String>("aliases")?;
     if archs.is_empty() && models.is_empty() && aliases.is_empty() {
         return Ok(());
     }
-    for name in archs {
-        arch::add(catalogue, &Table::new(settings, "archs", name))?;
-    }
-    let mut taken = taken_words(catalogue);
-    for name in models {
-        model::add(catalogue, &Table::new(settings, "models", name), &mut taken)?;
-    }
+    let mut words = Words::of_standard(catalogue);
+    arch::add_all(catalogue, &archs)?;
+    words.note_architectures(catalogue);
+    model::add_all(catalogue, &models, &mut words)?;
     for (alias, model) in aliases {
-        if let Err(problem) = add_alias(catalogue, &alias, &model, &mut taken) {
+        if let Err(problem) = add_alias(catalogue, &alias, &model, &mut words) {
             return Err(problem.in_setting(&format!("aliases.{alias}")));
         }
     }
+    catalogue.own_words = words.finish()?;
     Ok(())
-}
-
-fn taken_words(catalogue: &Catalogue) -> TakenWords {
-    let mut taken = TakenWords::new();
-    for declaration in vocabulary::declarations(catalogue) {
-        for word in &declaration.words {
-            taken.insert(fold(word));
-        }
-    }
-    taken
 }
 
 fn add_alias(
     catalogue: &mut Catalogue,
     alias: &str,
     target: &str,
-    taken: &mut TakenWords,
+    words: &mut Words,
 ) -> Result<(), Problem> {
     let identity = Identity::of_name(catalogue, target, None);
     let (Some(vendor), Some(model)) = (identity.vendor, identity.model()) else {
@@ -74,19 +59,97 @@ fn add_alias(
     if !alias.contains(|c: char| c.is_ascii_alphanumeric()) {
         return Err(Problem::new(format!("the alias `{alias}` needs a Latin letter or a digit")));
     }
-    if is_word(alias) && !taken.insert(fold(alias)) {
-        let means_this_already = Identity::of_name(catalogue, alias, None).model() == Some(model);
-        if means_this_already {
+    if words.contains(alias) {
+        if Identity::of_name(catalogue, alias, None).model() == Some(model) {
             return Ok(());
         }
+        // If it is a later release's alias, the project's takes its place.
+        for vendor in &mut catalogue.vendors {
+            vendor.aliases.to_mut().retain(|(listed, _)| fold(listed) != fold(alias));
+        }
+    }
+    let spelling: &str = alias.to_ascii_lowercase().leak();
+    if is_word(alias) && !words.claim(spelling, model) {
         return Err(Problem::new(format!("`{alias}` is a word already; choose another")));
     }
     for vendor in &mut catalogue.vendors {
         if vendor.platform == platform {
-            let mut aliases = vendor.aliases.to_vec();
-            aliases.push((alias.to_ascii_lowercase().leak(), model));
-            vendor.aliases = aliases.leak();
+            vendor.aliases.to_mut().push((spelling, model));
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use hwpolicy_sdk::harness::{FakeDevice, Harness, Running};
+    use hwpolicy_sdk::{Declaration, Describe, Description, Machine, Policy, Value};
+
+    use super::*;
+    use crate::catalogue::part;
+    use crate::{describe, vocabulary};
+
+    /// The policy of a later release, which has a new model, alias, feature and number.
+    struct Later(Catalogue);
+
+    impl Policy for Later {
+        fn configure(settings: &Settings) -> Result<Self, Problem> {
+            let mut catalogue = Catalogue::standard();
+            let [nvidia, ..] = &mut catalogue.vendors;
+            nvidia.parts = [nvidia.parts, &[part("z900", "sm_90", "", 0, 0, "")]].concat().leak();
+            nvidia.aliases.to_mut().push(("zed", "z900"));
+            nvidia.features = [nvidia.features, &[("idle", "YYYYYYYYYYYYYYYY")]].concat().leak();
+            nvidia.numbers = &[("ram", &[1; 16])];
+            apply(&mut catalogue, settings)?;
+            Ok(Self(catalogue))
+        }
+    }
+
+    impl Describe for Later {
+        fn vocabulary(&self) -> Vec<Declaration> {
+            vocabulary::declarations(&self.0)
+        }
+
+        fn describe(&self, machine: &Machine) -> Result<Vec<Description>, Problem> {
+            describe::descriptions(&self.0, machine)
+        }
+    }
+
+    hwpolicy_sdk::export!(Later: describe);
+
+    fn start(key: &str, value: &str, first_name: &str) -> Result<Running<Later>, Problem> {
+        let device = |name| FakeDevice::new("cuda").probed("name", name);
+        Harness::new().setting(key, value).device(device(first_name)).device(device("Z900")).start()
+    }
+
+    fn on_each_device(policy: &Running<Later>, word: &str) -> [Value; 2] {
+        [0, 1].map(|device| policy.described(device, word).unwrap())
+    }
+
+    #[test]
+    fn an_alias_or_a_model_outranks_a_later_releases_word() {
+        let only_first = [Value::Flag(true), Value::Flag(false)];
+        let untouched = start("aliases.other", "l4", "L4").unwrap();
+        for word in ["z900", "zed", "idle", "ram"] {
+            assert_ne!(on_each_device(&untouched, word), only_first, "{word}");
+        }
+        for word in ["zed", "IDLE", "ram"] {
+            let aliased = start(&format!("aliases.{word}"), "l4", word).unwrap();
+            assert_eq!(on_each_device(&aliased, word), only_first, "{word}");
+        }
+        // A device of that name is an L4 to this project, as it was before the release.
+        let renamed = start("aliases.z900", "l4", "L4").unwrap();
+        assert_eq!(on_each_device(&renamed, "l4"), [Value::Flag(true), Value::Flag(true)]);
+        let modelled = start("models.idle.arch", "sm_89", "idle").unwrap();
+        assert_eq!(on_each_device(&modelled, "idle"), only_first);
+    }
+
+    #[test]
+    fn a_word_of_the_first_release_cannot_be_taken() {
+        for (key, value) in
+            [("aliases.fp8", "l4"), ("aliases.H100", "l4"), ("models.cc.arch", "sm_89")]
+        {
+            assert!(start(key, value, "L4").is_err(), "{key}");
+        }
+    }
 }

@@ -8,6 +8,9 @@ mod moore_threads;
 mod nvidia;
 mod nvidia_parts;
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use hwpolicy_sdk::PLATFORMS;
 use itertools::Itertools;
 
@@ -16,7 +19,7 @@ use itertools::Itertools;
 pub const NEUTRAL_FEATURES: &[&str] =
     &["matrix_cores", "bf16", "tf32", "fp8", "fp8_ocp", "fp8_fnuz", "fp4", "wave32", "wave64"];
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Vendor {
     pub id: &'static str,
     pub platform: &'static str,
@@ -28,7 +31,7 @@ pub struct Vendor {
     /// The start of a chip's or board's code name, and its architecture if that is certain.
     pub chips: &'static [(&'static str, &'static str)],
     /// Other spellings of model ids. They are words in requirements too.
-    pub aliases: &'static [(&'static str, &'static str)],
+    pub aliases: Cow<'static, [(&'static str, &'static str)]>,
     /// How the names of its architectures start. Empty where the runtime reports none.
     pub arch_prefix: &'static str,
     pub archs: &'static [Arch],
@@ -164,6 +167,16 @@ pub fn words(cell: &'static str) -> impl Iterator<Item = &'static str> {
 
 pub struct Catalogue {
     pub vendors: [Vendor; PLATFORMS.len()],
+    pub own_words: OwnWords,
+}
+
+/// The words that a project's configuration added.
+#[derive(Default)]
+pub struct OwnWords {
+    /// Each one's spelling, by its folded form.
+    pub all: BTreeMap<String, String>,
+    /// Those that are also a later release's word, folded, with the model that the project means.
+    pub hiding: Vec<(String, &'static str)>,
 }
 
 impl Catalogue {
@@ -176,6 +189,7 @@ impl Catalogue {
                 huawei::VENDOR,
                 moore_threads::VENDOR,
             ],
+            own_words: OwnWords::default(),
         }
     }
 

@@ -1,11 +1,11 @@
 //! The value of each word for each device.
 //!
 //! Flags are false unless described, so only those that hold or are unknown are listed, and devices
-//! that are the same product share one description.
+//! of one kind share their long description.
 
-use hwpolicy_sdk::{Description, Device, Machine, Problem, Value};
+use hwpolicy_sdk::{Description, Device, Machine, Problem, Value, fold};
 
-use crate::catalogue::{Arch, Catalogue, NEUTRAL_FEATURES, NONE, UNSURE, Vendor, words};
+use crate::catalogue::{Arch, Catalogue, NEUTRAL_FEATURES, NONE, OwnWords, UNSURE, Vendor, words};
 use crate::identify::{Identity, probed_partition};
 use crate::target::{capability, runs};
 use crate::vocabulary::{arch_words, model_words, vendor_features};
@@ -27,26 +27,57 @@ struct Product<'m> {
     indexes: Vec<u32>,
 }
 
+/// Products that differ at most in their figures, such as two sizes of one model, or any two that
+/// the catalogue lacks. Hundreds of words are unknown for those.
+struct Kind<'c> {
+    vendor: &'c Vendor,
+    example: Identity<'c>,
+    indexes: Vec<u32>,
+}
+
 /// What the catalogue knows of each product, and then what the machine records of each device.
 /// A later description outranks an earlier one.
 pub fn descriptions(catalogue: &Catalogue, machine: &Machine) -> Result<Vec<Description>, Problem> {
     let mut descriptions = Vec::new();
-    for product in products(machine) {
-        let identity = Identity::of_device(catalogue, product.example)?;
+    let mut kinds: Vec<Kind<'_>> = Vec::new();
+    for Product { example, indexes } in products(machine) {
+        let identity = Identity::of_device(catalogue, example)?;
         let Some(vendor) = identity.vendor else { continue };
-        let mut description = Description::of(product.indexes, "catalogue");
-        describe_model(vendor, &identity, &mut description);
-        describe_arch_name(vendor, &identity, &mut description);
-        describe_features(vendor, &identity, &mut description);
-        description.set("memory", size(identity.memory_mib(), MIB));
-        description.set("units", identity.units());
-        description.set("revision", identity.revision());
+        descriptions.push(figures(&identity, indexes.clone()));
+        match kinds.iter_mut().find(|kind| kind.example.is_same_kind(&identity)) {
+            Some(kind) => kind.indexes.extend(indexes),
+            None => kinds.push(Kind { vendor, example: identity, indexes }),
+        }
+    }
+    let own_words = &catalogue.own_words;
+    for Kind { vendor, example, indexes } in kinds {
+        let mut description = Description::of(indexes, "catalogue");
+        describe_arch_name(vendor, &example, &mut description);
+        describe_features(vendor, &example, &mut description);
+        remove_hidden_words(own_words, &mut description);
+        describe_model(vendor, &example, own_words, &mut description);
         descriptions.push(description);
     }
     for device in machine.subjects() {
-        descriptions.push(recorded(catalogue, machine, device));
+        let mut description = recorded(catalogue, machine, device);
+        remove_hidden_words(own_words, &mut description);
+        descriptions.push(description);
     }
     Ok(descriptions)
+}
+
+fn figures(identity: &Identity<'_>, indexes: Vec<u32>) -> Description {
+    Description::of(indexes, "catalogue")
+        .with("memory", size(identity.memory_mib(), MIB))
+        .with("units", identity.units())
+        .with("revision", identity.revision())
+}
+
+/// Where a project has taken one of our words for a model, our own meaning gets no value.
+fn remove_hidden_words(own_words: &OwnWords, description: &mut Description) {
+    for (hidden, _) in &own_words.hiding {
+        description.values.retain(|(word, _)| fold(word) != *hidden);
+    }
 }
 
 fn products(machine: &Machine) -> Vec<Product<'_>> {
@@ -68,11 +99,20 @@ fn is_same_product(a: Device<'_>, b: Device<'_>) -> bool {
 }
 
 /// Sets `model`, and the flags such as `H100`.
-fn describe_model(vendor: &Vendor, identity: &Identity<'_>, description: &mut Description) {
+fn describe_model(
+    vendor: &Vendor,
+    identity: &Identity<'_>,
+    own_words: &OwnWords,
+    description: &mut Description,
+) {
     let model = identity.model();
     description.set("model", model);
     let arch = if vendor.reports_archs() { identity.arch() } else { None };
-    for (word, part) in model_words(vendor) {
+    let mut model_words = model_words(vendor);
+    for (hidden, meant) in &own_words.hiding {
+        model_words.retain(|(word, part)| part.model == *meant || fold(word) != *hidden);
+    }
+    for (word, part) in model_words {
         match (model, arch) {
             (Some(model), _) if model == part.model => description.set(word, true),
             (Some(_), _) => {}

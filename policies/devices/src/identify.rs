@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::catalogue::{Catalogue, Part, Vendor, words};
 use crate::target::Target;
-use crate::text::squash;
+use crate::text::{is_spelled, squash};
 use spelling::Spelling;
 
 /// What a name or a device turned out to be. Anything that is not certain is left out.
@@ -73,8 +73,8 @@ impl<'c> Identity<'c> {
     fn of_alias_or_arch(vendors: &'c [Vendor], name: &str) -> Option<Self> {
         let squashed = squash(name);
         for vendor in vendors {
-            for (alias, model) in vendor.aliases {
-                if squash(alias) == squashed {
+            for (alias, model) in vendor.aliases.iter() {
+                if is_spelled(alias, &squashed) {
                     return Some(Self { parts: vendor.parts_of(model), ..Self::of_vendor(vendor) });
                 }
             }
@@ -151,6 +151,16 @@ impl<'c> Identity<'c> {
     pub fn public_arch(&self) -> Option<&str> {
         let is_reported = self.target.is_some() || self.vendor.is_some_and(Vendor::reports_archs);
         if is_reported { self.arch() } else { None }
+    }
+
+    /// Whether all but their figures are the same: memory, units and revision.
+    pub fn is_same_kind(&self, other: &Self) -> bool {
+        self.vendor.map(|vendor| vendor.id) == other.vendor.map(|vendor| vendor.id)
+            && self.arch() == other.arch()
+            && self.public_arch() == other.public_arch()
+            && self.model() == other.model()
+            && self.has_xnack() == other.has_xnack()
+            && self.traits() == other.traits()
     }
 
     /// Whether the name is an architecture's, and no product's.

@@ -23,3 +23,8 @@ pub fn is_pci_half(text: &str) -> bool {
 pub fn squash(text: &str) -> String {
     text.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "")
 }
+
+/// Whether an id in lower case has just the letters and digits of a [squashed](squash) text.
+pub fn is_spelled(id: &str, squashed: &str) -> bool {
+    id.bytes().filter(u8::is_ascii_alphanumeric).eq(squashed.bytes())
+}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hwpolicy_sdk::{Declaration, Value};
+use hwpolicy_sdk::{Declaration, Value, fold};
 
 use crate::catalogue::{Catalogue, NEUTRAL_FEATURES, Part, Vendor, words};
 use crate::target::suffixed_targets;
@@ -10,7 +10,20 @@ use crate::target::suffixed_targets;
 /// Both NVIDIA and Huawei have an A2, so the model's word is its alias `nvidia-a2`.
 const AMBIGUOUS_MODEL: &str = "a2";
 
+/// Every word, with the project's own in a declaration by themselves.
 pub fn declarations(catalogue: &Catalogue) -> Vec<Declaration> {
+    let mut declarations = by_kind(catalogue);
+    let own = &catalogue.own_words.all;
+    if !own.is_empty() {
+        for declaration in &mut declarations {
+            declaration.words.retain(|word| !own.contains_key(&fold(word)));
+        }
+        declarations.push(Declaration::flags(own.values()).otherwise(false).configured());
+    }
+    declarations
+}
+
+fn by_kind(catalogue: &Catalogue) -> Vec<Declaration> {
     let mut integers = vec!["units", "warp", "revision"];
     for vendor in &catalogue.vendors {
         for (name, _) in vendor.numbers {
@@ -78,7 +91,7 @@ pub fn model_words(vendor: &Vendor) -> Vec<(&'static str, &'static Part)> {
             model_words.push((part.model, part));
         }
     }
-    for &(alias, model) in vendor.aliases {
+    for &(alias, model) in vendor.aliases.iter() {
         if is_word(alias)
             && let Some(part) = vendor.model(model)
         {

@@ -1,7 +1,5 @@
 //! The devices of one platform that a marked test can use.
 
-use std::collections::BTreeMap;
-
 use hwpolicy_sdk::{Machine, MarkRequest};
 
 pub struct Cards {
@@ -16,15 +14,13 @@ pub struct Cards {
 
 impl Cards {
     pub fn count(machine: &Machine, request: &MarkRequest, platform: &str) -> Self {
-        let mut reasons = BTreeMap::new();
-        for refusal in request.withheld() {
-            reasons.insert(refusal.device, refusal.reason);
-        }
+        let withheld = request.withheld();
         let mut cards =
             Self { usable: 0, refusals: Vec::new(), out_of_reach: 0, hidden_by: Vec::new() };
         for device in machine.visible().filter(|device| device.platform() == platform) {
-            if let Some(reason) = reasons.remove(&device.index()) {
-                cards.refusals.push(reason);
+            if let Some(refusal) = withheld.iter().find(|refusal| refusal.device == device.index())
+            {
+                cards.refusals.push(refusal.reason.clone());
             } else if request.is_leading() && !cards.refusals.is_empty() {
                 cards.out_of_reach += 1;
             } else {

@@ -1,5 +1,7 @@
 //! One platform of a request, and its marks.
 
+use std::collections::BTreeSet;
+
 use hwpolicy_sdk::{MarkRequest, Problem, TestMark};
 use itertools::Itertools;
 
@@ -60,11 +62,10 @@ pub fn every_name(rules: &Rules) -> Vec<String> {
         }
     }
     let mut names = Vec::new();
-    for entry in entries {
-        for mark in entry.marks(rules) {
-            if !names.contains(&mark.name) {
-                names.push(mark.name);
-            }
+    let mut seen = BTreeSet::new();
+    for mark in entries.iter().flat_map(|entry| entry.marks(rules)) {
+        if seen.insert(mark.name.clone()) {
+            names.push(mark.name);
         }
     }
     names

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use hwpolicy_sdk::{Machine, Problem, Settings, fold};
+use hwpolicy_sdk::{Machine, Problem, Settings, fold, warn};
 
-use crate::lexicon::Lexicon;
+use crate::lexicon::{Availability, Lexicon};
 use crate::syntax::{self, Scope};
+
+/// Of all defines together, each with the defines that it uses expanded. Checking reads all of that.
+const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
 /// A word that stands for a requirement.
 pub struct Define {
@@ -60,8 +63,15 @@ impl Defines {
             if !syntax::is_word(&define.name) {
                 return Err(define.refused("a name has only letters, digits, `_`, `-` and `.`"));
             }
-            if syntax::is_keyword(&define.name) || Lexicon::is_taken(machine, &define.name) {
+            let availability = Lexicon::availability(machine, &define.name);
+            if syntax::is_keyword(&define.name) || matches!(availability, Availability::Taken) {
                 return Err(define.refused("it would hide a word of that name; choose another"));
+            }
+            if matches!(availability, Availability::Newer) {
+                let name = &define.name;
+                warn(&format!(
+                    "`{name}` in [define] hides a newer word of hwpolicy's; rename it to use both"
+                ));
             }
             if let Some(first) = self.find(&define.name)
                 && first.name != define.name
@@ -70,9 +80,40 @@ impl Defines {
             }
         }
         let scope = Scope { machine, lexicon, defines: self };
+        let mut expanded_bytes = 0;
         for define in &self.all {
-            syntax::check_define(define, &scope)?;
+            expanded_bytes += syntax::check_define(define, &scope)?;
+            if expanded_bytes > MAX_EXPANDED_BYTES {
+                return Err(
+                    define.refused("expanded, the defines pass the limit of 16 MiB together")
+                );
+            }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hwpolicy_sdk::harness::{FakeDevice, Harness};
+    use hwpolicy_sdk::{Answer, Outcome, Test};
+
+    use crate::Require;
+
+    /// Judges a word that is false for the device, after it has been defined as `cuda`.
+    fn redefined(word: &str) -> Answer {
+        let device = FakeDevice::new("cuda").fact("cuda", true).fact(word, false);
+        let harness = Harness::new().setting(&format!("define.{word}"), "cuda").device(device);
+        harness.start::<Require>()?.decide(&Test::new(word), None).unwrap()
+    }
+
+    #[test]
+    fn a_define_outranks_only_a_word_of_a_later_release() {
+        for word in ["idle", "TPU", "x86-64"] {
+            assert_eq!(redefined(word).unwrap().outcome, Outcome::Run, "{word}");
+        }
+        for word in ["fp8", "RTX-4090", "count", "acme.fast", "sw.cuda"] {
+            assert!(redefined(word).unwrap_err().message.contains("would hide"), "{word}");
+        }
     }
 }

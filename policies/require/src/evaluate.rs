@@ -6,6 +6,7 @@
 //! *branches*. The requirement is met if some branch holds on some group.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 use crate::hardware::Hardware;
@@ -40,6 +41,14 @@ pub struct Matches<'a> {
     pub certain: Cow<'a, [u32]>,
     /// Those that are not known to fail, which includes the certain ones.
     pub possible: Cow<'a, [u32]>,
+    /// The value of `linked`, once some condition has asked for it.
+    linked: OnceCell<Bounds>,
+}
+
+impl<'a> Matches<'a> {
+    fn new(group: &'a DeviceGroup, certain: Cow<'a, [u32]>, possible: Cow<'a, [u32]>) -> Self {
+        Self { group, certain, possible, linked: OnceCell::new() }
+    }
 }
 
 impl<'a> Evaluation<'a> {
@@ -91,7 +100,7 @@ impl<'a> Evaluation<'a> {
             let truth = branch.filters_hold(group, first);
             let certain = if truth == Truth::True { members } else { &[] };
             let possible = if truth == Truth::False { &[] } else { members };
-            return Matches { group, certain: certain.into(), possible: possible.into() };
+            return Matches::new(group, certain.into(), possible.into());
         }
 
         let mut certain = Vec::new();
@@ -114,7 +123,7 @@ impl<'a> Evaluation<'a> {
                 possible.push(device);
             }
         }
-        Matches { group, certain: certain.into(), possible: possible.into() }
+        Matches::new(group, certain.into(), possible.into())
     }
 
     /// Whether the branch has at least one match, and its count conditions hold for the matches.
@@ -138,10 +147,10 @@ impl<'a> Evaluation<'a> {
             return Bounds::exactly(0);
         }
         let mut bounds = if condition.word.kind == Kind::Linked {
-            Bounds {
+            *matches.linked.get_or_init(|| Bounds {
                 least: self.hardware.largest_linked(&matches.certain, Truth::True).least,
                 most: self.hardware.largest_linked(&matches.possible, Truth::Unknown).most,
-            }
+            })
         } else {
             Bounds::between(matches.certain.len(), matches.possible.len())
         };

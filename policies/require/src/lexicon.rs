@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use hwpolicy_sdk::{Machine, Problem, Term, Value, did_you_mean, fold};
+use hwpolicy_sdk::{Machine, Problem, Term, Value, did_you_mean, fold, is_first_release_word};
 
 use crate::hardware::Hardware;
 use crate::syntax::{Scope, Version};
@@ -38,12 +38,21 @@ pub enum Kind {
     Total,
 }
 
+pub enum Availability {
+    Free,
+    /// It came after the first release, so the project's define may well be the older of the two.
+    Newer,
+    Taken,
+}
+
 pub struct Word {
     /// As it was declared.
     pub spelling: String,
     pub kind: Kind,
-    /// One for each subject. Empty for a built-in word, and for software that nobody supplied.
+    /// One for each subject. Empty for a built-in word, and for software.
     values: Vec<Value>,
+    /// The value of every subject, where `values` is empty.
+    shared_value: Value,
     /// Whether alike devices differ in it, as they may in `free_memory`.
     pub varies: bool,
     pub is_software: bool,
@@ -51,11 +60,18 @@ pub struct Word {
 
 impl Word {
     fn without_values(spelling: String, kind: Kind) -> Self {
-        Self { spelling, kind, values: Vec::new(), varies: false, is_software: false }
+        Self {
+            spelling,
+            kind,
+            values: Vec::new(),
+            shared_value: Value::Unknown,
+            varies: false,
+            is_software: false,
+        }
     }
 
     pub fn value(&self, subject: u32) -> &Value {
-        self.values.get(subject as usize).unwrap_or(&Value::Unknown)
+        self.values.get(subject as usize).unwrap_or(&self.shared_value)
     }
 
     /// A value that it could be compared with, for messages.
@@ -96,12 +112,23 @@ impl Lexicon {
         })
     }
 
-    /// Whether a word means something already, so that no define may have it as its name.
-    pub fn is_taken(machine: &Machine, word: &str) -> bool {
+    /// Whether a define may have this word as its name.
+    pub fn availability(machine: &Machine, word: &str) -> Availability {
         let word = fold(word);
-        word.starts_with(SOFTWARE_PREFIX)
-            || built_in_kind(&word).is_some()
-            || machine.lookup(&word).is_some()
+        let term = machine.lookup(&word);
+        if word.starts_with(SOFTWARE_PREFIX) {
+            return Availability::Taken;
+        }
+        if term.is_none() && built_in_kind(&word).is_none() {
+            return Availability::Free;
+        }
+        // Only the words of plugins and of projects have a dot.
+        let is_users_own = word.contains('.') || term.is_some_and(|term| term.is_configured());
+        if is_users_own || is_first_release_word(&word) {
+            Availability::Taken
+        } else {
+            Availability::Newer
+        }
     }
 
     /// Looks a word up. It is a problem if the word is unknown, or is not one for requirements.
@@ -152,16 +179,13 @@ impl Lexicon {
         let kind = declared_kind(&term, typed)?;
         let values = scope.machine.values(typed);
         let varies = self.differs_among_alike(&values);
-        Ok(Word { spelling: term.word, kind, values, varies, is_software: false })
+        Ok(Word { values, varies, ..Word::without_values(term.word, kind) })
     }
 
     /// Software belongs to the machine, so every subject has the same value.
     fn software_word(&self, name: String) -> Word {
-        let values = match self.software.get(&name) {
-            Some(version) => vec![version.clone(); self.first_alike.len()],
-            None => Vec::new(),
-        };
-        Word { values, is_software: true, ..Word::without_values(name, Kind::Version) }
+        let shared_value = self.software.get(&name).cloned().unwrap_or(Value::Unknown);
+        Word { shared_value, is_software: true, ..Word::without_values(name, Kind::Version) }
     }
 
     fn differs_among_alike(&self, values: &[Value]) -> bool {

@@ -19,6 +19,7 @@ mod report;
 mod syntax;
 mod truth;
 mod view;
+mod work;
 
 use std::cell::OnceCell;
 
@@ -129,6 +130,7 @@ impl Require {
         };
 
         let evaluation = Evaluation::new(&requirement, view, hardware);
+        work::check(&evaluation)?;
         let mut verdict = match evaluation.conclude() {
             Conclusion::Met { group, devices } => {
                 let reason = report::met(group, devices.len());

@@ -24,6 +24,8 @@ pub struct Requirement<'t> {
     pub tree: Node<'t>,
     /// Whether alike devices differ in some word that it uses.
     pub varies: bool,
+    /// Its length once defines are expanded.
+    pub bytes: usize,
 }
 
 /// There is no node for `not`. The parser applies De Morgan's laws, and so only conditions are negated.

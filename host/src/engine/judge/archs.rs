@@ -5,7 +5,7 @@ use super::verdict::Verdict;
 use crate::engine::Engine;
 use crate::engine::config::Targets;
 use crate::error::Error;
-use crate::machine::{Device, Machine};
+use crate::machine::{Device, MAX_DEVICES, Machine};
 use crate::sandbox::requests::Test;
 use crate::text::printable;
 use crate::value::Fields;
@@ -63,15 +63,25 @@ impl Engine {
     /// [`Error::Mistake`] for a mistyped requirement or target, and [`Error::Failure`] for a policy
     /// that breaks.
     pub fn archs(&self, needs: &str) -> Result<Vec<ArchVerdict>, Error> {
-        let mut machine = Machine::default();
-        let mut samples = Vec::new();
-        for Target { name, device } in self.targets()? {
-            if self.config().platform.is_none_or(|only| only == device.platform) {
-                samples.push(Sample { arch: name, device: machine.devices.len() as u32 });
+        let mut targets = self.targets()?;
+        if let Some(only) = self.config().platform {
+            targets.retain(|target| target.device.platform == only);
+        }
+        // Each target is a device of a made-up machine, and a project may add more than one can hold.
+        let mut rest = targets.into_iter().peekable();
+        let mut judged = Vec::new();
+        loop {
+            let mut machine = Machine::default();
+            let mut samples = Vec::new();
+            for (index, Target { name, device }) in (0..).zip(rest.by_ref().take(MAX_DEVICES)) {
+                samples.push(Sample { arch: name, device: index });
                 machine.devices.push(device);
             }
+            judged.extend(Judge::new(self, machine, None, None)?.judge_samples(needs, samples)?);
+            if rest.peek().is_none() {
+                return Ok(judged);
+            }
         }
-        Judge::new(self, machine, None, None)?.judge_samples(needs, samples)
     }
 
     /// Judges a requirement on the first visible device of each architecture in a machine. If the

@@ -7,31 +7,39 @@ use crate::catalogue::{Arch, Catalogue, NEUTRAL_FEATURES, Vendor};
 use crate::target::Target;
 use crate::vocabulary::{is_word, vendor_features};
 
-pub fn add(catalogue: &mut Catalogue, table: &Table<'_>) -> Result<(), Problem> {
+pub fn add_all(catalogue: &mut Catalogue, tables: &[Table<'_>]) -> Result<(), Problem> {
     // How the name starts says whose architecture it is.
-    for vendor in &mut catalogue.vendors {
-        if let Some(target) = Target::parse(vendor, table.name) {
-            let arch = read(vendor, table, target.name)?;
-            let mut archs = vendor.archs.to_vec();
-            archs.retain(|listed| listed.name != arch.name);
-            archs.push(arch);
-            vendor.archs = archs.leak();
-            return Ok(());
+    for table in tables {
+        if !catalogue.vendors.iter().any(|vendor| Target::parse(vendor, table.name).is_some()) {
+            return Err(table.bad_name(format!(
+                "`{}` is not an architecture's name such as sm_130 or gfx1300",
+                table.name
+            )));
         }
     }
-    Err(table.bad_name(format!(
-        "`{}` is not an architecture's name such as sm_130 or gfx1300",
-        table.name
-    )))
+    for vendor in &mut catalogue.vendors {
+        let mut archs = vendor.archs.to_vec();
+        for table in tables {
+            if let Some(target) = Target::parse(vendor, table.name) {
+                let arch = read(vendor, &archs, table, target.name)?;
+                archs.retain(|listed| listed.name != arch.name);
+                archs.push(arch);
+            }
+        }
+        vendor.archs = archs.leak();
+    }
+    Ok(())
 }
 
-fn read(vendor: &Vendor, table: &Table<'_>, name: String) -> Result<Arch, Problem> {
+/// `archs` are the vendor's, with those of the earlier tables.
+fn read(vendor: &Vendor, archs: &[Arch], table: &Table<'_>, name: String) -> Result<Arch, Problem> {
+    let find = |wanted: &str| archs.iter().find(|arch| arch.name == wanted).copied();
     let mut arch = match table.text("like")? {
-        Some(like) => match vendor.arch(&like) {
-            Some(arch) => *arch,
-            None => return Err(table.bad_key("like", unknown(&like, &[*vendor]))),
+        Some(like) => match find(&like) {
+            Some(arch) => arch,
+            None => return Err(table.bad_key("like", unknown(&like, archs))),
         },
-        None => vendor.arch(&name).copied().unwrap_or(Arch::unconfirmed("")),
+        None => find(&name).unwrap_or(Arch::unconfirmed("")),
     };
     arch.name = name.leak();
     table.update("warp", &mut arch.warp)?;
@@ -72,10 +80,9 @@ fn features(vendor: &Vendor, table: &Table<'_>, key: &str) -> Result<Vec<String>
     Ok(features)
 }
 
-/// The message for an architecture that none of these vendors has.
-pub fn unknown(name: &str, vendors: &[Vendor]) -> String {
-    let known = vendors.iter().flat_map(|vendor| vendor.archs).map(|arch| arch.name);
-    let hint = did_you_mean(name, known);
+/// The message for an architecture that is not among the known ones.
+pub fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a Arch>) -> String {
+    let hint = did_you_mean(name, known.into_iter().map(|arch| arch.name));
     format!(
         "`{name}` is not an architecture of this platform, in the catalogue or in \
          [devices.archs]{hint}"

@@ -3,85 +3,107 @@
 use hwpolicy_sdk::{PLATFORMS, Problem, fold};
 use itertools::Itertools;
 
+use super::arch;
 use super::table::Table;
-use super::{TakenWords, arch};
+use super::words::Words;
 use crate::catalogue::{Catalogue, Part, Vendor, part, words};
 use crate::text::is_pci_half;
 use crate::vocabulary::is_word;
 
-pub fn add(
+/// A vendor's parts, while the tables are added to them.
+struct Draft<'c> {
+    vendor: &'c mut Vendor,
+    parts: Vec<Part>,
+}
+
+pub fn add_all(
     catalogue: &mut Catalogue,
-    table: &Table<'_>,
-    taken: &mut TakenWords,
+    tables: &[Table<'_>],
+    taken: &mut Words,
 ) -> Result<(), Problem> {
+    let mut drafts = Vec::new();
+    for vendor in &mut catalogue.vendors {
+        drafts.push(Draft { parts: vendor.parts.to_vec(), vendor });
+    }
+    for table in tables {
+        add(&mut drafts, table, taken)?;
+    }
+    for Draft { vendor, parts } in drafts {
+        vendor.parts = parts.leak();
+    }
+    Ok(())
+}
+
+fn add(drafts: &mut [Draft<'_>], table: &Table<'_>, taken: &mut Words) -> Result<(), Problem> {
     let id: &'static str = fold(table.name).replace('_', "-").leak();
     let arch = table.text("arch")?;
     let platform = table.text("platform")?;
-    for vendor in &mut catalogue.vendors {
-        if is_vendor_of(vendor, id, arch.as_deref(), platform.as_deref()) {
-            return add_to(vendor, table, id, arch.as_deref(), taken);
+    for draft in drafts.iter_mut() {
+        if draft.is_vendor_of(id, arch.as_deref(), platform.as_deref()) {
+            return draft.add(table, id, arch.as_deref(), taken);
         }
     }
     if let Some(arch) = arch {
-        return Err(table.bad_key("arch", arch::unknown(&arch, &catalogue.vendors)));
+        let known = drafts.iter().flat_map(|draft| draft.vendor.archs);
+        return Err(table.bad_key("arch", arch::unknown(&arch, known)));
     }
     let platforms = PLATFORMS.join(", ");
     let message = format!("`{}` needs an `arch`, or a `platform`: one of {platforms}", table.name);
     Err(table.bad_key("platform", message))
 }
 
-/// A table that gives neither `arch` nor `platform` can only amend a model that the vendor has.
-fn is_vendor_of(vendor: &Vendor, id: &str, arch: Option<&str>, platform: Option<&str>) -> bool {
-    match (arch, platform) {
-        (None, None) => vendor.model(id).is_some(),
-        (None, Some(platform)) => vendor.platform == platform,
-        (Some(arch), None) => vendor.arch(arch).is_some(),
-        (Some(arch), Some(platform)) => vendor.arch(arch).is_some() && vendor.platform == platform,
-    }
-}
-
-fn add_to(
-    vendor: &mut Vendor,
-    table: &Table<'_>,
-    id: &'static str,
-    arch: Option<&str>,
-    taken: &mut TakenWords,
-) -> Result<(), Problem> {
-    let (mut model_parts, mut all_parts): (Vec<Part>, Vec<Part>) =
-        vendor.parts.iter().partition(|part| part.model == id);
-    if model_parts.is_empty() {
-        if !is_word(id) || !taken.insert(fold(id)) {
-            return Err(table.bad_name(format!(
-                "`{}` cannot be a model's id: it is taken, or is not one word",
-                table.name
-            )));
+impl Draft<'_> {
+    /// A table that gives neither `arch` nor `platform` can only amend a model that the vendor has.
+    fn is_vendor_of(&self, id: &str, arch: Option<&str>, platform: Option<&str>) -> bool {
+        if arch.is_none() && platform.is_none() {
+            return self.has_model(id);
         }
-        model_parts.push(part(id, "", "", 0, 0, ""));
+        arch.is_none_or(|arch| self.vendor.arch(arch).is_some())
+            && platform.is_none_or(|platform| self.vendor.platform == platform)
     }
 
-    let pci_ids = read_pci_ids(table, vendor)?;
-    for other in &mut all_parts {
-        remove_pci_ids(other, &pci_ids);
+    fn has_model(&self, id: &str) -> bool {
+        self.parts.iter().any(|part| part.model == id)
     }
-    for mut part in model_parts {
-        if let Some(name) = arch
-            && let Some(arch) = vendor.arch(name)
-        {
-            part.arch = arch.name;
+
+    fn add(
+        &mut self,
+        table: &Table<'_>,
+        id: &'static str,
+        arch: Option<&str>,
+        taken: &mut Words,
+    ) -> Result<(), Problem> {
+        if !self.has_model(id) {
+            if !is_word(id) || !taken.claim(id, id) {
+                return Err(table.bad_name(format!(
+                    "`{}` cannot be a model's id: it is taken, or is not one word",
+                    table.name
+                )));
+            }
+            self.parts.push(part(id, "", "", 0, 0, ""));
         }
-        part.pci_ids = format!("{} {}", part.pci_ids, pci_ids.join(" ")).leak();
-        table.update("memory_mib", &mut part.memory_mib)?;
-        table.update("units", &mut part.units)?;
-        all_parts.push(part);
+        let arch = arch.and_then(|name| self.vendor.arch(name));
+        let pci_ids = read_pci_ids(table, self.vendor)?;
+        for part in &mut self.parts {
+            if part.model != id {
+                remove_pci_ids(part, &pci_ids);
+                continue;
+            }
+            if let Some(arch) = arch {
+                part.arch = arch.name;
+            }
+            part.pci_ids = format!("{} {}", part.pci_ids, pci_ids.join(" ")).leak();
+            table.update("memory_mib", &mut part.memory_mib)?;
+            table.update("units", &mut part.units)?;
+        }
+        Ok(())
     }
-    vendor.parts = all_parts.leak();
-    Ok(())
 }
 
 /// Takes from a part the ids that the project has given to another model.
 fn remove_pci_ids(part: &mut Part, ids: &[String]) {
     let is_removed = |entry: &str| ids.iter().any(|id| entry.starts_with(id));
-    if words(part.pci_ids).any(is_removed) {
+    if !ids.is_empty() && words(part.pci_ids).any(is_removed) {
         part.pci_ids = words(part.pci_ids).filter(|entry| !is_removed(entry)).join(" ").leak();
     }
 }

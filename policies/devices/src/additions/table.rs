@@ -11,8 +11,9 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(settings: &'a Settings, section: &'static str, name: &'a str) -> Self {
-        Self { settings, section, name }
+    /// Every table in a section.
+    pub fn all(settings: &'a Settings, section: &'static str) -> Vec<Self> {
+        settings.tables(section).into_iter().map(|name| Self { settings, section, name }).collect()
     }
 
     /// A text setting, trimmed and in lower case.

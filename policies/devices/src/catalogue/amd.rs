@@ -3,6 +3,8 @@
 //! Where rocRoller's tables are wrong about the hardware, the cells follow the hardware;
 //! docs/catalogue.md lists each place.
 
+use std::borrow::Cow;
+
 use super::{NONE, UNSURE, Vendor, arch};
 
 const N: i32 = NONE;
@@ -22,7 +24,7 @@ pub const VENDOR: Vendor = Vendor {
         ("navi31", "gfx1100"), ("navi32", "gfx1101"), ("navi33", "gfx1102"), ("navi44", "gfx1200"),
         ("navi48", "gfx1201"),
     ],
-    aliases: &[("mi308", "mi308x"), ("mi325", "mi325x"), ("mi355", "mi355x")],
+    aliases: Cow::Borrowed(&[("mi308", "mi308x"), ("mi325", "mi325x"), ("mi355", "mi355x")]),
     arch_prefix: "gfx",
     archs: &[
         // name, column, families, wavefront, local memory KiB

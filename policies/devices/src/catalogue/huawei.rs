@@ -1,5 +1,7 @@
 //! Huawei Ascend. A model is a series, whose chips differ in memory and cores.
 
+use std::borrow::Cow;
+
 use super::{Vendor, part};
 
 #[rustfmt::skip]
@@ -10,7 +12,7 @@ pub const VENDOR: Vendor = Vendor {
     brands: &["huawei", "ascend"],
     series: &["atlas"],
     chips: &[],
-    aliases: &[("atlas-a2", "910b"), ("atlas-a3", "910c"), ("atlas-a5", "950")],
+    aliases: Cow::Borrowed(&[("atlas-a2", "910b"), ("atlas-a3", "910c"), ("atlas-a5", "950")]),
     arch_prefix: "",
     archs: &[],
     features: &[],

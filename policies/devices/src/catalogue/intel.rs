@@ -1,5 +1,7 @@
 //! Intel. A device is one tile, and its units are EUs.
 
+use std::borrow::Cow;
+
 use super::{Vendor, arch, part};
 
 #[rustfmt::skip]
@@ -10,7 +12,7 @@ pub const VENDOR: Vendor = Vendor {
     brands: &["intel", "arc", "gaudi", "habana"],
     series: &["flex", "hl"],
     chips: &[("dg2", ""), ("atsm", ""), ("battlemage", ""), ("pontevecchio", "")],
-    aliases: &[],
+    aliases: Cow::Borrowed(&[]),
     arch_prefix: "",
     archs: &[
         // name, column, families, no single sub-group size, local memory KiB

@@ -1,5 +1,7 @@
 //! Moore Threads. The features of its architectures are unconfirmed.
 
+use std::borrow::Cow;
+
 use super::{Arch, Vendor, part};
 
 #[rustfmt::skip]
@@ -10,7 +12,7 @@ pub const VENDOR: Vendor = Vendor {
     brands: &["mtt", "moorethreads", "mthreads", "moore"],
     series: &[],
     chips: &[],
-    aliases: &[],
+    aliases: Cow::Borrowed(&[]),
     arch_prefix: "mp_",
     archs: &[Arch::unconfirmed("mp_21"), Arch::unconfirmed("mp_22"), Arch::unconfirmed("mp_31")],
     features: &[],

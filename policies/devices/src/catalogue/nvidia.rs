@@ -1,5 +1,7 @@
 //! NVIDIA. A device has a feature when ptxas accepts it for any target that the device can run.
 
+use std::borrow::Cow;
+
 use super::{Vendor, arch};
 
 #[rustfmt::skip]
@@ -16,7 +18,7 @@ pub const VENDOR: Vendor = Vendor {
         ("gb20b", "sm_121"), ("gb202", "sm_120"), ("gb203", "sm_120"), ("gb205", "sm_120"),
         ("gb206", "sm_120"), ("gb207", "sm_120"),
     ],
-    aliases: &[("nvidia-a2", "a2"), ("pg509-210", "a100"), ("tx1", "tegra-x1"), ("tx2", "tegra-x2")],
+    aliases: Cow::Borrowed(&[("nvidia-a2", "a2"), ("pg509-210", "a100"), ("tx1", "tegra-x1"), ("tx2", "tegra-x2")]),
     arch_prefix: "sm_",
     archs: &[
         // name, column, families, warp, shared KiB

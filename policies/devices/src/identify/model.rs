@@ -9,7 +9,7 @@ use super::ascend::{self, Chip};
 use super::spelling::Spelling;
 use crate::catalogue::{Catalogue, Part, Vendor, words};
 use crate::target::capability;
-use crate::text::has_digit;
+use crate::text::{has_digit, is_spelled};
 
 /// Words that make a different product, in the order that ids have them.
 const QUALIFIERS: &[&str] = &["ti", "super", "xt", "xtx", "gre", "ada"];
@@ -244,7 +244,7 @@ impl Reader<'_> {
                 return Some(part.model);
             }
         }
-        for (alias, model) in self.vendor.aliases {
+        for (alias, model) in self.vendor.aliases.iter() {
             if is_spelled(alias, squashed) {
                 return Some(model);
             }
@@ -257,8 +257,4 @@ impl Reader<'_> {
 struct Id {
     stem: String,
     qualifiers: String,
-}
-
-fn is_spelled(id: &str, squashed: &str) -> bool {
-    id.bytes().filter(u8::is_ascii_alphanumeric).eq(squashed.bytes())
 }

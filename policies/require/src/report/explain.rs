@@ -3,7 +3,7 @@
 use hwpolicy_sdk::Finding;
 
 use super::{write_condition, write_value};
-use crate::evaluate::{Evaluation, condition_holds};
+use crate::evaluate::{Evaluation, Matches, condition_holds};
 use crate::syntax::Condition;
 use crate::truth::Truth;
 use crate::view::{DeviceGroup, GroupKind};
@@ -15,12 +15,14 @@ pub fn findings(evaluation: &Evaluation<'_>) -> Vec<Finding> {
     let conditions = evaluation.requirement.tree.conditions();
     let mut findings = Vec::new();
     for group in &evaluation.view.groups {
+        let matches: Vec<_> =
+            evaluation.branches.iter().map(|branch| evaluation.matches(branch, group)).collect();
         for condition in &conditions {
             if findings.len() >= MAX_FINDINGS {
                 return findings;
             }
             if condition.is_count() {
-                findings.extend(of_count_condition(evaluation, condition, group));
+                findings.extend(of_count_condition(evaluation, condition, group, &matches));
             } else {
                 findings.extend(of_filter(condition, group));
             }
@@ -49,18 +51,18 @@ fn of_count_condition(
     evaluation: &Evaluation<'_>,
     condition: &Condition<'_>,
     group: &DeviceGroup,
+    matches_by_branch: &[Matches<'_>],
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for branch in &evaluation.branches {
+    for (branch, matches) in evaluation.branches.iter().zip(matches_by_branch) {
         if !branch.count_conditions().any(|other| std::ptr::eq(other, condition)) {
             continue;
         }
-        let matches = evaluation.matches(branch, group);
         let has_none = matches.possible.is_empty();
         let (found, truth) = if has_none && group.kind != GroupKind::Cpu {
             ("none qualifies".into(), Truth::False)
         } else {
-            let count = evaluation.count(condition, &matches);
+            let count = evaluation.count(condition, matches);
             (count.to_string(), condition.holds_for_count(count))
         };
         if !findings.iter().any(|finding| says(finding, &found, truth)) {

@@ -1,6 +1,7 @@
 //! What a condition asks of its word.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use hwpolicy_sdk::Value;
 
@@ -76,16 +77,25 @@ impl Check {
             let at_most = self.accepts_number(bounds.most);
             return if at_most == at_least { at_least } else { Truth::Unknown };
         };
-        // A list changes its answer only at a listed number, or just after one.
+        let mut listed = BTreeSet::new();
         for value in values {
-            let Literal::Integer(listed) = *value else { continue };
-            for number in [u64::from(listed), u64::from(listed) + 1] {
-                if bounds.contains(number) && self.accepts_number(number) != at_least {
-                    return Truth::Unknown;
-                }
+            if let Literal::Integer(number) = *value
+                && bounds.contains(number.into())
+            {
+                listed.insert(number);
             }
         }
-        at_least
+        // The answer is the same throughout if the list has none of the numbers, or all of them.
+        let has_all = listed.len() as u64 > bounds.most - bounds.least;
+        if listed.is_empty() || has_all { at_least } else { Truth::Unknown }
+    }
+
+    /// How many values a fact is compared with.
+    pub fn value_count(&self) -> usize {
+        match self {
+            Self::Flag | Self::Ordered(..) => 1,
+            Self::Among { values, .. } => values.len(),
+        }
     }
 
     fn accepts_number(&self, number: u64) -> Truth {

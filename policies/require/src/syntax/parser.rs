@@ -34,13 +34,14 @@ pub struct Scope<'a> {
 pub fn parse<'t>(text: &'t str, scope: &Scope<'t>) -> Result<Requirement<'t>, Problem> {
     let mut parser = Parser::new(scope);
     let tree = parser.whole_text(text, false)?.node;
-    Ok(Requirement { tree, varies: parser.varies })
+    Ok(Requirement { tree, varies: parser.varies, bytes: parser.bytes_read })
 }
 
-/// Checks a define as if a requirement had used it.
-pub fn check_define<'t>(define: &'t Define, scope: &Scope<'t>) -> Result<(), Problem> {
-    Parser::new(scope).expand(define, false)?;
-    Ok(())
+/// Checks a define as if a requirement had used it, and gives its length in bytes once expanded.
+pub fn check_define<'t>(define: &'t Define, scope: &Scope<'t>) -> Result<usize, Problem> {
+    let mut parser = Parser::new(scope);
+    parser.expand(define, false)?;
+    Ok(parser.bytes_read)
 }
 
 struct Parsed<'t> {

@@ -111,6 +111,8 @@ def test_generators_keep_to_a_projects_targets(built, tmp_path):
 def test_the_current_architecture_has_a_stand_in_but_not_for_a_fault(built, broken):
     assert "NeedsMfma/gfx90a" in gtest(built, "cpu", "Current/*")
     assert "NeedsMfma/gfx942" in gtest(built, "2xMI300X", "Current/*")
+    for machine, outcome in [("gfx1250rev1", "passed"), ("gfx1250rev0", "skipped")]:
+        assert gtest(built, machine, "Current/*")["NeedsRevision/gfx1250"] == outcome
     assert gtest(built, broken, "Hwpolicy.*")["ListsArchs1"] == "failed"
     for machine, outcome in [("gfx1250rev1", "passed"), ("gfx942", "skipped"), (broken, "failed")]:
         assert gtest(built, machine, "Local.*") == {"NeedsRevision": outcome}

@@ -18,7 +18,8 @@
 // The same on an architecture such as "gfx942", which need not be installed.
 #define HWPOLICY_SKIP_UNLESS_ON(arch, needs) HWPOLICY_GATE_(::hwpolicy::gtest::Judge(arch, needs))
 
-// Skips unless the ASIC revision is this one. A target that names no revision skips too.
+// Skips unless the ASIC revision is this one. A target that names no revision, as from CurrentArch,
+// has that of this machine's first device if that is of its architecture, and otherwise skips.
 #define HWPOLICY_SKIP_UNLESS_REVISION(id) HWPOLICY_GATE_(::hwpolicy::gtest::JudgeRevision("", id))
 #define HWPOLICY_SKIP_UNLESS_REVISION_ON(arch, id) HWPOLICY_GATE_(::hwpolicy::gtest::JudgeRevision(arch, id))
 
@@ -54,7 +55,12 @@ inline Answer Judge(const std::string &arch, const std::string &needs) {
 }
 
 inline Answer JudgeRevision(const std::string &arch, unsigned id) {
-  Answer answer = Judge(arch, "revision == " + std::to_string(id));
+  const std::string needs = "revision == " + std::to_string(id);
+  Answer answer = Judge(arch, needs);
+  if (answer->status == HWPOLICY_UNDECIDED && !arch.empty()) {
+    Answer local = Judge("", arch + " and " + needs);
+    if (local->status == HWPOLICY_RUN) return local;
+  }
   // No machine has so many devices, so this is a skip unless a driver or a policy is broken.
   if (answer->status == HWPOLICY_UNDECIDED && Judge(arch, "total > 1024")->status == HWPOLICY_SKIP)
     answer->status = HWPOLICY_SKIP;

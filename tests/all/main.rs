@@ -36,6 +36,7 @@ mod sandbox;
 mod schemes;
 mod serve;
 mod support;
+mod surfaces;
 mod surroundings;
 mod tools;
 mod visibility;

@@ -125,7 +125,7 @@ fn a_veto_or_a_failure_reaches_a_marked_test() {
         assert_eq!(scratch.run(&marks).exits(0).json()["verdict"], "run");
         let vetoed = scratch.run(&format!("{marks} --label veto")).exits(0).json();
         assert_eq!((&vetoed["skip"], &vetoed["reason"]), (&json!(true), &json!("vetoed")));
-        for vice in ["panic", "withhold-ghost"] {
+        for vice in ["panic", "withhold-ghost", "needs-owner"] {
             let failed = scratch.run(&format!("{marks} --label {vice}")).exits(99).json();
             assert_eq!(failed["verdict"], "undecided");
             assert_eq!(failed["marks"], vetoed["marks"]);

@@ -16,10 +16,10 @@ def cards():
 def rogue(pytester, repository):
     """Configures the rogue plugin, which withholds these devices unless a test is an `owner`."""
 
-    def configure(withhold=()):
+    def configure(withhold=(), more=""):
         shutil.copy(repository / "target/examples/rogue/rogue.wasm", pytester.path)
         config = f"[[policy]]\npath = 'rogue.wasm'\nsettings.withhold = {list(withhold)}"
-        (pytester.path / "hwpolicy.toml").write_text(config)
+        (pytester.path / "hwpolicy.toml").write_text(f"{config}\n{more}")
         pytester.makeini("[pytest]\nmarkers =\n  owner\n  veto\n  panic")
 
     return configure
@@ -67,6 +67,20 @@ def test_plugin_fails(): pass
     assert "withheld by rogue: reserved" in result.stdout.str() and "vetoed" in result.stdout.str()
 
 
+def test_a_plugin_that_demands_a_label_is_shown_it_with_every_mark(suite, rogue):
+    rogue(more="settings.when.cuda = 'needs-owner'")
+    source = """
+@pytest.mark.owner
+@pytest.mark.needs("cuda")
+@pytest.mark.needs("ada")
+@hardware_test(res={"cuda": "L4"})
+def test_owned(): pass
+"""
+    suite(SOURCE + source, "--hw-machine=L4").assert_outcomes(passed=1)
+    result = suite(SOURCE + source.replace("@pytest.mark.owner", ""), "--hw-machine=L4")
+    assert result.ret == 2 and "the test has no owner" in result.stdout.str()
+
+
 @pytest.mark.parametrize("machine, pair", [("2xL4", None), ("3xL4", "1,2"), ("4xL4", "1,2")])
 def test_a_worker_has_all_of_a_tests_cards_and_no_withheld_one(suite, rogue, machine, pair):
     rogue(withhold=[0])
@@ -93,11 +107,15 @@ def test_four(): assert len(hwpolicy.devices()) == 2
     suite(SOURCE + source, "--hw-machine=2xMI325X", "--hw-workers").assert_outcomes(passed=1)
 
 
-def test_a_conftests_facts_reach_marks_even_if_it_asks_while_it_is_imported(suite, pytester):
+@pytest.mark.parametrize("options", [[], ["--hw-workers"]])
+def test_a_conftests_facts_reach_marks_even_if_it_asks_while_it_is_imported(
+    suite, pytester, options
+):
     pytester.makeconftest(
         "import hwpolicy\n"
         "EARLY = hwpolicy.hardware_marks(res={'cuda': 'L4'})\n"
-        "def pytest_hwpolicy_facts(config): return {'sw.cuda': '12.8'}"
+        "def pytest_configure(config): config.toolkit = '12.8'\n"
+        "def pytest_hwpolicy_facts(config): return {'sw.cuda': config.toolkit}"
     )
     source = """
 @hardware_test(res={"cuda": "L4"})
@@ -106,7 +124,7 @@ def test_early(): pass
 @hardware_test(res={"cuda": "H100"})
 def test_late(): pass
 """
-    result = suite(SOURCE + source, "--hw-machine=L4", "--hw-expect=sw.cuda >= 12")
+    result = suite(SOURCE + source, "--hw-machine=L4", "--hw-expect=sw.cuda >= 12", *options)
     result.assert_outcomes(passed=2)
 
 

@@ -13,9 +13,6 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, ClassVar, Literal
 
-#: The operations that ask no policy. Any policy may read a supplied fact.
-_WITHOUT_FACTS = ("about", "set", "snapshot")
-
 
 class Error(Exception):
     """A question that got no answer. It is never a reason to skip."""
@@ -113,6 +110,9 @@ class Client:
         self.facts: Callable[[], Mapping[str, object]] = dict
         #: The kind of pytest run that it serves. A routed one places tests by their marks.
         self.run: Literal["plain", "routed"] | None = None
+        #: Whether pytest is still starting. A conftest's hook may not be ready to give facts then,
+        #: so it is called only to judge a requirement.
+        self.is_starting = False
         self._child: _Child | None = None
         self._has_facts = False
         self._locks: dict[int, threading.RLock] = {}
@@ -124,7 +124,7 @@ class Client:
             if self._child is None or self._child.owner != os.getpid():
                 self._child, self._has_facts = _Child(self.options, self.folder), False
                 weakref.finalize(self, self._child.close)
-            if op not in _WITHOUT_FACTS and not self._has_facts:
+            if self._reads_facts(op) and not self._has_facts:
                 self._send_facts()
             try:
                 response = self._child.exchange({"op": op, **fields})
@@ -138,6 +138,12 @@ class Client:
             kinds = {"invalid": Invalid, "refused": Error}
             raise kinds.get(error["kind"], Undecided)(error["reason"])
         return response["result"]
+
+    def _reads_facts(self, op: str) -> bool:
+        if self.is_starting:
+            return op in ("eval", "batch")
+        # These ask no policy. Any policy may read a supplied fact.
+        return op not in ("about", "set", "snapshot")
 
     def _send_facts(self) -> None:
         # This is set first, so that `facts` may ask a question of its own.

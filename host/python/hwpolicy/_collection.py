@@ -33,6 +33,11 @@ class Need:
         """What its markings need of a runner. That routes a test, and does not gate it."""
         return tuple(marking.needs for marking in self.markings if marking.needs)
 
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        """Each part by itself, which shows where a mistake is. The last one is all of them."""
+        return (*self.parts, joined(self.parts)) if len(self.parts) > 1 else self.parts
+
 
 #: A verdict, and the tests that share it.
 Judged = tuple[Verdict, list[pytest.Item]]
@@ -88,47 +93,50 @@ def judge(needs: dict[Need, list[pytest.Item]], all_pinned: bool) -> list[Judged
 
     The reason of an invalid verdict starts with its file and line.
     """
-    if not needs:
-        return []
-    client = _client.shared
-    mistakes = _mistakes(needs)
-    reads_context = client.reads_context()
+    asked = _with_fields(needs, all_pinned)
+    questions = [{"needs": text, **test} for need, _, test in asked for text in need.requirements]
+    answers = iter(_client.shared.judge(questions))
 
     judged: list[Judged] = []
-    questions, askers = [], []
-    for need, items in needs.items():
-        if invalid := _invalid(need, mistakes, items):
-            judged += invalid
+    mistaken: dict[tuple[str, str], list[pytest.Item]] = {}
+    for need, alike, test in asked:
+        verdicts = [next(answers) for _ in need.requirements]
+        if mistake := _mistake(need, verdicts):
+            mistaken.setdefault(mistake, []).extend(alike)
             continue
-        for alike in [[item] for item in items] if reads_context else [items]:
-            test: dict[str, object] = {"leading": not (all_pinned or need.is_pinned)}
-            if reads_context:
-                test |= context(alike[0])
-            fates = [marking.judge(test) for marking in need.markings]
-            judged += [(fate, alike) for fate in fates]
-            # A skip must not hide a marking that is undecided.
-            if need.parts and all(fate.verdict != "undecided" for fate in fates):
-                questions.append({"needs": joined(need.parts), **test})
-                askers.append(alike)
-    return judged + list(zip(client.judge(questions), askers))
+        fates = [marking.judge(test) for marking in need.markings]
+        # A skip must not hide a marking that is undecided.
+        if verdicts and all(fate.verdict != "undecided" for fate in fates):
+            fates.append(verdicts[-1])
+        judged += [(fate, alike) for fate in fates]
+    for (cause, text), items in mistaken.items():
+        judged += _placed(cause, text, items)
+    return judged
 
 
-def _mistakes(needs: Iterable[Need]) -> dict[str, str]:
-    """Each requirement that is invalid by itself, with the reason."""
-    parts = list({part: None for need in needs for part in need.parts})
-    verdicts = zip(parts, _client.shared.judge([{"needs": part} for part in parts]))
-    return {part: verdict.reason for part, verdict in verdicts if verdict.verdict == "invalid"}
+def _with_fields(
+    needs: dict[Need, list[pytest.Item]], all_pinned: bool
+) -> list[tuple[Need, list[pytest.Item], dict[str, object]]]:
+    """Each group of tests that must share a verdict, with its need and its other fields."""
+    reads_context = bool(needs) and _client.shared.reads_context()
+    asked = []
+    for need, items in needs.items():
+        test: dict[str, object] = {"leading": not (all_pinned or need.is_pinned)}
+        if reads_context:
+            asked += [(need, [item], test | context(item)) for item in items]
+        else:
+            asked.append((need, items, test))
+    return asked
 
 
-def _invalid(need: Need, mistakes: dict[str, str], items: list[pytest.Item]) -> list[Judged]:
-    """The verdicts on a need's tests if it is mistyped, and otherwise none."""
-    for part in need.parts:
-        if part in mistakes:
-            return _placed(f"needs({part!r}): {mistakes[part]}", part, items)
+def _mistake(need: Need, verdicts: list[Verdict]) -> tuple[str, str] | None:
+    """What is mistyped in a need, and the text to look for in the test's file."""
+    for text, verdict in zip(need.requirements, verdicts):
+        if verdict.verdict == "invalid":
+            return f"needs({text!r}): {verdict.reason}", text
     if need.has_malformed_mark:
-        cause = "`needs` takes one requirement in quotes, and perhaps pinned=True"
-        return _placed(cause, "needs", items)
-    return []
+        return "`needs` takes one requirement in quotes, and perhaps pinned=True", "needs"
+    return None
 
 
 def _placed(cause: str, text: str, items: list[pytest.Item]) -> list[Judged]:

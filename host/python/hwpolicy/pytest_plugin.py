@@ -93,6 +93,7 @@ def _connect(config: pytest.Config, given: Mapping[str, object]) -> None:
         return {key: own[key] for own in answers[::-1] for key in own if key not in typed}
 
     client.facts = from_conftests
+    client.is_starting = True
     client.run = "routed" if seat or given.get("hw_manifest") else "plain"
     # pytest may be run inside pytest, as pytester does.
     outer = _client.shared, _marks.registry
@@ -153,6 +154,11 @@ def pytest_configure(config: pytest.Config) -> None:
         register(name)
     ceiling = 0 if config.getoption("hw_tests") else config.getoption("hw_max_skips")
     config.pluginmanager.register(Summary(ceiling), "hwpolicy-summary")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection() -> None:
+    _client.shared.is_starting = False
 
 
 @pytest.hookimpl(hookwrapper=True)

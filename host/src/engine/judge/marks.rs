@@ -89,18 +89,17 @@ impl Judge {
     ///
     /// # Errors
     /// [`Error::Mistake`] for a platform, resource or count that the policy refuses, and
-    /// [`Error::Failure`] if it breaks or no policy answers. Any other policy that breaks leaves the
-    /// outcome undecided.
+    /// [`Error::Failure`] if it breaks or no policy answers. Any other policy that breaks, or calls
+    /// the test mistyped, leaves the outcome undecided.
     pub fn marks(&self, request: &MarkRequest) -> Result<Marking, Error> {
         let (mut marking, policy) = self.ask_for_marks(request)?;
         let mut test = request.test.clone();
         test.needs = marking.more.get("needs").as_text().unwrap_or(Test::ANY_DEVICE).into();
+        self.check_test(&test)?;
         match self.fate(request, test, &marking, policy) {
             Ok(verdict) => marking.set_fate(verdict.outcome, verdict.reason),
-            Err(Error::Failure(failure)) => {
-                marking.set_fate(Outcome::Undecided, failure.to_string());
-            }
-            Err(other) => return Err(other),
+            // The marks hold whatever a plugin makes of the test, which may have no labels yet.
+            Err(error) => marking.set_fate(Outcome::Undecided, error.to_string()),
         }
         if let Some(reason) = self.unmet_expectation()? {
             marking.set_fate(Outcome::Undecided, reason);

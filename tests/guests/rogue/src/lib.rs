@@ -82,6 +82,9 @@ impl Decide for Rogue {
         so_far: Option<&Answer>,
         _: &Options,
     ) -> Option<Answer> {
+        if self.vices(test).any(|vice| vice == "needs-owner") && !test.has_label("owner") {
+            return Some(Err(Problem::new("the test has no owner")));
+        }
         self.vices(test).find_map(|vice| misbehave(vice, machine, so_far)).map(Ok)
     }
 }

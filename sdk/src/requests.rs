@@ -128,24 +128,6 @@ impl MarkRequest {
             None => 1,
         }
     }
-
-    /// The devices that `admit` policies refused the test. Do not count them among its cards.
-    pub fn withheld(&self) -> Vec<Withheld> {
-        let mut withheld = Vec::new();
-        if let Value::Indices(devices) = find(&self.more, "withheld")
-            && let Value::Texts(reasons) = find(&self.more, "withheld_reasons")
-        {
-            for (&device, reason) in devices.iter().zip(reasons) {
-                withheld.push(Withheld { device, reason: reason.clone() });
-            }
-        }
-        withheld
-    }
-
-    /// As [`Test::is_leading`]. Such a test gets no further than the first withheld device.
-    pub fn is_leading(&self) -> bool {
-        is_true(&self.more, "leading")
-    }
 }
 
 impl PlanRequest {

@@ -81,6 +81,7 @@ fn a_withheld_device_is_not_divided() {
 #[test]
 fn a_nodes_labels_count_a_device_that_is_only_reserved() {
     reserved().run("export buildkite --feature fp8").exits(0).says("hw_count=2,hw_fp8=true");
+    reserved().run("export buildkite --label big").exits(2).says("only `export ctest`");
 }
 
 #[test]
@@ -111,8 +112,22 @@ fn marks_agree_with_their_own_needs_where_a_device_is_withheld() {
         assert_eq!(verdicts, [verdict, verdict], "{request} {option}: {marking}");
         assert!(verdict == "run" || marking["reason"].as_str().unwrap().contains("quarantine"));
     }
-    // A refusal on another platform is nothing to this test.
-    assert_eq!(h100s(1, &[0]).run("marks --json --res rocm=MI325").json()["verdict"], "run");
+    // A test for another platform runs here, unless it could then reach a withheld device.
+    let foreign = "marks --json --res rocm=MI325";
+    assert_eq!(h100s(1, &[]).run(foreign).json()["verdict"], "run");
+    assert_eq!(h100s(1, &[0]).run(foreign).json()["verdict"], "skip");
+}
+
+#[test]
+fn a_refusal_holds_for_a_released_plugins_marks() {
+    let scratch = h100s(2, &[0]).plugin("pools");
+    let config = std::fs::read_to_string(scratch.path("hwpolicy.toml")).unwrap();
+    let pools = "[[policy]]\npath = 'pools.wasm'\nsettings.pools.H100 = 'big'";
+    let scratch = scratch.config(&format!("{config}\n{pools}"));
+    for (options, verdict) in [("", "run"), ("--cards 2", "skip"), ("--leading", "skip")] {
+        let ran = scratch.run(&format!("marks --json --res cuda=H100 {options}")).says("pool_big");
+        assert_eq!(ran.json()["verdict"], verdict, "{options}");
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 """A plugin's refusals and vetoes, and a conftest's facts, hold for every kind of mark."""
 
+import json
 import shutil
 
 import pytest
@@ -97,6 +98,33 @@ def test_owner(): assert cards().startswith("0,1")
 """
     result = suite(SOURCE + source, f"--hw-machine={machine}", "--hw-workers")
     result.assert_outcomes(passed=6 if pair else 5, skipped=0 if pair else 1)
+
+
+def test_tests_that_need_no_device_run_although_all_are_withheld(suite, rogue):
+    rogue(withhold=[0])
+    source = """
+def test_plain(): assert hwpolicy.devices() == [] and cards() != "0"
+
+@pytest.mark.veto
+def test_not_judged(): pass
+
+@pytest.mark.needs("cuda or cpu")
+def test_either(): assert hwpolicy.devices() == []
+
+@pytest.mark.owner
+@pytest.mark.needs("cuda or cpu")
+def test_owner(): assert cards() == "0"
+"""
+    suite(SOURCE + source, "--hw-machine=L4", "--hw-workers").assert_outcomes(passed=4)
+
+
+def test_a_manifest_asks_what_pytest_asked(suite, rogue, pytester):
+    rogue(withhold=[0])
+    source = '@hardware_test(res={"cuda": "L4"})\ndef test_a(): pass'
+    result = suite(SOURCE + source, "--hw-machine=2xL4", "--hw-manifest=all.jsonl")
+    result.assert_outcomes(skipped=1)
+    row = json.loads((pytester.path / "all.jsonl").read_text())
+    assert row["leading"] and sorted(row["labels"]) == ["L4", "cuda", "gpu"]
 
 
 def test_a_marked_test_that_runs_with_too_few_cards_gets_them_all(suite):

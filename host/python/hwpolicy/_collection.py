@@ -12,6 +12,7 @@ import pytest
 
 from . import _client, _marks
 from ._client import Verdict
+from ._gates import SKIP_PREFIX
 from ._marks import Marking
 
 FIXTURE = "hw_devices"
@@ -85,7 +86,12 @@ def _need(marks: list[pytest.Mark], is_pinned: bool) -> Need:
 
 
 def context(item: pytest.Item) -> dict[str, object]:
-    return {"test": item.nodeid, "labels": [mark.name for mark in item.iter_markers()]}
+    """What plugins are told of a test. Our own skips are results, and so no labels."""
+    labels = []
+    for mark in item.iter_markers():
+        if not str(mark.kwargs.get("reason")).startswith(SKIP_PREFIX):
+            labels.append(mark.name)
+    return {"test": item.nodeid, "labels": labels}
 
 
 def judge(needs: dict[Need, list[pytest.Item]], all_pinned: bool) -> list[Judged]:
@@ -169,10 +175,13 @@ def write_manifest(path: Path, items: list[pytest.Item]) -> None:
     needs = {item: need for need, own in read(items).items() for item in own}
     with path.open("w", encoding="utf-8") as file:
         for item in items:
-            parts = (*need.routes, *need.parts) if (need := needs.get(item)) else ()
-            row: dict[str, object] = {"id": item.nodeid, "needs": joined(parts)}
-            row |= {"leading": True} if need and need.parts and not need.is_pinned else {}
-            row |= {"labels": context(item)["labels"]} if has_labels else {}
+            need = needs.get(item, Need())
+            row: dict[str, object] = {"id": item.nodeid, "needs": joined(need.routes + need.parts)}
+            # The order of devices matters to a marking only if a plugin may withhold one.
+            if (need.parts or (need.markings and has_labels)) and not need.is_pinned:
+                row["leading"] = True
+            if has_labels:
+                row["labels"] = context(item)["labels"]
             print(json.dumps(row), file=file)
 
 

@@ -69,16 +69,23 @@ def _suited_workers(
 ) -> list[int]:
     """The numbers of the smallest workers that meet a test's marks."""
     client = _client.shared
-    test = {"needs": _collection.joined((*need.routes, *need.parts)), **context}
     choose_size = min
-    if need.routes and client.judge([test])[0].verdict != "run":
-        # Its marks let it run although the machine lacks its cards. It gets as many as there are.
-        test["needs"], choose_size = _collection.joined(need.parts), max
-    if client.judge([test])[0].verdict != "run":
-        return []
-    fits = client.request("fits", test={**test, "leading": not need.is_pinned}, sets=sets)
+    if need.routes or need.parts:
+        test = {"needs": _collection.joined(need.routes + need.parts), **context}
+        if need.routes and client.judge([test])[0].verdict != "run":
+            # Its marks let it run although the machine lacks its cards. It gets all that there are.
+            test["needs"], choose_size = _collection.joined(need.parts), max
+        if client.judge([test])[0].verdict != "run":
+            return []
+        fits = client.request("fits", test={**test, "leading": not need.is_pinned}, sets=sets)
+    else:
+        # A test with no such mark is not judged, and only kept off withheld devices.
+        rows = client.request("devices", **context)
+        admitted = {row["index"] for row in rows if row["withheld"] is None}
+        fits = [admitted.issuperset(own) for own in sets]
     fitting = [number for number, fit in enumerate(fits) if fit]
-    size = choose_size((len(sets[number]) for number in fitting), default=0)
+    # The worker with no device is a last resort.
+    size = choose_size((len(sets[number]) for number in fitting if sets[number]), default=0)
     return [number for number in fitting if len(sets[number]) == size]
 
 
@@ -86,7 +93,8 @@ def device_sets(devices: Sequence[dict[str, Any]]) -> list[list[int]]:
     """Largest first: all devices, all that any test may use, then each kind's in blocks.
 
     The blocks have every size that is a power of two. Withheld devices are kinds of their own, so
-    that they spoil no block for the tests that may not use them.
+    that they spoil no block for the tests that may not use them. If all are withheld, those tests
+    get a set with no device.
     """
     kinds: dict[tuple[object, ...], list[int]] = {}
     for row in devices:
@@ -94,7 +102,7 @@ def device_sets(devices: Sequence[dict[str, Any]]) -> list[list[int]]:
         kinds.setdefault((*product, row["withheld"]), []).append(row["index"])
     every = [row["index"] for row in devices]
     admitted = [row["index"] for row in devices if row["withheld"] is None]
-    sets = [own for own in (every, admitted) if own]
+    sets = [every, admitted] if devices else []
     for own in kinds.values():
         for size in (len(own), *(1 << power for power in range(len(own).bit_length()))):
             sets += [own[at : at + size] for at in range(0, len(own) - size + 1, size)]
@@ -128,10 +136,12 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        # Each device's lease is `SCOPE:KEY`, and all have one scope.
+        scope = next(iter(self.leases.values()), "").partition(":")[0]
         for number, (spec, own) in enumerate(zip(specs, self.sets)):
-            scopes, keys = zip(*(self.leases[index].split(":") for index in own))
+            keys = [self.leases[index].partition(":")[2] for index in own]
             spec.env.update(_client.shared.request("mask", devices=own))
-            spec.env["HWPOLICY_LEASE"] = f"{scopes[0]}:{','.join(keys)}"
+            spec.env["HWPOLICY_LEASE"] = f"{scope}:{','.join(keys)}"
             spec.env[VARIABLE] = f"{number}:{self.folder}"
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)

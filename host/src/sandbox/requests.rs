@@ -116,10 +116,6 @@ impl Test {
         self
     }
 
-    pub(crate) fn is_leading(&self) -> bool {
-        self.context.as_ref().is_some_and(|context| context.is_leading)
-    }
-
     /// The devices that [`among`](Self::among) gave it, if it was called.
     pub(crate) fn among_devices(&self) -> Option<&[u32]> {
         self.context.as_ref()?.among.as_deref()
@@ -214,6 +210,11 @@ impl MarkRequest {
     pub fn cards_on(mut self, platform: impl Into<String>, count: i64) -> Self {
         self.cards.push((platform.into(), count));
         self
+    }
+
+    /// The largest card count of any platform.
+    pub(crate) fn most_cards(&self) -> i64 {
+        self.cards.iter().map(|&(_, count)| count).fold(1, i64::max)
     }
 
     /// The test that is marked, so that plugins can withhold devices from it or veto it. Its id, its

@@ -136,7 +136,7 @@ pub struct Marks {
     /// The test's labels, for plugins.
     #[serde(default)]
     labels: Vec<String>,
-    /// Counts only the devices before the first one that is withheld.
+    /// As for `eval`. It matters only where a device is withheld.
     #[serde(default)]
     leading: bool,
 }

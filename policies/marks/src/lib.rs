@@ -1,6 +1,5 @@
 //! The standard policy that gives tests their marks. Its defaults are vllm-omni's; see docs/marks.md.
 
-mod cards;
 mod entry;
 mod outcome;
 mod rules;
@@ -29,7 +28,7 @@ impl Mark for Marks {
 fn marking(rules: &Rules, machine: &Machine, request: &MarkRequest) -> Result<Marking, Problem> {
     let entries = entry::read(rules, request)?;
     let marks = entries.iter().flat_map(|entry| entry.marks(rules)).collect();
-    let (outcome, reason) = outcome::of(rules, machine, request, &entries);
+    let (outcome, reason) = outcome::of(rules, machine, &entries);
     let marking = Marking { outcome, reason, ..Marking::new(marks) };
     // An empty request is how a test runner asks which marks it should register.
     if entries.is_empty() {

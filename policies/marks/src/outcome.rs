@@ -3,9 +3,8 @@
 //! Only the platform and the number of cards count. A resource such as `H100` says which runner a
 //! test should be sent to, and never skips it.
 
-use hwpolicy_sdk::{Machine, MarkRequest, Outcome};
+use hwpolicy_sdk::{Machine, Outcome};
 
-use crate::cards::Cards;
 use crate::entry::Entry;
 use crate::rules::Rules;
 
@@ -17,17 +16,9 @@ struct Shortfall {
 }
 
 /// The outcome, and the reason for any but `Run`.
-pub fn of(
-    rules: &Rules,
-    machine: &Machine,
-    request: &MarkRequest,
-    entries: &[Entry<'_>],
-) -> (Outcome, String) {
-    let shortfall = if rules.is_strict {
-        strict(machine, request, entries)
-    } else {
-        lenient(machine, request, entries)
-    };
+pub fn of(rules: &Rules, machine: &Machine, entries: &[Entry<'_>]) -> (Outcome, String) {
+    let shortfall =
+        if rules.is_strict { strict(machine, entries) } else { lenient(machine, entries) };
     match shortfall {
         None => (Outcome::Run, String::new()),
         Some(shortfall) if shortfall.is_doubtful => (Outcome::Undecided, shortfall.reason),
@@ -57,24 +48,16 @@ pub fn requirement(entries: &[Entry<'_>]) -> Option<String> {
 
 /// The default rule: an entry for several cards skips the test on a machine of its platform that
 /// has too few. The last certain shortfall gives the reason, or else the last doubtful one.
-///
-/// Where a device of its platform is withheld, any entry can skip the test, which would otherwise
-/// use that device.
-fn lenient(machine: &Machine, request: &MarkRequest, entries: &[Entry<'_>]) -> Option<Shortfall> {
+fn lenient(machine: &Machine, entries: &[Entry<'_>]) -> Option<Shortfall> {
     let mut certain = None;
     let mut doubtful = None;
     for entry in entries {
         let platform = entry.platform;
-        let cards = Cards::count(machine, request, &platform.name);
         let is_here = machine.subjects().any(|subject| subject.platform() == platform.name);
-        let wanted = if !cards.refusals.is_empty() {
-            entry.cards.max(1)
-        } else if platform.skips && entry.cards != 1 && is_here {
-            entry.cards
-        } else {
+        if !platform.skips || entry.cards == 1 || !is_here {
             continue;
-        };
-        match shortfall(machine, &platform.name, &cards, wanted) {
+        }
+        match shortfall(machine, &platform.name, entry.cards) {
             Some(shortfall) if shortfall.is_doubtful => doubtful = Some(shortfall),
             Some(shortfall) => certain = Some(shortfall),
             None => {}
@@ -85,7 +68,7 @@ fn lenient(machine: &Machine, request: &MarkRequest, entries: &[Entry<'_>]) -> O
 
 /// The strict rule: the machine must meet one of the entries. A platform that the host does not
 /// probe is taken to be met.
-fn strict(machine: &Machine, request: &MarkRequest, entries: &[Entry<'_>]) -> Option<Shortfall> {
+fn strict(machine: &Machine, entries: &[Entry<'_>]) -> Option<Shortfall> {
     if entries.is_empty() {
         return None;
     }
@@ -95,21 +78,31 @@ fn strict(machine: &Machine, request: &MarkRequest, entries: &[Entry<'_>]) -> Op
         if !entry.platform.is_probed() {
             return None;
         }
-        let cards = Cards::count(machine, request, &entry.platform.name);
-        let shortfall = shortfall(machine, &entry.platform.name, &cards, entry.cards.max(1))?;
+        let shortfall = shortfall(machine, &entry.platform.name, entry.cards.max(1))?;
         reasons.push(shortfall.reason);
         is_doubtful |= shortfall.is_doubtful;
     }
     Some(Shortfall { reason: reasons.join("; or "), is_doubtful })
 }
 
-/// Returns `None` if the test can use at least `wanted` of the platform's cards.
-fn shortfall(machine: &Machine, platform: &str, cards: &Cards, wanted: i64) -> Option<Shortfall> {
-    if cards.usable as i64 >= wanted {
+/// Returns `None` if the machine shows at least `cards` devices of the platform.
+fn shortfall(machine: &Machine, platform: &str, cards: i64) -> Option<Shortfall> {
+    let found = machine.visible().filter(|device| device.platform() == platform).count();
+    if found as i64 >= cards {
         return None;
     }
-    let noun = if wanted == 1 { "device" } else { "devices" };
-    let mut reason = format!("needs {wanted} {platform} {noun}; {}", cards.found());
+    let noun = if cards == 1 { "device" } else { "devices" };
+    let mut reason = format!("needs {cards} {platform} {noun}; found {found}");
+
+    let mut hiding_variables = Vec::new();
+    for device in machine.devices() {
+        if device.platform() == platform {
+            hiding_variables.extend(device.hidden_by());
+        }
+    }
+    if let Some(variable) = hiding_variables.first() {
+        reason += &format!(" ({} more hidden by {variable})", hiding_variables.len());
+    }
 
     let failed_probe = machine.faults().find(|fault| fault.platform() == platform);
     if let Some(probe) = failed_probe

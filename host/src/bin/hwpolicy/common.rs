@@ -56,6 +56,10 @@ pub struct TestContext {
 }
 
 impl TestContext {
+    pub fn is_empty(&self) -> bool {
+        self.id.is_none() && self.label.is_empty()
+    }
+
     /// For a command that takes no requirement.
     pub fn any_test(&self) -> Test {
         self.test(Test::ANY_DEVICE)

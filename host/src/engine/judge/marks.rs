@@ -94,9 +94,12 @@ impl Judge {
     pub fn marks(&self, request: &MarkRequest) -> Result<Marking, Error> {
         let (mut marking, policy) = self.ask_for_marks(request)?;
         let mut test = request.test.clone();
-        test.needs = marking.more.get("needs").as_text().unwrap_or(Test::ANY_DEVICE).into();
+        test.needs = match marking.more.get("needs").as_text() {
+            Some(needs) => needs.into(),
+            None => format!("total >= {}", request.most_cards()),
+        };
         self.check_test(&test)?;
-        match self.fate(request, test, &marking, policy) {
+        match self.fate(&test, &marking, policy) {
             Ok(verdict) => marking.set_fate(verdict.outcome, verdict.reason),
             // The marks hold whatever a plugin makes of the test, which may have no labels yet.
             Err(error) => marking.set_fate(Outcome::Undecided, error.to_string()),
@@ -119,28 +122,19 @@ impl Judge {
     }
 
     /// What becomes of a marked test once every plugin has had its say.
-    ///
-    /// Admitting needs the test's requirement, which only the marking policy can give. So that
-    /// policy is asked again if any device is withheld. Its outcome then stands in for the first
-    /// deciding policy's verdict, which later ones may tighten.
-    fn fate(
-        &self,
-        request: &MarkRequest,
-        test: Test,
-        marking: &Marking,
-        policy: &Policy,
-    ) -> Result<Verdict, Error> {
-        let test = self.with_refusals(&test)?;
-        let (marking, policy) = if test.withheld().is_empty() {
-            (marking.clone(), policy)
-        } else {
-            self.ask_for_marks(&request.clone().for_test(test.clone()))?
-        };
+    fn fate(&self, test: &Test, marking: &Marking, policy: &Policy) -> Result<Verdict, Error> {
+        let test = self.with_refusals(test)?;
+        let usable = self.usable_by(&test);
         let runs = marking.outcome == Outcome::Run;
+        // Marks may let a test run on any machine, with whatever devices it finds there. That will
+        // not do where one is withheld, so then its requirement must be met.
+        if runs && usable != self.visible() {
+            return Ok(self.eval(test)?);
+        }
         let decision = Decision {
             outcome: marking.outcome,
-            reason: marking.reason.unwrap_or_default(),
-            devices: if runs { self.usable_by(&test) } else { Vec::new() },
+            reason: marking.reason.clone().unwrap_or_default(),
+            devices: if runs { usable } else { Vec::new() },
             observations: Vec::new(),
             more: More::default(),
         };

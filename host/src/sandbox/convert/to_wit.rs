@@ -64,15 +64,8 @@ pub fn name_input(input: &NameInput<'_>) -> wit::name::Input {
 }
 
 pub fn mark_request(request: &MarkRequest) -> wit::mark::MarkRequest {
-    let MarkRequest { resources, cards, test } = request;
-    let mut more = flags(&[("leading", test.is_leading())]);
-    if !test.withheld().is_empty() {
-        let devices = test.withheld().iter().map(|refusal| refusal.device).collect();
-        let reasons = test.withheld().iter().map(ToString::to_string).collect();
-        more.push(("withheld".into(), wit::Value::Indices(devices)));
-        more.push(("withheld_reasons".into(), wit::Value::Texts(reasons)));
-    }
-    wit::mark::MarkRequest { resources: resources.clone(), cards: cards.clone(), more }
+    let MarkRequest { resources, cards, .. } = request.clone();
+    wit::mark::MarkRequest { resources, cards, more: Vec::new() }
 }
 
 pub fn plan_request(request: &PlanRequest, target: PlanTarget) -> wit::plan::PlanRequest {

@@ -1,6 +1,6 @@
 //! `hwpolicy export`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::common::TestContext;
@@ -38,6 +38,10 @@ enum Format {
 }
 
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
+    ensure!(
+        args.context.is_empty() || matches!(args.format, Format::Ctest),
+        "only `export ctest` takes --id and --label; a node's labels are the same for every test"
+    );
     let session = setup.session_on_machine()?;
     let node = session.node(&args.feature)?;
     let text = match args.format {

@@ -17,7 +17,7 @@ pub struct Args {
     /// The card count of every platform, or of one [default: 1]
     #[arg(long, value_name = "[PLATFORM=]N", allow_negative_numbers = true)]
     cards: Vec<String>,
-    /// Count only the devices before the first one that is withheld, as pytest does
+    /// Where a device is withheld, judge as `eval --leading` and pytest do
     #[arg(long)]
     leading: bool,
     #[command(flatten)]

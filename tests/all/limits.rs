@@ -81,6 +81,10 @@ fn the_largest_machine_may_be_fully_linked() {
         json!({"platform": "cuda", "name": "NVIDIA H100 80GB HBM3", "links": links})
     });
     scratch.run("eval 'linked == 1024'").exits(0);
+    // A lease of many more would need a higher limit on open files.
+    let run =
+        "HWPOLICY_LOCK_DIR=locks hwpolicy run 'linked >= 200' -- printenv CUDA_VISIBLE_DEVICES";
+    assert_eq!(scratch.shell(run).exits(0).stdout.trim(), (0..200).join(","));
 }
 
 #[test]

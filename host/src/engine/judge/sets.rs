@@ -9,6 +9,10 @@ use crate::sandbox::requests::Test;
 
 /// Up to this many sets of one size, all are tried. That covers every size of 13 devices.
 const MAX_COMBINATIONS: usize = 2016;
+/// No real machine has more devices. Trying every size takes their number to the fourth power.
+const MAX_DEVICES_FOR_EVERY_SIZE: usize = 72;
+/// On a larger machine, the sizes that are still tried one by one.
+const MAX_SMALL_SIZE: usize = 16;
 
 impl Judge {
     /// For each set, whether all of it is admitted, and the test runs when it alone is visible.
@@ -35,22 +39,47 @@ impl Judge {
         let admitted = self.admitted(test)?;
         let matching = self.eval(test.clone())?.devices;
         let smallest_size = if admitted.is_empty() { 0 } else { 1 };
-        for size in smallest_size..=admitted.len() {
-            let candidates = candidate_sets(size, &admitted, &matching);
-            let fits = self.fits(test, &candidates)?;
-            let mut sets = Vec::new();
-            for (set, fits) in candidates.into_iter().zip(fits) {
-                if fits {
-                    sets.push(set);
-                }
-            }
+        let is_huge = admitted.len() > MAX_DEVICES_FOR_EVERY_SIZE;
+        let largest_size = if is_huge { MAX_SMALL_SIZE } else { admitted.len() };
+        for size in smallest_size..=largest_size {
+            let mut sets = self.fitting(test, candidate_sets(size, &admitted, &matching))?;
             if !sets.is_empty() {
                 // `false` sorts first.
                 sets.sort_by_key(|set| !is_subset(set, &matching));
                 return Ok(sets);
             }
         }
+        if is_huge {
+            for devices in [matching, admitted] {
+                let blocks = self.fitting_blocks(test, &devices)?;
+                if !blocks.is_empty() {
+                    return Ok(blocks);
+                }
+            }
+        }
         Ok(Vec::new())
+    }
+
+    /// Finds by halving how many of these devices the test needs, from the first one on. Then cuts
+    /// them into blocks of that size, and gives those that fit.
+    fn fitting_blocks(&self, test: &Test, devices: &[u32]) -> Result<Vec<Vec<u32>>, Error> {
+        let (mut too_few, mut enough) = (0, devices.len().max(1));
+        while enough - too_few > 1 {
+            let middle = too_few.midpoint(enough);
+            let first_ones = devices.iter().copied().take(middle).collect();
+            if self.fitting(test, vec![first_ones])?.is_empty() {
+                too_few = middle;
+            } else {
+                enough = middle;
+            }
+        }
+        self.fitting(test, devices.chunks_exact(enough).map(Vec::from).collect())
+    }
+
+    /// Those of the sets that [fit](Self::fits).
+    fn fitting(&self, test: &Test, sets: Vec<Vec<u32>>) -> Result<Vec<Vec<u32>>, Error> {
+        let fits = self.fits(test, &sets)?;
+        Ok(sets.into_iter().zip(fits).filter(|&(_, fits)| fits).map(|(set, _)| set).collect())
     }
 }
 

@@ -204,17 +204,28 @@ impl fmt::Display for Mistake {
 pub struct Failure {
     policy: String,
     cause: String,
-    is_out_of_fuel: bool,
+    exhausted: Option<Exhausted>,
+}
+
+/// What a policy that failed had used up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exhausted {
+    Fuel,
+    Memory,
 }
 
 impl Failure {
     pub(crate) fn new(policy: &str, cause: impl AsRef<str>) -> Self {
         let cause = shortened(cause.as_ref(), 1000);
-        Self { policy: policy.into(), cause, is_out_of_fuel: false }
+        Self { policy: policy.into(), cause, exhausted: None }
     }
 
-    pub(crate) fn out_of_fuel(policy: &str, cause: impl AsRef<str>) -> Self {
-        Self { is_out_of_fuel: true, ..Self::new(policy, cause) }
+    pub(crate) fn for_lack_of(self, exhausted: Exhausted) -> Self {
+        Self { exhausted: Some(exhausted), ..self }
+    }
+
+    pub(crate) fn exhausted(&self) -> Option<Exhausted> {
+        self.exhausted
     }
 
     /// The policy's name.
@@ -225,7 +236,7 @@ impl Failure {
     /// Whether it ran out of fuel, and so would probably be slow to fail again. Fetching facts and
     /// logging have a fuel of their own, which counts too.
     pub fn is_out_of_fuel(&self) -> bool {
-        self.is_out_of_fuel
+        self.exhausted == Some(Exhausted::Fuel)
     }
 
     /// What it did.

@@ -60,10 +60,23 @@ fn a_test_that_breaks_a_plugin_spares_its_neighbours() {
         }
         assert_eq!(outcomes(&judge, &labels), expected, "{vice}");
     }
-    // Only a lack of fuel ends a batch.
-    let labels = ["panic", "grow", "fine"].repeat(10);
-    let expected = [Outcome::Undecided, Outcome::Undecided, Outcome::Run].repeat(10);
-    assert_eq!(outcomes(&judge, &labels), expected);
+}
+
+#[test]
+#[ignore = "needs the Wasm target, which scripts/test fetches"]
+fn only_a_plugin_that_keeps_looping_ends_a_batch() {
+    let judge = judge_with(Plugin::new(rogue()).fuel(20_000_000).unwrap().memory_mib(8).unwrap());
+    for (before, outcome) in [
+        (["panic"].repeat(40), Outcome::Run),
+        (["loop", "fine"].repeat(4), Outcome::Run),
+        (["loop", "fine"].repeat(5), Outcome::Undecided),
+        (["grow", "fine"].repeat(20), Outcome::Run),
+        (["grow"].repeat(15), Outcome::Run),
+        (["grow"].repeat(16), Outcome::Undecided),
+    ] {
+        let labels = [before, vec!["fine"]].concat();
+        assert_eq!(outcomes(&judge, &labels).last(), Some(&outcome), "{labels:?}");
+    }
 }
 
 #[test]

@@ -31,13 +31,15 @@ pub struct LogLine {
     pub message: String,
 }
 
-/// A guest asked too much of the host in one call.
+/// A guest asked too much of the host.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Overuse {
     #[error("it fetched more than {0} facts in one call; fetch each once and keep it")]
     Fetches(u64),
     #[error("it logged more than {MAX_LOG_LINES_A_CALL} lines in one call")]
     Logs,
+    #[error("it asked for more than its {0} MiB of memory")]
+    Memory(u64),
 }
 
 /// The state of one instance's store.
@@ -139,7 +141,7 @@ impl ResourceLimiter for Host {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
         self.memory = self.memory.saturating_add(desired.saturating_sub(current));
         if self.memory as u64 > self.limits.memory_mib << 20 {
-            bail!("it asked for more than its {} MiB of memory", self.limits.memory_mib);
+            return Err(Overuse::Memory(self.limits.memory_mib).into());
         }
         Ok(true)
     }

@@ -10,7 +10,7 @@ use super::convert::{self, to_wit};
 use super::imports::{Host, Overuse};
 use super::requests::Pairs;
 use super::{Program, Role, Sandbox, World, wit};
-use crate::error::Failure;
+use crate::error::{Exhausted, Failure};
 
 /// The bounds on one policy. A call that passes one fails whole, since half an answer would look valid.
 #[derive(Clone, Copy, Debug)]
@@ -171,10 +171,14 @@ fn explain(error: &wasmtime::Error, host: &mut Host, fuel: u64) -> Failure {
     if trap == Some(&Trap::OutOfFuel) {
         let cause =
             format!("it used all its {fuel} fuel; look for an endless loop, or raise the limit");
-        return Failure::out_of_fuel(&host.policy, cause);
+        return Failure::new(&host.policy, cause).for_lack_of(Exhausted::Fuel);
     }
     if let Some(overuse) = error.downcast_ref::<Overuse>() {
-        return Failure::out_of_fuel(&host.policy, overuse.to_string());
+        let exhausted = match overuse {
+            Overuse::Fetches(_) | Overuse::Logs => Exhausted::Fuel,
+            Overuse::Memory(_) => Exhausted::Memory,
+        };
+        return Failure::new(&host.policy, overuse.to_string()).for_lack_of(exhausted);
     }
     let cause = if trap == Some(&Trap::StackOverflow) {
         "it ran out of stack; look for endless recursion".into()

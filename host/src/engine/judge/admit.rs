@@ -45,7 +45,7 @@ impl Judge {
         // They are recorded at the end, so that no policy sees another's.
         let mut by_policy = Vec::new();
         for policy in self.engine.with_role(Role::Admit) {
-            let by_test = loops.guard(policy, tests.len(), || {
+            let by_test = loops.guard(policy, Role::Admit, tests.len(), || {
                 self.instances().call(policy, |instance| instance.admit(world, tests))
             })?;
             for refusal in by_test.iter().flatten() {

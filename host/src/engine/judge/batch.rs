@@ -33,8 +33,8 @@ impl Judge {
 
     /// The answer that each test would get alone, but faster.
     ///
-    /// The one exception is a policy that has run out of fuel on five of the tests. It is asked no
-    /// more, which leaves the rest undecided.
+    /// The one exception is a policy that loops: it has run out of fuel on five of the tests, or of
+    /// memory on sixteen in a row. It is asked no more, which leaves the rest undecided.
     pub fn eval_all(
         &self,
         tests: impl IntoIterator<Item = impl Into<Test>>,

@@ -44,7 +44,7 @@ impl Judge {
 
         // The first policy is asked even if admitting failed, so that a typo is still a mistake.
         for policy in self.engine.with_role(Role::Decide) {
-            let asked = loops.guard(policy, tests.len(), || {
+            let asked = loops.guard(policy, Role::Decide, tests.len(), || {
                 self.ask(policy, world, tests, &mut pending, explain)
             });
             failure = failure.or(asked.err());

@@ -3,6 +3,7 @@
 Run it with the Python of an environment that has the wheel.
 """
 
+import contextlib
 import sys
 import tempfile
 import time
@@ -27,16 +28,18 @@ hook = pytest_plugin.pytest_collection_modifyitems
 seconds = []
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(hookwrapper=True)
 def timed(config, items):
     """Counts what the hook does before and after the other plugins' turns."""
     steps = hook(config, items)
-    for last in (False, True):
-        start = time.perf_counter()
-        next(steps, None)
-        seconds.append(time.perf_counter() - start)
-        if not last:
-            yield
+    start = time.perf_counter()
+    next(steps)
+    seconds.append(time.perf_counter() - start)
+    selection = yield
+    start = time.perf_counter()
+    with contextlib.suppress(StopIteration):
+        steps.send(selection)
+    seconds.append(time.perf_counter() - start)
 
 
 pytest_plugin.pytest_collection_modifyitems = timed

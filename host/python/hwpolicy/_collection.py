@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -38,6 +39,15 @@ class Need:
     def requirements(self) -> tuple[str, ...]:
         """Each part by itself, which shows where a mistake is. The last one is all of them."""
         return (*self.parts, joined(self.parts)) if len(self.parts) > 1 else self.parts
+
+
+class Group(NamedTuple):
+    """Tests that no policy can tell apart, and so are judged once."""
+
+    need: Need
+    items: list[pytest.Item]
+    #: The request's `leading`, and the test's id and labels if a plugin may read them.
+    fields: dict[str, object]
 
 
 #: A verdict, and the tests that share it.
@@ -86,7 +96,7 @@ def _need(marks: list[pytest.Mark], is_pinned: bool) -> Need:
 
 
 def context(item: pytest.Item) -> dict[str, object]:
-    """What plugins are told of a test. Our own skips are results, and so no labels."""
+    """What plugins are told of a test. The skip marks that we added are left out."""
     labels = []
     for mark in item.iter_markers():
         if not str(mark.kwargs.get("reason")).startswith(SKIP_PREFIX):
@@ -99,40 +109,39 @@ def judge(needs: dict[Need, list[pytest.Item]], all_pinned: bool) -> list[Judged
 
     The reason of an invalid verdict starts with its file and line.
     """
-    asked = _with_fields(needs, all_pinned)
-    questions = [{"needs": text, **test} for need, _, test in asked for text in need.requirements]
+    groups = _groups(needs, all_pinned)
+    questions = []
+    for group in groups:
+        questions += [{"needs": text, **group.fields} for text in group.need.requirements]
     answers = iter(_client.shared.judge(questions))
 
     judged: list[Judged] = []
     mistaken: dict[tuple[str, str], list[pytest.Item]] = {}
-    for need, alike, test in asked:
+    for need, items, fields in groups:
         verdicts = [next(answers) for _ in need.requirements]
         if mistake := _mistake(need, verdicts):
-            mistaken.setdefault(mistake, []).extend(alike)
+            mistaken.setdefault(mistake, []).extend(items)
             continue
-        fates = [marking.judge(test) for marking in need.markings]
+        fates = [marking.judge(fields) for marking in need.markings]
         # A skip must not hide a marking that is undecided.
         if verdicts and all(fate.verdict != "undecided" for fate in fates):
             fates.append(verdicts[-1])
-        judged += [(fate, alike) for fate in fates]
+        judged += [(fate, items) for fate in fates]
     for (cause, text), items in mistaken.items():
         judged += _placed(cause, text, items)
     return judged
 
 
-def _with_fields(
-    needs: dict[Need, list[pytest.Item]], all_pinned: bool
-) -> list[tuple[Need, list[pytest.Item], dict[str, object]]]:
-    """Each group of tests that must share a verdict, with its need and its other fields."""
+def _groups(needs: dict[Need, list[pytest.Item]], all_pinned: bool) -> list[Group]:
     reads_context = bool(needs) and _client.shared.reads_context()
-    asked = []
+    groups = []
     for need, items in needs.items():
-        test: dict[str, object] = {"leading": not (all_pinned or need.is_pinned)}
+        fields: dict[str, object] = {"leading": not (all_pinned or need.is_pinned)}
         if reads_context:
-            asked += [(need, [item], test | context(item)) for item in items]
+            groups += [Group(need, [item], fields | context(item)) for item in items]
         else:
-            asked.append((need, items, test))
-    return asked
+            groups.append(Group(need, items, fields))
+    return groups
 
 
 def _mistake(need: Need, verdicts: list[Verdict]) -> tuple[str, str] | None:

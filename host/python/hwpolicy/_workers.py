@@ -72,10 +72,13 @@ def _suited_workers(
     choose_size = min
     if need.routes or need.parts:
         test = {"needs": _collection.joined(need.routes + need.parts), **context}
-        if need.routes and client.judge([test])[0].verdict != "run":
+        verdict = client.judge([test])[0].verdict
+        if need.routes and verdict != "run":
             # Its marks let it run although the machine lacks its cards. It gets all that there are.
-            test["needs"], choose_size = _collection.joined(need.parts), max
-        if client.judge([test])[0].verdict != "run":
+            test["needs"] = _collection.joined(need.parts)
+            verdict = client.judge([test])[0].verdict
+            choose_size = max
+        if verdict != "run":
             return []
         fits = client.request("fits", test={**test, "leading": not need.is_pinned}, sets=sets)
     else:

@@ -124,6 +124,14 @@ impl Judge {
         &self.engine
     }
 
+    /// For an answer that must cover every device: a broken driver may be hiding some.
+    pub(crate) fn check_no_fault(&self) -> Result<(), Error> {
+        match self.machine.faults.first() {
+            Some(fault) => Err(Error::Undecided(text::printable(&fault.to_string()).into())),
+            None => Ok(()),
+        }
+    }
+
     /// Frees the policies' memory, some tens of MiB of address space, until the next question.
     pub(crate) fn rest(&self) {
         self.instances().stop_all();

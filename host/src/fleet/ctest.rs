@@ -15,9 +15,7 @@ const SLOTS: u32 = 100;
 /// # Errors
 /// Those of [`Judge::admitted`], and [`Error::Undecided`] if a driver is broken.
 pub fn ctest_resources(judge: &Judge, test: &Test) -> Result<Value, Error> {
-    if let Some(fault) = judge.machine().faults.first() {
-        return Err(Error::Undecided(fault.to_string()));
-    }
+    judge.check_no_fault()?;
     let mut gpus = Vec::new();
     for index in judge.admitted(test)? {
         gpus.push(json!({"id": index.to_string(), "slots": SLOTS}));

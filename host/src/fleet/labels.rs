@@ -29,9 +29,7 @@ pub struct Labels {
 impl Labels {
     /// A machine with a fault has none, since its devices are not known.
     pub fn of(judge: &Judge) -> Result<Self, Error> {
-        if let Some(fault) = judge.machine().faults.first() {
-            return Err(Error::Undecided(fault.to_string()));
-        }
+        judge.check_no_fault()?;
         let mut devices = Vec::new();
         for (device, key) in judge.hardware()?.into_iter().zip(judge.name_devices("key")?) {
             devices.push((device.platform, kind_of(device, &key)));

@@ -1,7 +1,7 @@
 //! The jobs that a policy can take on.
 
 /// One of the WIT's exported interfaces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Describe,
     Admit,

@@ -32,8 +32,10 @@ pub fn apply(catalogue: &mut Catalogue, settings: &Settings) -> Result<(), Probl
         return Ok(());
     }
     let mut words = Words::of_standard(catalogue);
-    arch::add_all(catalogue, &archs)?;
-    words.note_architectures(catalogue);
+    if !archs.is_empty() {
+        arch::add_all(catalogue, &archs)?;
+        words.note_architectures(catalogue);
+    }
     model::add_all(catalogue, &models, &mut words)?;
     for (alias, model) in aliases {
         if let Err(problem) = add_alias(catalogue, &alias, &model, &mut words) {

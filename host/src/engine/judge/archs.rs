@@ -7,7 +7,6 @@ use crate::engine::config::Targets;
 use crate::error::Error;
 use crate::machine::{Device, MAX_DEVICES, Machine};
 use crate::sandbox::requests::Test;
-use crate::text::printable;
 use crate::value::Fields;
 
 /// How one architecture fares.
@@ -92,9 +91,7 @@ impl Engine {
     /// device of unknown architecture.
     pub fn archs_of(&self, machine: Machine, needs: &str) -> Result<Vec<ArchVerdict>, Error> {
         let judge = self.judge_other(machine)?;
-        if let Some(fault) = judge.machine.faults.first() {
-            return Err(Error::Undecided(printable(&fault.to_string()).into()));
-        }
+        judge.check_no_fault()?;
         let targets = if self.config().has_targets() { Some(self.targets()?) } else { None };
         let mut samples = judge.first_of_each_arch(needs)?;
         if let Some(targets) = targets {

@@ -1,5 +1,7 @@
 //! Keeps a policy that loops from spending its whole allowance on every test of a batch.
 
+use std::collections::BTreeMap;
+
 use crate::engine::policy::Policy;
 use crate::error::{Exhausted, Failure};
 use crate::sandbox::Role;
@@ -13,14 +15,12 @@ const MAX_OUT_OF_MEMORY_IN_A_ROW: usize = 16;
 /// How often each policy has looped on a single test of one batch.
 #[derive(Default)]
 pub(super) struct Loops {
-    /// Only for those that have.
-    records: Vec<Record>,
+    /// By the policy's position and role. A policy has no record until it loops.
+    records: BTreeMap<(usize, Role), Record>,
 }
 
-/// Of one policy in one role.
+#[derive(Default)]
 struct Record {
-    position: usize,
-    role: Role,
     out_of_fuel: usize,
     out_of_memory_in_a_row: usize,
 }
@@ -34,10 +34,8 @@ impl Loops {
         tests: usize,
         call: impl FnOnce() -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let is_its =
-            |record: &&mut Record| record.position == policy.position && record.role == role;
-        let record = self.records.iter_mut().find(is_its);
-        if let Some(record) = &record {
+        let key = (policy.position, role);
+        if let Some(record) = self.records.get(&key) {
             record.check(policy)?;
         }
         let answer = call();
@@ -47,13 +45,8 @@ impl Loops {
             Err(_) if tests > 1 => return answer,
             Err(failure) => failure.exhausted(),
         };
-        if let Some(record) = record {
-            record.count(exhausted);
-        } else if exhausted.is_some() {
-            let position = policy.position;
-            let mut record = Record { position, role, out_of_fuel: 0, out_of_memory_in_a_row: 0 };
-            record.count(exhausted);
-            self.records.push(record);
+        if exhausted.is_some() || self.records.contains_key(&key) {
+            self.records.entry(key).or_default().count(exhausted);
         }
         answer
     }

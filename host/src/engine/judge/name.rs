@@ -47,6 +47,7 @@ impl Judge {
     }
 
     fn name_inputs(&self, scheme: &str, inputs: &[NameInput<'_>]) -> Result<Vec<Fields>, Error> {
+        // A policy that failed to describe the machine is reported before an unknown scheme is.
         self.world()?;
         let scheme = self.declared_spelling(scheme)?;
         let mut named: Vec<Option<Fields>> = vec![None; inputs.len()];

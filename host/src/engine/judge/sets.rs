@@ -9,7 +9,8 @@ use crate::sandbox::requests::Test;
 
 /// Up to this many sets of one size, all are tried. That covers every size of 13 devices.
 const MAX_COMBINATIONS: usize = 2016;
-/// No real machine has more devices. Trying every size takes their number to the fourth power.
+/// No real machine has more devices. The time to try every size grows with the fourth power of
+/// their number, so a larger machine is searched by halving.
 const MAX_DEVICES_FOR_EVERY_SIZE: usize = 72;
 /// On a larger machine, the sizes that are still tried one by one.
 const MAX_SMALL_SIZE: usize = 16;

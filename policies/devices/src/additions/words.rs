@@ -36,9 +36,10 @@ impl Words {
         self.standard.contains_key(&word) || self.own.all.contains_key(&word)
     }
 
-    /// Makes a word stand for a model. Returns false if it is not to be had.
+    /// Makes a word stand for a model. Returns false if the word is taken.
     ///
-    /// A word that came after the first release is to be had, since the project may have had it first.
+    /// A standard word that came after the first release does not count as taken, since the project's
+    /// configuration may be older than it.
     pub fn claim(&mut self, word: &str, model: &'static str) -> bool {
         let folded = fold(word);
         if self.own.all.contains_key(&folded) {

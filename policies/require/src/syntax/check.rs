@@ -86,6 +86,7 @@ impl Check {
             }
         }
         // The answer is the same throughout if the list has none of the numbers, or all of them.
+        // Both ends are included, and adding one to `most` could overflow.
         let has_all = listed.len() as u64 > bounds.most - bounds.least;
         if listed.is_empty() || has_all { at_least } else { Truth::Unknown }
     }

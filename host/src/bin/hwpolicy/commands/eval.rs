@@ -35,7 +35,7 @@ pub struct Args {
     context: TestContext,
 }
 
-/// With this name, clap takes the list for one value.
+/// clap would read a field of type `Vec` as an option that repeats. Under an alias it is one value.
 type Indices = Vec<u32>;
 
 impl Args {

@@ -47,7 +47,7 @@ pub use engine::judge::{
 };
 pub use error::{Error, Failure, Mistake, Refusal};
 pub use input::{parse_toml, read_text};
-pub use machine::{Device, Fault, Machine, Platform};
+pub use machine::{Device, Fact, Facts, Fault, Machine, Platform};
 pub use platform::probe::Probe;
 pub use sandbox::answers::Outcome;
 pub use sandbox::requests::{MarkRequest, PlanRequest, Test};

@@ -2,6 +2,7 @@
 //!
 //! This is plain data. Nothing here reads a file, a variable or a driver.
 
+mod facts;
 #[path = "../sdk-src/platforms.rs"]
 pub(crate) mod list;
 mod platform;
@@ -16,11 +17,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Mistake;
 
+pub use facts::{Fact, Facts};
 pub use platform::Platform;
 
 /// Most devices in one machine. The largest real one has about 64.
 pub(crate) const MAX_DEVICES: usize = 1024;
-/// The longest name, architecture, UUID or partition of a device.
+/// The longest name, architecture, UUID, partition or fact of a device.
 const MAX_TEXT_BYTES: usize = 1024;
 
 /// A machine's accelerators. The default has none. docs/machines.md gives its JSON form.
@@ -51,6 +53,8 @@ pub struct Machine {
     pub faults: Vec<Fault>,
     /// What is worth knowing and changes no verdict, such as a GPU with no driver.
     pub notes: Vec<String>,
+    /// What is known of the host itself, such as `cpu_arch` and `ram_mib`.
+    pub facts: Facts,
 }
 
 impl Machine {
@@ -120,7 +124,7 @@ impl fmt::Display for Fault {
     }
 }
 
-/// Declares [`Device`] from a list of its facts. Each becomes an `Option`, and is left out of JSON
+/// Declares [`Device`] from a list of its keys. Each becomes an `Option`, and is left out of JSON
 /// when it is unknown.
 macro_rules! device {
     ($($(#[$attribute:meta])+ $key:ident: $type:ty,)+) => {
@@ -133,12 +137,15 @@ macro_rules! device {
             /// Whose runtime drives it.
             pub platform: Platform,
             $($(#[$attribute])+ #[serde(skip_serializing_if = "Option::is_none")] pub $key: Option<$type>,)+
+            /// Its health, its use and the like, such as `recovery_action` and `processes`.
+            #[serde(default, skip_serializing_if = "Facts::is_empty")]
+            pub facts: Facts,
         }
 
         impl Device {
             /// A device of which nothing else is known.
             pub fn new(platform: Platform) -> Self {
-                Self { platform, $($key: None,)+ }
+                Self { platform, $($key: None,)+ facts: Facts::default() }
             }
         }
     };

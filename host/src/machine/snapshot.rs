@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::facts::{self, Facts};
 use super::{Device, Fault, MAX_DEVICES, MAX_TEXT_BYTES, Machine, Platform};
 use crate::error::Mistake;
 use crate::text;
@@ -30,13 +31,17 @@ pub(super) struct Snapshot {
     faults: Vec<Fault>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
+    /// What is known of the host itself.
+    #[serde(default, skip_serializing_if = "Facts::is_empty")]
+    facts: Facts,
 }
 
 /// Serialises as a snapshot.
 impl Serialize for Machine {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { devices, env, driver, faults, notes } = self.clone();
-        Snapshot { format: FORMAT, devices, env, driver, faults, notes }.serialize(serializer)
+        let Self { devices, env, driver, faults, notes, facts } = self.clone();
+        Snapshot { format: FORMAT, devices, env, driver, faults, notes, facts }
+            .serialize(serializer)
     }
 }
 
@@ -56,13 +61,14 @@ impl Machine {
             );
             return Err(Mistake::new(message).at(file));
         }
-        let Snapshot { devices, env, driver, faults, notes, .. } =
+        let Snapshot { devices, env, driver, faults, notes, facts, .. } =
             serde_json::from_str(json).map_err(|error| explain(&error, json, file))?;
-        Ok(Self { devices, env, driver, faults, notes })
+        Ok(Self { devices, env, driver, faults, notes, facts })
     }
 
-    /// Refuses devices that cannot exist, and puts PCI ids in lower case.
-    pub(crate) fn check_devices(&mut self) -> Result<(), Mistake> {
+    /// Refuses devices and facts that cannot exist, and puts PCI ids in lower case.
+    pub(crate) fn check(&mut self) -> Result<(), Mistake> {
+        self.facts.check(facts::OF_MACHINE, facts::OF_DEVICE).map_err(Mistake::new)?;
         let count = self.devices.len();
         if count.max(self.faults.len()) > MAX_DEVICES {
             return Err(Mistake::new(format!(
@@ -120,7 +126,7 @@ fn check_device(device: &Device, device_count: usize) -> Result<(), String> {
             return Err(format!("links: there is no device {link}; indices run from 0 to {last}"));
         }
     }
-    Ok(())
+    device.facts.check(facts::OF_DEVICE, facts::OF_MACHINE)
 }
 
 fn is_pci_id(text: &str) -> bool {

@@ -37,7 +37,7 @@ fn read(json: &str, file: &str) -> Result<Machine, Mistake> {
 
 /// Refuses what no machine can be, and puts PCI ids in lower case.
 pub(crate) fn checked(mut machine: Machine) -> Result<Machine, Mistake> {
-    machine.check_devices()?;
+    machine.check()?;
     for variable in machine.env.keys() {
         if let Some(meant) = misspelt(variable) {
             let cause = format!("env: no runtime reads `{variable}`; did you mean `{meant}`?");

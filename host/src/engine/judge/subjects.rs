@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::engine::config::{Config, Section};
-use crate::machine::{Device, Machine};
+use crate::machine::{Device, Fact, Facts, Machine};
 use crate::platform::visibility::View;
 use crate::sandbox::World;
 use crate::sandbox::requests::{Pairs, Subject};
@@ -17,6 +17,7 @@ pub fn world(config: &Config, machine: &Machine, view: &View, expect: Option<&st
         itertools::izip!(&machine.devices, &view.hidden_by, supplied)
     {
         let mut facts = snapshot_keys(device);
+        facts.extend(open_facts(&device.facts));
         if let Some(cause) = hidden_by {
             facts.push(text("hidden_by", cause));
         }
@@ -45,7 +46,7 @@ fn supplied_on_devices(config: &Config, machine: &Machine) -> Vec<Section> {
 }
 
 fn machine_facts(config: &Config, machine: &Machine, expect: Option<&str>) -> Pairs {
-    let mut facts = Vec::new();
+    let mut facts = open_facts(&machine.facts);
     for (platform, version) in &machine.driver {
         facts.push(text(format!("driver.{platform}"), version));
     }
@@ -62,8 +63,23 @@ fn machine_facts(config: &Config, machine: &Machine, expect: Option<&str>) -> Pa
 /// A device's facts by their keys in a snapshot. They are taken from its JSON, so that a new key
 /// reaches policies with no further code.
 fn snapshot_keys(device: &Device) -> Pairs {
-    let Ok(Json::Object(object)) = serde_json::to_value(device) else { return Vec::new() };
+    let Ok(Json::Object(mut object)) = serde_json::to_value(device) else { return Vec::new() };
+    object.remove("facts");
     object.into_iter().map(|(key, json)| (key, value(json))).collect()
+}
+
+/// The WIT has no nested values, so each becomes `facts.KEY`.
+fn open_facts(facts: &Facts) -> Pairs {
+    let mut pairs = Vec::new();
+    for (key, fact) in facts.iter() {
+        let value = match fact {
+            Fact::Flag(flag) => Value::Flag(*flag),
+            Fact::Integer(integer) => Value::Integer(*integer),
+            Fact::Text(text) => Value::Text(text.clone()),
+        };
+        pairs.push((format!("facts.{key}"), value));
+    }
+    pairs
 }
 
 fn value(json: Json) -> Value {

@@ -32,7 +32,8 @@ pub const MTML: Fake =
 const VENDORS: &[Fake] = &[NVML, LEVEL_ZERO, DCMI, MTML];
 
 impl Scratch {
-    /// Puts a fake on the loader's path. `lacking` leaves out the function that counts devices.
+    /// Puts a fake on the loader's path. `lacking` leaves out the function that counts devices, and
+    /// `older` has the functions of an earlier release.
     pub fn driver(self, fake: Fake, behaviour: &str) -> Self {
         let mut cc = Command::new("cc");
         cc.args(["-shared", "-fPIC", "-Wall", "-Werror"]);
@@ -40,6 +41,7 @@ impl Scratch {
             cc.arg("-isystem").arg(tools::path("vendors/include"));
         }
         cc.args(behaviour.contains("lacking").then_some("-DLACKING"));
+        cc.args(behaviour.contains("older").then_some("-DOLDER"));
         cc.arg(repository().join("tests/drivers").join(fake.source));
         Ran::of(cc.arg("-o").arg(self.path(fake.library))).exits(0);
         let folder = self.path("");

@@ -129,7 +129,6 @@ fn a_tools_complaint_is_a_fault() {
             format!("Unable to determine the device handle for GPU2: Unknown Error\n{CSV}"),
             2,
         ),
-        ("nvidia-smi-csv", CSV.replace("23034 MiB", "[GPU is lost]"), 1),
         ("rocminfo", "Unable to open /dev/kfd read-write: Permission denied\n".into(), 0),
     ] {
         let machine = import(format, &text).exits(0).says("probe failed").json();
@@ -163,4 +162,111 @@ fn what_cannot_be_read_names_the_line() {
     ] {
         import(format, &text).exits(2).says(hint);
     }
+}
+
+/// The facts of a GPU that has these further elements.
+fn xml_facts(elements: &str) -> Value {
+    let gpu = format!("<gpu><product_name>NVIDIA L4</product_name>{elements}</gpu>");
+    devices("nvidia-smi-xml", &format!("<nvidia_smi_log>{gpu}</nvidia_smi_log>"))[0]["facts"]
+        .clone()
+}
+
+#[test]
+fn xml_gives_a_gpus_health() {
+    let process = |kind| format!("<process_info><type>{kind}</type></process_info>");
+    let processes = format!("<processes>{}</processes>", ["C", "G", "M+C"].map(process).concat());
+    for (elements, facts) in [
+        ("<gpu_recovery_action>None</gpu_recovery_action>", json!({"recovery_action": "none"})),
+        ("<gpu_recovery_action>Drain and Reset</gpu_recovery_action>", json!({"recovery_action": "drain"})),
+        ("<gpu_reset_status><reset_required>Yes</reset_required></gpu_reset_status>", json!({"recovery_action": "reset"})),
+        ("<temperature><gpu_temp>GPU requires reset</gpu_temp></temperature>", json!({"recovery_action": "reset"})),
+        (
+            "<remapped_rows><remapped_row_pending>No</remapped_row_pending>
+             <remapped_row_failure>Yes</remapped_row_failure></remapped_rows>",
+            json!({"remap_failed": true, "remap_pending": false}),
+        ),
+        ("<retired_pages><pending_retirement>Yes</pending_retirement></retired_pages>", json!({"remap_pending": true})),
+        (
+            "<ecc_errors><volatile><sram_correctable>9</sram_correctable>
+             <sram_uncorrectable_parity>1</sram_uncorrectable_parity>
+             <dram_uncorrectable>2</dram_uncorrectable></volatile>
+             <aggregate><dram_uncorrectable>50</dram_uncorrectable></aggregate></ecc_errors>",
+            json!({"ecc_uncorrected": 3}),
+        ),
+        ("<ecc_errors><volatile><double_bit><total>4</total></double_bit></volatile></ecc_errors>", json!({"ecc_uncorrected": 4})),
+        ("<fabric><state>Completed</state><status>Success</status></fabric>", json!({"fabric": "completed"})),
+        ("<fabric><state>Completed</state><status>Timeout</status></fabric>", json!({"fabric": "failed"})),
+        ("<compute_mode>Exclusive_Process</compute_mode>", json!({"compute_mode": "exclusive"})),
+        (
+            "<clocks_event_reasons><clocks_event_reason_gpu_idle>Not Active</clocks_event_reason_gpu_idle>
+             <clocks_event_reason_hw_thermal_slowdown>Active</clocks_event_reason_hw_thermal_slowdown>
+             </clocks_event_reasons>",
+            json!({"throttle_reasons": 0x40}),
+        ),
+        (&processes, json!({"processes": 2})),
+        // Nothing of a process is recorded, or taken for the tool's own words.
+        (
+            "<processes><process_info><process_name>GPU is lost</process_name></process_info></processes>",
+            json!({"processes": 1}),
+        ),
+        ("<processes>N/A</processes><fabric><state>N/A</state></fabric>", Value::Null),
+        ("<fan_speed>Unknown Error</fan_speed><compute_mode>Unknown Error</compute_mode>", Value::Null),
+    ] {
+        assert_eq!(xml_facts(elements), facts, "{elements}");
+    }
+}
+
+#[test]
+fn an_instance_has_its_gpus_health_and_its_own_processes() {
+    let ids = |id| format!("<gpu_instance_id>{id}</gpu_instance_id>");
+    let xml = format!(
+        "<nvidia_smi_log><cuda_version>12.2</cuda_version><gpu><compute_mode>Prohibited</compute_mode>
+         <mig_devices><mig_device>{}</mig_device><mig_device>{}</mig_device></mig_devices>
+         <processes><process_info>{}</process_info></processes></gpu></nvidia_smi_log>",
+        ids(1),
+        ids(2),
+        ids(2)
+    );
+    let machine = import("nvidia-smi-xml", &xml).exits(0).json();
+    let facts = |processes| json!({"compute_mode": "prohibited", "processes": processes});
+    assert_eq!(column(machine["devices"].clone(), "facts"), json!([facts(0), facts(1)]));
+    assert_eq!(machine["facts"], json!({"driver_cuda": "12.2"}));
+}
+
+#[test]
+fn a_sick_gpu_keeps_its_row_of_csv() {
+    for (columns, values, facts) in [
+        ("pstate", "[GPU requires reset]", json!({"recovery_action": "reset"})),
+        ("memory.total", "[GPU requires reset]", json!({"recovery_action": "reset"})),
+        ("gpu_recovery_action", "Reboot", json!({"recovery_action": "reboot"})),
+        ("memory.total", "[GPU is lost]", json!({"error": "nvidia-smi says: GPU is lost"})),
+        ("memory.total", "[Unknown Error]", json!({"error": "nvidia-smi says: [Unknown Error]"})),
+        ("fan.speed, compute_mode", "[Unknown Error], [Insufficient Permissions]", Value::Null),
+        ("fabric.state, fabric.status", "Not Started, N/A", json!({"fabric": "not-started"})),
+        (
+            "remapped_rows.failure, retired_pages.pending",
+            "1, No",
+            json!({"remap_failed": true, "remap_pending": false}),
+        ),
+        ("ecc.errors.uncorrected.volatile.total", "7", json!({"ecc_uncorrected": 7})),
+        (
+            "clocks_event_reasons.active, pcie.link.width.current",
+            "0x0000000000000048, 8",
+            json!({"throttle_reasons": 0x48, "pcie_width": 8}),
+        ),
+    ] {
+        let blanks = vec!["[N/A]"; columns.split(',').count()].join(", ");
+        let csv = format!("name, {columns}\nL4, {values}\nL4, {blanks}\n");
+        for saved in [csv.clone(), csv.replace('\n', "\r\n")] {
+            let found = column(devices("nvidia-smi-csv", &saved), "facts");
+            assert_eq!(found, json!([facts, null]), "{csv}");
+        }
+    }
+}
+
+#[test]
+fn a_gpu_in_mig_mode_whose_instances_are_not_listed_is_partitioned() {
+    let csv = "name, memory.total [MiB], mig.mode.current\nNVIDIA A30, 24576 MiB, Enabled\n";
+    let scratch = Scratch::new().machine(import("nvidia-smi-csv", csv).exits(0).json());
+    scratch.run("eval 'partitioned and memory >= 24GB'").exits(0);
 }

@@ -1,4 +1,5 @@
-/* Eight H100s in two NVLink sets of four, unless FAKE_CUDA says `mig`, `unlike` or `unified`. */
+/* Eight H100s in two NVLink sets of four, unless FAKE_CUDA says `mig`, `unlike`, `unified` or
+ * `turing`. Other words make GPU 1 sick or busy; the functions at the end list them. */
 #define FAKE_VARIABLE "FAKE_CUDA"
 #include "fake.h"
 #include <nvml.h>
@@ -61,12 +62,14 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci) {
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
   if (is("unified")) return NVML_ERROR_NOT_SUPPORTED;
   unsigned long long total = is_instance(device) ? 40448 : is_l4(device) ? 23034 : 81559;
-  *memory = (nvmlMemory_t){.total = total * MIB, .free = (total - 559) * MIB, .used = 559 * MIB};
+  /* Another container's processes are not listed, and only the memory shows them. */
+  unsigned long long used = is("neighbour") && number(device) == 1 ? 30000 : 559;
+  *memory = (nvmlMemory_t){.total = total * MIB, .free = (total - used) * MIB, .used = used * MIB};
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor) {
-  int capability = is_l4(device) ? 89 : is("unified") ? 121 : 90;
+  int capability = is("turing") ? 75 : is_l4(device) ? 89 : is("unified") ? 121 : 90;
   *major = capability / 10, *minor = capability % 10;
   return NVML_SUCCESS;
 }
@@ -112,4 +115,127 @@ nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t a, nvmlDevice_t b, nvmlGpuP2PCa
   int linked = kind == NVML_P2P_CAPS_INDEX_NVLINK && !is("unlike") && number(a) / 4 == number(b) / 4;
   *status = linked ? NVML_P2P_STATUS_OK : NVML_P2P_STATUS_NOT_SUPPORTED;
   return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) {
+  *version = 13000;
+  return NVML_SUCCESS;
+}
+
+/* Health. */
+
+static int has(nvmlDevice_t device, const char *state) { return is(state) && number(device) == (is("mig") ? 0 : 1); }
+
+/* How each query ends. With `count-calls` it also leaves a line in a file. */
+static nvmlReturn_t answered(nvmlDevice_t device) {
+  if (is("count-calls")) {
+    FILE *calls = fopen("calls", "a");
+    fprintf(calls, "%u\n", number(device));
+    fclose(calls);
+  }
+  if (is("unsupported")) return NVML_ERROR_NOT_SUPPORTED;
+  if (is("refused")) return NVML_ERROR_NO_PERMISSION;
+  if (is("unexplained")) return NVML_ERROR_UNKNOWN;
+  if (has(device, "fell-off")) return NVML_ERROR_GPU_IS_LOST;
+  return has(device, "wedged") ? NVML_ERROR_RESET_REQUIRED : NVML_SUCCESS;
+}
+
+static void fill_fabric(nvmlDevice_t device, nvmlGpuFabricState_t *state, nvmlReturn_t *status) {
+  *state = is_l4(device) || is("turing")    ? NVML_GPU_FABRIC_STATE_NOT_SUPPORTED
+           : has(device, "fabric-waiting")  ? NVML_GPU_FABRIC_STATE_NOT_STARTED
+           : has(device, "fabric-joining")  ? NVML_GPU_FABRIC_STATE_IN_PROGRESS
+                                            : NVML_GPU_FABRIC_STATE_COMPLETED;
+  *status = has(device, "fabric-failed") ? NVML_ERROR_INSUFFICIENT_RESOURCES : NVML_SUCCESS;
+}
+
+static nvmlReturn_t throttling(nvmlDevice_t device, unsigned long long *reasons) {
+  *reasons = has(device, "throttled") ? nvmlClocksThrottleReasonHwSlowdown : nvmlClocksEventReasonGpuIdle;
+  return answered(device);
+}
+
+#ifdef OLDER
+nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *fabric) {
+  fill_fabric(device, &fabric->state, &fabric->status);
+  return answered(device);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *reasons) {
+  return throttling(device, reasons);
+}
+#else
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *fabric) {
+  if (fabric->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  fill_fabric(device, &fabric->state, &fabric->status);
+  return answered(device);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *reasons) {
+  return throttling(device, reasons);
+}
+#endif
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields) {
+  if (count != 1 || fields->fieldId != NVML_FI_DEV_GET_GPU_RECOVERY_ACTION) abort();
+  fields->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+  /* Only the low half of the union means anything. */
+  fields->value.ullVal = ~0ull;
+  fields->value.uiVal = has(device, "ask-reset")    ? NVML_GPU_RECOVERY_ACTION_GPU_RESET
+                        : has(device, "ask-reboot") ? NVML_GPU_RECOVERY_ACTION_NODE_REBOOT
+                        : has(device, "ask-drain")  ? NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET
+                        : has(device, "ask-p2p")    ? NVML_GPU_RECOVERY_ACTION_DRAIN_P2P
+                        : has(device, "ask-newer")  ? 9
+                                                    : NVML_GPU_RECOVERY_ACTION_NONE;
+  fields->nvmlReturn = is("older") ? NVML_ERROR_INVALID_ARGUMENT : NVML_SUCCESS;
+  return answered(device);
+}
+
+nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected, unsigned *uncorrected,
+                                       unsigned *pending, unsigned *failed) {
+  if (is("turing") || is("mig")) return NVML_ERROR_NOT_SUPPORTED;
+  *corrected = *uncorrected = 5;
+  *pending = has(device, "remap-pending"), *failed = has(device, "remap-failed");
+  return answered(device);
+}
+
+nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, nvmlEnableState_t *pending) {
+  if (!is("turing")) return NVML_ERROR_NOT_SUPPORTED;
+  *pending = has(device, "remap-pending") ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
+  return answered(device);
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type,
+                                         nvmlEccCounterType_t counter, unsigned long long *count) {
+  int is_recent_and_uncorrected = type == NVML_MEMORY_ERROR_TYPE_UNCORRECTED && counter == NVML_VOLATILE_ECC;
+  *count = !is_recent_and_uncorrected ? 40 : has(device, "ecc") ? 2 : 0;
+  return answered(device);
+}
+
+nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode) {
+  *mode = has(device, "prohibited")  ? NVML_COMPUTEMODE_PROHIBITED
+          : has(device, "exclusive") ? NVML_COMPUTEMODE_EXCLUSIVE_PROCESS
+                                     : NVML_COMPUTEMODE_DEFAULT;
+  return answered(device);
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *list) {
+  if (*count || list) abort();
+  int is_busy = is_instance(device) ? is("busy") && number(device) == 99 : has(device, "busy");
+  *count = is_busy ? 3 : 0;
+  nvmlReturn_t code = answered(device);
+  return code == NVML_SUCCESS && is_busy ? NVML_ERROR_INSUFFICIENT_SIZE : code;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned *lanes) {
+  *lanes = has(device, "narrow") ? 4 : 16;
+  return answered(device);
+}
+
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned *lanes) {
+  *lanes = 16;
+  return answered(device);
+}
+
+nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *mode) {
+  *mode = has(device, "vgpu") ? NVML_GPU_VIRTUALIZATION_MODE_VGPU : NVML_GPU_VIRTUALIZATION_MODE_NONE;
+  return answered(device);
 }

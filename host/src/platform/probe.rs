@@ -5,6 +5,7 @@ pub(super) mod cause;
 pub(super) mod error;
 pub(crate) mod evidence;
 pub(super) mod ffi;
+pub(super) mod host;
 pub(super) mod library;
 pub(super) mod report;
 
@@ -175,6 +176,9 @@ impl Probe {
                 started.push((platform, self.start(platform, &context, &installed)));
             }
         }
+        // Without libraries, another root holds a copy of some other machine's files.
+        let is_this_machine = self.loads_libraries || self.root == Path::new("/");
+        machine.facts = host::facts(&self.root, is_this_machine);
         let bus = Bus::read(&self.root);
         for (platform, pending) in started {
             let mut report = match pending {
@@ -201,9 +205,10 @@ impl Probe {
     /// If a probe started this process, it reads one driver, answers and exits. Otherwise it
     /// returns at once.
     pub fn serve_if_child() {
-        child::serve_if_asked(|platform, root| {
+        child::serve_if_asked(|platform, root, wants_facts| {
             let driver = &vendor(platform.parse().ok()?).driver;
             let report = driver.report(&Context { root, env: &recorded_env(), is_child: true });
+            let report = if wants_facts { report } else { report.without_device_facts() };
             serde_json::to_vec(&report).ok()
         });
     }
@@ -305,6 +310,7 @@ fn add(machine: &mut Machine, platform: Platform, mut report: Report) {
     if let Some(version) = report.driver {
         machine.driver.insert(platform, version);
     }
+    machine.facts.add(report.facts);
     for message in report.faults.into_iter().take(MAX_FAULTS) {
         machine.faults.push(Fault::new(platform, message));
     }

@@ -15,8 +15,12 @@ use std::time::{Duration, Instant};
 
 use crate::sync::lock;
 
-/// The first argument of a child. The number changes with the shape of a report.
+/// The first argument of a child. A library and its helper may be of different releases, so this
+/// never changes. What a later release wants of a child follows in further arguments, which an
+/// earlier child ignores.
 const REQUEST: &str = "--probe-child-1";
+/// Asks for the machine's and the devices' `facts`, which the first release would refuse.
+const WITH_FACTS: &str = "facts";
 const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
 /// Children that were killed and had not yet ended. A stuck driver can outlast any signal.
@@ -46,7 +50,7 @@ impl Child {
         lock(&UNREAPED).retain_mut(is_running);
         let (socket, childs_end) = UnixStream::pair()?;
         let mut command = Command::new(helper);
-        command.args([REQUEST, platform]).arg(root);
+        command.args([REQUEST, platform]).arg(root).arg(WITH_FACTS);
         command.stdin(OwnedFd::from(childs_end)).stdout(Stdio::null()).stderr(Stdio::null());
         for variable in hidden_variables {
             command.env_remove(variable);
@@ -105,19 +109,20 @@ fn is_running(process: &mut process::Child) -> bool {
 }
 
 /// If [`Child::start`] started this process, answers with what `probe` gives and exits. `probe` gets
-/// the platform and the root, and gives `None` if it knows no such platform.
+/// the platform, the root and whether facts are wanted, and gives `None` if it knows no such platform.
 #[expect(clippy::exit, reason = "a child exists only to answer")]
-pub fn serve_if_asked(probe: impl FnOnce(&str, &Path) -> Option<Vec<u8>>) {
+pub fn serve_if_asked(probe: impl FnOnce(&str, &Path, bool) -> Option<Vec<u8>>) {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().unwrap_or_default() != REQUEST {
         return;
     }
     let platform = arguments.next().unwrap_or_default();
     let root = arguments.next().unwrap_or_default();
+    let wants_facts = arguments.any(|argument| argument == WITH_FACTS);
     let Ok(mut socket) = detach() else {
         process::exit(1);
     };
-    let Some(mut line) = probe(&platform.to_string_lossy(), Path::new(&root)) else {
+    let Some(mut line) = probe(&platform.to_string_lossy(), Path::new(&root), wants_facts) else {
         process::exit(1);
     };
     line.push(b'\n');

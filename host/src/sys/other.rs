@@ -61,5 +61,5 @@ pub mod child {
 
     pub fn reap_all(_: Duration) {}
 
-    pub fn serve_if_asked(_: impl FnOnce(&str, &Path) -> Option<Vec<u8>>) {}
+    pub fn serve_if_asked(_: impl FnOnce(&str, &Path, bool) -> Option<Vec<u8>>) {}
 }

@@ -1,6 +1,7 @@
 //! The values that `nvidia-smi` prints, whether in XML or CSV.
 
 mod csv;
+mod health;
 mod xml;
 
 use itertools::Itertools;
@@ -23,13 +24,15 @@ const FAILURES: &[&str] = &[
     "unable to determine the device handle",
     "no devices were found",
 ];
-/// What it prints in place of a value when the GPU is broken.
-const BROKEN_VALUES: &[&str] = &["gpu is lost", "requires reset", "unknown error", "err!"];
+/// What it prints in place of a value when the driver failed, for a cause that it does not name.
+const UNEXPLAINED_ERRORS: &[&str] = &["unknown error", "err!"];
+/// And for one that it does.
+const EXPLAINED_ERRORS: &[&str] = &["gpu is lost", "requires reset"];
 /// What it prints in place of a value that a healthy GPU does not have.
 const MISSING_VALUES: &[&str] =
     &["n/a", "not supported", "insufficient permissions", "function not found", "deprecated"];
 
-/// A fact of a device that the tool can print.
+/// A key of a device that the tool can print.
 #[derive(Clone, Copy)]
 enum Field {
     Name,
@@ -100,6 +103,10 @@ fn is_missing(value: &str) -> bool {
     value.trim().is_empty() || mentions(value, MISSING_VALUES)
 }
 
+fn is_complaint(value: &str) -> bool {
+    mentions(value, UNEXPLAINED_ERRORS) || mentions(value, EXPLAINED_ERRORS)
+}
+
 /// Makes a fault of each of the tool's complaints, and gives the rest of the text. A line that is
 /// taken out leaves a blank one, so that line numbers stay true.
 fn take_failures(text: &str, machine: &mut Machine) -> String {
@@ -118,22 +125,21 @@ fn take_failures(text: &str, machine: &mut Machine) -> String {
     rest
 }
 
-/// Adds a device with these values, or a fault if one of them says that it is broken. The error
-/// names a value that cannot be read.
+/// Adds a device with these values. The error names a value that cannot be read.
 fn add_device(
     machine: &mut Machine,
     mut device: Device,
     values: &[(Field, &str)],
 ) -> Result<(), String> {
-    for (_, value) in values {
-        if mentions(value, BROKEN_VALUES) {
-            let message = format!("a GPU reports {:.100}", value.trim());
-            machine.faults.push(Fault::new(Platform::Cuda, message));
-            return Ok(());
-        }
-    }
     for &(field, value) in values {
         let value = value.trim();
+        if is_complaint(value) {
+            // A GPU that works can always say what it is, whereas a sensor may fail by itself.
+            if mentions(value, UNEXPLAINED_ERRORS) && device.facts.get("error").is_none() {
+                device.facts.set("error", format!("nvidia-smi says: {value:.100}"));
+            }
+            continue;
+        }
         if !is_missing(value) && field.set(&mut device, value).is_none() {
             return Err(format!("`{value:.60}` is not {}", field.expected()));
         }
@@ -149,7 +155,7 @@ fn finish(machine: &mut Machine, driver_version: Option<&str>) {
     {
         machine.driver.insert(Platform::Cuda, version.trim().into());
     }
-    if !machine.devices.iter().map(|device| &device.name).all_equal() {
+    if !machine.devices.iter().filter_map(|device| device.name.as_ref()).all_equal() {
         machine.notes.push(format!(
             "cuda: {}, and are in the PCI bus's order, which may not be CUDA's",
             Cause::GpusDiffer

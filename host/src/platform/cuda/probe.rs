@@ -158,3 +158,22 @@ fn mig_profile(name: &str) -> Option<String> {
     let (_, profile) = name.split_once("MIG ")?;
     Some(profile.to_owned())
 }
+
+/// `12.8` for 12080, which is how both libraries give the newest CUDA that the driver runs.
+fn cuda_version(number: i32) -> Option<String> {
+    if number < 1000 {
+        return None;
+    }
+    Some(format!("{}.{}", number / 1000, number % 1000 / 10))
+}
+
+/// The name of a `nvmlComputeMode_t` or a `CUcomputemode`, which are numbered alike.
+fn compute_mode(number: i32) -> Option<&'static str> {
+    match number {
+        0 => Some("default"),
+        // The first is for one thread, and the second for one process.
+        1 | 3 => Some("exclusive"),
+        2 => Some("prohibited"),
+        _ => None,
+    }
+}

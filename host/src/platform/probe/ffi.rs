@@ -134,3 +134,14 @@ pub fn optional<T>(result: Result<T, CallError>, harmless: &[i32]) -> Result<Opt
         Err(error) => Err(error),
     }
 }
+
+/// The result of a call or, if the library is too old to have that function, of the `older` one.
+pub fn or_older<T>(
+    result: Result<T, CallError>,
+    older: impl FnOnce() -> Result<T, CallError>,
+) -> Result<T, CallError> {
+    match result {
+        Err(CallError::NoSuchFunction { .. }) => older(),
+        other => other,
+    }
+}

@@ -4,10 +4,10 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use crate::machine::Device;
+use crate::machine::{Device, Facts};
 
-/// A probe's child sends this as JSON. If you change its shape, raise the number in
-/// `sys::child::REQUEST`.
+/// A probe's child sends this as JSON, perhaps to a library of another release. So a new field needs
+/// a default.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     /// Their links are indices into this list.
@@ -21,9 +21,20 @@ pub struct Report {
     pub idle: Option<String>,
     /// Whether the library has applied the visibility variable already.
     pub is_masked: bool,
+    /// What the driver tells of the whole machine.
+    #[serde(default)]
+    pub facts: Facts,
 }
 
 impl Report {
+    /// For a library of the first release, which refuses a device that has `facts`.
+    pub fn without_device_facts(mut self) -> Self {
+        for device in &mut self.devices {
+            device.facts = Facts::default();
+        }
+        self
+    }
+
     /// A report of one fault and no devices.
     pub fn failed(message: impl Display) -> Self {
         Self { faults: vec![message.to_string()], ..Self::default() }

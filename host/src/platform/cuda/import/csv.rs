@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
+use super::health::{self, Place};
 use super::{Field, add_device, finish, is_missing, take_failures};
 use crate::machine::{Device, Machine, Platform};
 use crate::platform::import::BadLine;
 
-/// The columns that become facts. Any others are allowed, and ignored.
+/// The columns that become a device's keys. `health` reads more, and any others are allowed.
 const COLUMNS: &[(&str, Field)] = &[
     ("name", Field::Name),
     ("gpu_name", Field::Name),
@@ -97,6 +98,10 @@ fn line_of(record: &StringRecord, text: &str) -> usize {
 }
 
 fn add_gpu(machine: &mut Machine, header: &Header, row: &Row) -> Result<(), BadLine> {
+    let mut device = Device::new(Platform::Cuda);
+    let find =
+        |place: &Place| place.columns.iter().filter_map(|name| header.cell(row, name)).collect();
+    device.facts = health::facts(find, row.cells.iter());
     if let Some(mode) = header.cell(row, "mig.mode.current")
         && mode.eq_ignore_ascii_case("enabled")
     {
@@ -104,6 +109,7 @@ fn add_gpu(machine: &mut Machine, header: &Header, row: &Row) -> Result<(), BadL
         let note =
             format!("cuda: GPU {index} is in MIG mode, and CSV lists no instances; XML does");
         machine.notes.push(note);
+        device.partition = Some("MIG".into());
     }
     let mut values = Vec::new();
     for &(name, field) in COLUMNS {
@@ -111,8 +117,7 @@ fn add_gpu(machine: &mut Machine, header: &Header, row: &Row) -> Result<(), BadL
             values.push((field, value));
         }
     }
-    add_device(machine, Device::new(Platform::Cuda), &values)
-        .map_err(|message| BadLine::new(row.line, message))
+    add_device(machine, device, &values).map_err(|message| BadLine::new(row.line, message))
 }
 
 impl Header {

@@ -1,5 +1,7 @@
 //! `nvidia-smi -q -x`.
 
+mod facts;
+
 use std::fmt::Display;
 
 use roxmltree::{Document, Node, ParsingOptions};
@@ -13,14 +15,14 @@ use crate::text::line_of;
 /// The parser recurses, so deep nesting could overflow the stack. Real output is 7 deep.
 const MAX_DEPTH: usize = 32;
 
-/// The facts that a GPU shares with its MIG instances, by their paths under `<gpu>`.
-const SHARED_FACTS: &[(&str, Field)] = &[
+/// The keys that a GPU shares with its MIG instances, by their paths under `<gpu>`.
+const SHARED_KEYS: &[(&str, Field)] = &[
     ("product_name", Field::Name),
     ("pci/pci_device_id", Field::PciId),
     ("pci/pci_bus_id", Field::PciAddress),
 ];
-/// The facts that each device has for itself, whether it is a `<gpu>` or an instance.
-const DEVICE_FACTS: &[(&str, Field)] = &[
+/// The keys that each device has for itself, whether it is a `<gpu>` or an instance.
+const DEVICE_KEYS: &[(&str, Field)] = &[
     ("uuid", Field::Uuid),
     ("fb_memory_usage/total", Field::Memory),
     ("fb_memory_usage/free", Field::FreeMemory),
@@ -71,6 +73,11 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
         let note = format!("cuda: the driver has {attached:.20} GPUs, and the file lists {listed}");
         machine.notes.push(note);
     }
+    if let Some(version) = value_at(root, "cuda_version")
+        && version.starts_with(|c: char| c.is_ascii_digit())
+    {
+        machine.facts.set("driver_cuda", format!("{version:.20}"));
+    }
     finish(&mut machine, value_at(root, "driver_version"));
     Ok(machine)
 }
@@ -85,17 +92,21 @@ fn add_gpu(machine: &mut Machine, index: usize, gpu: Node<'_, '_>) -> Result<(),
         Some(list) => list.children().filter(Node::is_element).collect(),
         None => Vec::new(),
     };
+    let mut whole = Device::new(Platform::Cuda);
+    whole.facts = facts::of_gpu(gpu);
     if instances.is_empty() {
         let mode = value_at(gpu, "mig_mode/current_mig").unwrap_or_default();
         if mode.eq_ignore_ascii_case("enabled") {
             machine.notes.push(format!("cuda: GPU {index} {}", Cause::NoMigInstances));
             return Ok(());
         }
-        let values = [values_of(gpu, SHARED_FACTS), values_of(gpu, DEVICE_FACTS)].concat();
-        return add_device(machine, Device::new(Platform::Cuda), &values);
+        let values = [values_of(gpu, SHARED_KEYS), values_of(gpu, DEVICE_KEYS)].concat();
+        whole.facts.set_known("processes", facts::process_count(gpu, None));
+        return add_device(machine, whole, &values);
     }
     for instance in instances {
-        let mut device = Device::new(Platform::Cuda);
+        let mut device = whole.clone();
+        device.facts.set_known("processes", facts::process_count(gpu, Some(instance)));
         device.partition = Some("MIG".into());
         device.parent = value_at(gpu, "uuid").map(runtime_uuid);
         if let Some(gpu_instance) = value_at(instance, "gpu_instance_id")
@@ -103,7 +114,7 @@ fn add_gpu(machine: &mut Machine, index: usize, gpu: Node<'_, '_>) -> Result<(),
         {
             device.instance = Some(format!("{gpu_instance}/{compute_instance}"));
         }
-        let values = [values_of(gpu, SHARED_FACTS), values_of(instance, DEVICE_FACTS)].concat();
+        let values = [values_of(gpu, SHARED_KEYS), values_of(instance, DEVICE_KEYS)].concat();
         add_device(machine, device, &values)?;
     }
     Ok(())
@@ -124,9 +135,9 @@ fn value_at<'a>(start: Node<'a, '_>, path: &str) -> Option<&'a str> {
     if is_missing(text) { None } else { Some(text) }
 }
 
-fn values_of<'a>(element: Node<'a, '_>, facts: &[(&str, Field)]) -> Vec<(Field, &'a str)> {
+fn values_of<'a>(element: Node<'a, '_>, keys: &[(&str, Field)]) -> Vec<(Field, &'a str)> {
     let mut values = Vec::new();
-    for &(path, field) in facts {
+    for &(path, field) in keys {
         if let Some(value) = value_at(element, path) {
             values.push((field, value));
         }

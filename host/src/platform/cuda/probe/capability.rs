@@ -23,6 +23,11 @@ impl Capability {
         format!("sm_{}{}", self.major, self.minor)
     }
 
+    /// From Ampere on, a GPU replaces bad memory by remapping rows. Earlier ones retire pages.
+    pub fn remaps_rows(self) -> bool {
+        self.major >= 8
+    }
+
     /// The number of multiprocessors in a GPU with this many CUDA cores, which is all that NVML
     /// tells of a whole GPU. `None` for an architecture that we do not know.
     pub fn multiprocessors(self, cores: u32) -> Option<u32> {

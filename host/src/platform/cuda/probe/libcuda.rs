@@ -3,7 +3,7 @@
 //! No call here makes a context. But once a process has called `cuInit`, its forks cannot use CUDA,
 //! so only a probe's child comes here.
 
-use super::{Capability, mig_profile};
+use super::{Capability, compute_mode, cuda_version, mig_profile};
 use crate::machine::{Device, Platform};
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::error::{CallError, ProbeError};
@@ -18,6 +18,7 @@ const NO_DEVICE: i32 = 100;
 // Values of `CUdevice_attribute`.
 const MULTIPROCESSOR_COUNT: i32 = 16;
 const INTEGRATED: i32 = 18;
+const COMPUTE_MODE: i32 = 20;
 const CAPABILITY_MAJOR: i32 = 75;
 const CAPABILITY_MINOR: i32 = 76;
 
@@ -40,6 +41,7 @@ type Gpu = i32;
 vendor_api! {
     struct Cuda, codes explained by meaning;
     fn init = cuInit(flags: u32);
+    fn cuda_version = cuDriverGetVersion() -> (version: i32);
     fn count = cuDeviceGetCount() -> (count: i32);
     fn gpu = cuDeviceGet(gpu: &mut Gpu, ordinal: i32);
     fn name = cuDeviceGetName(name: &mut TextBuffer<256>, length: i32, gpu: Gpu);
@@ -59,6 +61,7 @@ pub fn read(library: Library) -> Result<Report, ProbeError> {
         Err(error) => return Err(error.into()),
     }
     let mut report = Report::default();
+    report.facts.set_known("driver_cuda", cuda.cuda_version().ok().and_then(cuda_version));
     for ordinal in 0..plausible_count(cuda.count()?)? {
         match cuda.device(ordinal.cast_signed()) {
             Ok(device) => report.devices.push(device),
@@ -84,6 +87,9 @@ impl Cuda {
         if self.attribute(INTEGRATED, gpu)? == 1 {
             device.integrated = Some(true);
         }
+
+        let mode = self.attribute(COMPUTE_MODE, gpu).ok();
+        device.facts.set_known("compute_mode", mode.and_then(compute_mode));
 
         let mut bytes = 0;
         self.total_memory(&mut bytes, gpu)?;

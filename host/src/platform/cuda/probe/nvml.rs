@@ -1,15 +1,15 @@
 //! Lists NVIDIA's GPUs through NVML, which makes no context and ignores `CUDA_VISIBLE_DEVICES`.
 
 mod api;
+mod health;
 
-use std::fs;
-
-use super::{Capability, mig_profile};
+use super::{Capability, cuda_version, mig_profile};
 use crate::machine::{Device, Platform};
 use crate::platform::probe::Context;
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::error::{CallError, ProbeError};
 use crate::platform::probe::ffi::{Handle, optional, plausible_count, read_text};
+use crate::platform::probe::host::Meminfo;
 use crate::platform::probe::library::Library;
 use crate::platform::probe::report::{self, Report, Unlinked};
 use api::{HARMLESS, Memory, Nvml};
@@ -43,6 +43,7 @@ impl Nvml {
     fn report(&self, context: &Context<'_>) -> Result<Report, ProbeError> {
         let version = read_text(|version, length| self.driver_version(version, length));
         let mut report = Report { driver: version.unwrap_or_default(), ..Report::default() };
+        report.facts.set_known("driver_cuda", self.cuda_version().ok().and_then(cuda_version));
         let count = plausible_count(self.count()?)?;
         if count == 0 {
             report.idle = Some("the driver lists no GPU".into());
@@ -88,11 +89,13 @@ impl Nvml {
             None => None,
         };
         device.arch = capability.map(Capability::arch);
+        device.facts = self.health(gpu, capability);
 
         if let Some((api::MIG_ENABLED, _pending)) = optional(self.mig_mode(gpu), HARMLESS)? {
             return self.instances_of(gpu, &device);
         }
 
+        device.facts.set_known("processes", self.process_count(gpu));
         if let Some(cores) = optional(self.cores(gpu), HARMLESS)?
             && let Some(capability) = capability
         {
@@ -128,7 +131,7 @@ impl Nvml {
         Ok(instances)
     }
 
-    /// An instance shares its GPU's architecture, PCI id and PCI address.
+    /// An instance shares its GPU's architecture, PCI id, PCI address and health.
     fn describe_instance(&self, instance: Handle, parent: &Device) -> Result<Device, CallError> {
         let mut device = parent.clone();
         device.parent = parent.uuid.clone();
@@ -140,6 +143,7 @@ impl Nvml {
             device.name = Some(name);
         }
         device.uuid = self.uuid_of(instance)?;
+        device.facts.set_known("processes", self.process_count(instance));
         set_memory(&mut device, optional(self.memory(instance), HARMLESS)?);
         if let Some(attributes) = optional(self.attributes(instance), HARMLESS)? {
             device.units = Some(attributes.multiprocessors);
@@ -183,15 +187,8 @@ fn set_memory(device: &mut Device, memory: Option<Memory>) {
 
 /// For a GPU that shares the machine's RAM.
 fn set_system_memory(device: &mut Device, context: &Context<'_>) {
-    let meminfo = fs::read_to_string(context.root.join("proc/meminfo")).unwrap_or_default();
-    device.memory_mib = meminfo_mib(&meminfo, "MemTotal:");
-    device.free_memory_mib = meminfo_mib(&meminfo, "MemAvailable:");
+    let meminfo = Meminfo::read(context.root);
+    device.memory_mib = meminfo.total_mib();
+    device.free_memory_mib = meminfo.available_mib();
     device.integrated = Some(true);
-}
-
-/// Reads a line such as `MemTotal:  125442396 kB`.
-fn meminfo_mib(meminfo: &str, key: &str) -> Option<u32> {
-    let value = meminfo.lines().find_map(|line| line.strip_prefix(key))?;
-    let kib: u64 = value.split_whitespace().next()?.parse().ok()?;
-    report::mib(kib << 10)
 }

@@ -1,5 +1,7 @@
 //! The parts of `nvml.h` that the probe uses.
 
+use std::ffi::c_void;
+
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::ffi::{Chars, Handle, TextBuffer, vendor_api};
 
@@ -7,8 +9,11 @@ use crate::platform::probe::ffi::{Chars, Handle, TextBuffer, vendor_api};
 pub const NOT_SUPPORTED: i32 = 3;
 pub const NO_PERMISSION: i32 = 4;
 pub const NOT_FOUND: i32 = 6;
+pub const INSUFFICIENT_SIZE: i32 = 7;
 pub const DRIVER_NOT_LOADED: i32 = 9;
 pub const FUNCTION_NOT_FOUND: i32 = 13;
+pub const GPU_IS_LOST: i32 = 15;
+pub const RESET_REQUIRED: i32 = 16;
 pub const BLOCKED_BY_SYSTEM: i32 = 17;
 pub const NO_GPU: i32 = 28;
 
@@ -19,6 +24,10 @@ pub const MIG_ENABLED: u32 = 1;
 pub const P2P_OVER_NVLINK: u32 = 2;
 pub const P2P_STATUS_OK: u32 = 0;
 pub const P2P_STATUS_UNKNOWN: u32 = 6;
+pub const FIELD_RECOVERY_ACTION: u32 = 230;
+pub const UNCORRECTED_ERRORS: u32 = 1;
+/// Counts errors since the driver was loaded, and not over the GPU's life.
+pub const VOLATILE_COUNTER: u32 = 0;
 
 fn meaning(code: i32) -> Option<&'static str> {
     let words = match code {
@@ -27,8 +36,8 @@ fn meaning(code: i32) -> Option<&'static str> {
         DRIVER_NOT_LOADED => Cause::ModuleNotLoadedOrStub.words(),
         10 => "the driver timed out",
         11 => "the kernel found an interrupt fault",
-        15 => Cause::GpuLost.words(),
-        16 => Cause::NeedsReset.words(),
+        GPU_IS_LOST => Cause::GpuLost.words(),
+        RESET_REQUIRED => Cause::NeedsReset.words(),
         BLOCKED_BY_SYSTEM => "the operating system blocks access to the GPU",
         18 => Cause::VersionsDiffer.words(),
         27 => "the system is not ready",
@@ -71,6 +80,56 @@ pub struct Attributes {
     _memory_mb: u64,
 }
 
+/// `nvmlFieldValue_t`.
+#[derive(Default)]
+#[repr(C)]
+pub struct FieldValue {
+    id: u32,
+    _scope: u32,
+    _timestamp: i64,
+    _latency: i64,
+    _value_type: u32,
+    /// The call succeeds even if the field cannot be read. This says whether it was.
+    pub code: i32,
+    /// The low half of a union, which holds all of a small integer of any type.
+    pub value: u32,
+    _high_half: u32,
+}
+
+impl FieldValue {
+    pub fn asking_for(id: u32) -> Self {
+        // A library that leaves the struct alone has not read the field.
+        Self { id, code: NOT_SUPPORTED, ..Self::default() }
+    }
+}
+
+/// `nvmlGpuFabricInfo_t`.
+#[derive(Default)]
+#[repr(C)]
+pub struct FabricInfo {
+    _cluster_uuid: [u8; 16],
+    /// A `nvmlReturn_t`. It means something only once the state is "completed".
+    pub status: i32,
+    _clique_id: u32,
+    pub state: u8,
+}
+
+/// `nvmlGpuFabricInfo_v2_t`.
+#[repr(C)]
+pub struct VersionedFabricInfo {
+    /// The caller says which struct it passes: its size, with its version in the top 8 bits.
+    _version: u32,
+    pub info: FabricInfo,
+    _health_mask: u32,
+}
+
+impl Default for VersionedFabricInfo {
+    fn default() -> Self {
+        let version = size_of::<Self>() as u32 | (2 << 24);
+        Self { _version: version, info: FabricInfo::default(), _health_mask: 0 }
+    }
+}
+
 // A `device` here is a GPU or a MIG instance.
 vendor_api! {
     struct Nvml, codes explained by meaning;
@@ -92,4 +151,20 @@ vendor_api! {
     fn gpu_instance_id = nvmlDeviceGetGpuInstanceId(instance: Handle) -> (id: u32);
     fn compute_instance_id = nvmlDeviceGetComputeInstanceId(instance: Handle) -> (id: u32);
     fn p2p_status = nvmlDeviceGetP2PStatus(gpu: Handle, other: Handle, kind: u32) -> (status: u32);
+
+    fn cuda_version = nvmlSystemGetCudaDriverVersion_v2() -> (version: i32);
+    fn fields = nvmlDeviceGetFieldValues(gpu: Handle, count: i32, fields: &mut FieldValue);
+    fn remapped_rows = nvmlDeviceGetRemappedRows(gpu: Handle)
+        -> (corrected: u32, uncorrected: u32, is_pending: u32, has_failed: u32);
+    fn retirement_pending = nvmlDeviceGetRetiredPagesPendingStatus(gpu: Handle) -> (is_pending: u32);
+    fn ecc_errors = nvmlDeviceGetTotalEccErrors(gpu: Handle, kind: u32, counter: u32) -> (count: u64);
+    fn fabric = nvmlDeviceGetGpuFabricInfoV(gpu: Handle) -> (fabric: VersionedFabricInfo);
+    fn old_fabric = nvmlDeviceGetGpuFabricInfo(gpu: Handle) -> (fabric: FabricInfo);
+    fn compute_mode = nvmlDeviceGetComputeMode(gpu: Handle) -> (mode: i32);
+    fn processes = nvmlDeviceGetComputeRunningProcesses_v3(device: Handle, count: &mut u32, list: Option<&mut c_void>);
+    fn throttling = nvmlDeviceGetCurrentClocksEventReasons(gpu: Handle) -> (reasons: u64);
+    fn old_throttling = nvmlDeviceGetCurrentClocksThrottleReasons(gpu: Handle) -> (reasons: u64);
+    fn pcie_width = nvmlDeviceGetCurrPcieLinkWidth(gpu: Handle) -> (lanes: u32);
+    fn pcie_max_width = nvmlDeviceGetMaxPcieLinkWidth(gpu: Handle) -> (lanes: u32);
+    fn virtualization = nvmlDeviceGetVirtualizationMode(gpu: Handle) -> (mode: u32);
 }

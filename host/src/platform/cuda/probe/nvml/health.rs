@@ -1,0 +1,123 @@
+//! Reads a GPU's `facts` through NVML, in ten calls with its processes.
+//!
+//! A query that fails leaves its fact unknown, unless the driver answers that the GPU is lost or needs
+//! a reset. That is then a fact too.
+
+use super::api::{self, FabricInfo, FieldValue, Nvml};
+use crate::machine::{Fact, Facts};
+use crate::platform::cuda::probe::{Capability, compute_mode};
+use crate::platform::probe::error::CallError;
+use crate::platform::probe::ffi::{Handle, or_older};
+
+/// The facts of one GPU, as they are read.
+#[derive(Default)]
+struct Readings {
+    facts: Facts,
+}
+
+impl Readings {
+    /// The answer to a query, if there is one.
+    fn answer<T>(&mut self, result: Result<T, CallError>) -> Option<T> {
+        match result {
+            Ok(answer) => return Some(answer),
+            Err(error) if error.is_any_of(&[api::RESET_REQUIRED]) => {
+                self.facts.set("recovery_action", "reset");
+            }
+            Err(error) if error.is_any_of(&[api::GPU_IS_LOST]) => {
+                self.facts.set("error", error.to_string());
+            }
+            Err(_) => {}
+        }
+        None
+    }
+
+    /// Records the answer to a query as `convert` gives it.
+    fn record<T, F: Into<Fact>>(
+        &mut self,
+        key: &str,
+        result: Result<T, CallError>,
+        convert: impl FnOnce(T) -> Option<F>,
+    ) {
+        let fact = self.answer(result).and_then(convert);
+        self.facts.set_known(key, fact);
+    }
+
+    fn record_count(&mut self, key: &str, result: Result<impl TryInto<i64>, CallError>) {
+        self.record(key, result, |count| count.try_into().ok());
+    }
+}
+
+impl Nvml {
+    /// All that a GPU's MIG instances share with it.
+    pub(super) fn health(&self, gpu: Handle, capability: Option<Capability>) -> Facts {
+        let mut readings = Readings::default();
+        let mut field = FieldValue::asking_for(api::FIELD_RECOVERY_ACTION);
+        let asked = self.fields(gpu, 1, &mut field);
+        readings.record("recovery_action", asked, |()| recovery_action(&field));
+
+        if capability.is_some_and(|capability| !capability.remaps_rows()) {
+            let is_pending = self.retirement_pending(gpu);
+            readings.record("remap_pending", is_pending, |flag| Some(flag != 0));
+        } else if let Some((_, _, is_pending, has_failed)) =
+            readings.answer(self.remapped_rows(gpu))
+        {
+            readings.facts.set("remap_pending", is_pending != 0);
+            readings.facts.set("remap_failed", has_failed != 0);
+        }
+        let errors = self.ecc_errors(gpu, api::UNCORRECTED_ERRORS, api::VOLATILE_COUNTER);
+        readings.record_count("ecc_uncorrected", errors);
+
+        let fabric = self.fabric(gpu).map(|versioned| versioned.info);
+        readings.record("fabric", or_older(fabric, || self.old_fabric(gpu)), fabric_state);
+        readings.record("compute_mode", self.compute_mode(gpu), compute_mode);
+        readings.record("virtualization", self.virtualization(gpu), virtualization);
+
+        let reasons = or_older(self.throttling(gpu), || self.old_throttling(gpu));
+        readings.record_count("throttle_reasons", reasons);
+        readings.record_count("pcie_width", self.pcie_width(gpu));
+        readings.record_count("pcie_max_width", self.pcie_max_width(gpu));
+        readings.facts
+    }
+
+    /// Of a GPU or a MIG instance. We offer no room for the list, so we never learn whose they are.
+    pub(super) fn process_count(&self, device: Handle) -> Option<i64> {
+        let mut count = 0;
+        match self.processes(device, &mut count, None) {
+            Ok(()) => Some(count.into()),
+            Err(error) if error.is_any_of(&[api::INSUFFICIENT_SIZE]) => Some(count.max(1).into()),
+            Err(_) => None,
+        }
+    }
+}
+
+/// The name of a `nvmlDeviceGpuRecoveryAction_t`.
+fn recovery_action(field: &FieldValue) -> Option<String> {
+    let name = match (field.code, field.value) {
+        (0, 0) => "none",
+        (0, 1) | (api::RESET_REQUIRED, _) => "reset",
+        (0, 2) => "reboot",
+        // The first drains only the traffic to its peers, and the second ends in a reset.
+        (0, 3 | 4) => "drain",
+        (0, newer) => return Some(format!("number {newer}")),
+        _ => return None,
+    };
+    Some(name.into())
+}
+
+/// `None` for a GPU that has no fabric to join. Its cluster's UUID tells nothing, since that is zero
+/// on a healthy machine that is not part of a cluster.
+fn fabric_state(fabric: FabricInfo) -> Option<&'static str> {
+    match (fabric.state, fabric.status) {
+        (1, _) => Some("not-started"),
+        (2, _) => Some("in-progress"),
+        (3, 0) => Some("completed"),
+        (3, api::NOT_SUPPORTED) => None,
+        (3, _) => Some("failed"),
+        _ => None,
+    }
+}
+
+/// The name of a `nvmlGpuVirtualizationMode_t`.
+fn virtualization(mode: u32) -> Option<&'static str> {
+    ["none", "pass-through", "vgpu", "host-vgpu", "host-vsga"].get(mode as usize).copied()
+}

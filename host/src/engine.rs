@@ -14,6 +14,7 @@ use itertools::Itertools;
 
 use crate::error::{Error, Failure, Mistake};
 use crate::machine::{Device, Machine};
+use crate::sandbox::answers::Problem;
 use crate::sandbox::{LogLine, Role, Sandbox, StandardPolicy};
 use crate::value::Fields;
 use config::{Config, Section};
@@ -150,6 +151,17 @@ impl Engine {
 
     fn with_role(&self, role: Role) -> impl DoubleEndedIterator<Item = &Policy> {
         self.policies().iter().filter(move |policy| policy.has_role(role))
+    }
+
+    /// A policy's refusal of `request`, placed in the configuration if it blames a supplied fact.
+    fn mistake(&self, policy: &Policy, problem: &Problem, request: &str) -> Mistake {
+        let mistake = policy.mistake(problem, request);
+        match problem.setting() {
+            Some(key) if key.starts_with("set.") => {
+                mistake.at(self.config.supplied.place(key).unwrap_or("--set"))
+            }
+            _ => mistake,
+        }
     }
 
     /// Every name of one kind that some policy knows.

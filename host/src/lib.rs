@@ -42,8 +42,8 @@ pub use engine::Engine;
 pub use engine::config::{Config, Plugin};
 pub use engine::inspect::Inspection;
 pub use engine::judge::{
-    ArchVerdict, DeviceSummary, Diagnosis, Finding, Group, Health, Judge, Mark, Marking, Plan,
-    Verdict,
+    Ailment, ArchVerdict, Checkup, DeviceHealth, DeviceSummary, Diagnosis, Finding, Group, Health,
+    Judge, Mark, Marking, Plan, Verdict,
 };
 pub use error::{Error, Failure, Mistake, Refusal};
 pub use input::{parse_toml, read_text};

@@ -31,7 +31,7 @@ pub(crate) use program::Program;
 pub(crate) use role::Role;
 pub(crate) use screen::VERSION as INTERFACE_VERSION;
 pub use standard::StandardPolicy;
-pub(crate) use world::World;
+pub(crate) use world::{Remark, World};
 
 use crate::error::Failure;
 use crate::sync::lock;

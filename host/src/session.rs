@@ -4,6 +4,8 @@
 //! so no surface has a rule of its own.
 
 mod answers;
+#[cfg(target_os = "linux")]
+mod holders;
 mod options;
 mod protocol;
 mod request;
@@ -21,7 +23,7 @@ pub use schema::Schema;
 use crate::engine::Engine;
 use crate::engine::config::Config;
 use crate::engine::judge::batch::Batch;
-use crate::engine::judge::{ArchVerdict, Diagnosis, Judge, Marking, Plan};
+use crate::engine::judge::{Ailment, ArchVerdict, Diagnosis, Judge, Marking, Plan};
 use crate::error::{Error, Mistake};
 use crate::fleet::{Coverage, Fleet, Node, ctest_resources};
 use crate::machine::{Fault, Machine};
@@ -245,6 +247,31 @@ impl Session {
         Ok(self.judge()?.machine().faults.clone())
     }
 
+    /// What the policies found wrong with the visible devices, in visible order.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Judge::ailments`].
+    pub fn ailments(&self) -> Result<Vec<Ailment>, Error> {
+        let judge = self.judge()?;
+        let mut ailments = Vec::new();
+        for &device in judge.visible() {
+            ailments.extend(judge.ailments(device)?);
+        }
+        Ok(ailments)
+    }
+
+    /// Checks the machine against [`Config::expect`], if that was given.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge). [`Error::Undecided`] if the machine is not as expected, and
+    /// [`Error::Mistake`] if the expectation is mistyped.
+    pub fn check_expectation(&self) -> Result<(), Error> {
+        match self.judge()?.unmet_expectation()? {
+            Some(reason) => Err(Error::Undecided(reason)),
+            None => Ok(()),
+        }
+    }
+
     /// A diagnosis of each platform, or of the one that the configuration keeps to.
     ///
     /// # Errors
@@ -255,6 +282,8 @@ impl Session {
             MachineSource::Named(_) => None,
         };
         let mut diagnoses = self.judge()?.diagnose(probe);
+        #[cfg(target_os = "linux")]
+        holders::add(&self.pool()?, &mut diagnoses);
         if let Some(only) = self.engine().config().platform {
             diagnoses.retain(|diagnosis| diagnosis.platform == only);
         }

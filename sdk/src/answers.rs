@@ -149,6 +149,13 @@ impl Declaration {
         self
     }
 
+    /// Says that these words are about the whole machine, so that a reason gives each value once.
+    /// Give every subject the same one.
+    pub fn of_machine(mut self) -> Self {
+        self.more.push(("of-machine".into(), true.into()));
+        self
+    }
+
     /// Says that the project's own configuration added these words, so that no define may hide them.
     pub fn configured(mut self) -> Self {
         self.more.push(("configured".into(), true.into()));

@@ -12,7 +12,7 @@ use crate::machine::Vocabulary;
 use crate::value::{Pairs, find};
 use crate::{
     Answer, Exported, Fields, Layout, Machine, MarkRequest, Marking, NameInput, Options,
-    PlanRequest, Problem, Settings, Term, Test, Value, Withheld, fold,
+    PlanRequest, Problem, Settings, Term, Test, Value, Withheld, facts, fold,
 };
 
 /// A device for a [`Harness`].
@@ -32,6 +32,11 @@ impl FakeDevice {
     pub fn probed(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.subject.probed.push((key.into(), value.into()));
         self
+    }
+
+    /// Records one of the snapshot's `facts`, such as `recovery_action`.
+    pub fn recorded(self, key: &str, value: impl Into<Value>) -> Self {
+        self.probed(&format!("{}{key}", facts::PREFIX), value)
     }
 
     /// Attaches an operator's fact.
@@ -81,6 +86,12 @@ impl Harness {
     /// Adds a broken driver.
     pub fn fault(mut self, platform: &str, message: &str) -> Self {
         self.faults.push(FakeDevice::of_kind("fault", platform).probed("message", message));
+        self
+    }
+
+    /// Records one of the machine's own `facts`, such as `cpu_arch`.
+    pub fn recorded(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.facts.push((format!("{}{key}", facts::PREFIX), value.into()));
         self
     }
 

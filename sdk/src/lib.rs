@@ -46,17 +46,21 @@ mod answers;
 #[doc(hidden)]
 pub mod bindings;
 mod export;
+mod facts;
 mod first_words;
 #[doc(hidden)]
 #[cfg(target_family = "wasm")]
 pub mod guest;
 #[cfg(not(target_family = "wasm"))]
 pub mod harness;
+mod health;
 mod machine;
+mod mig;
 mod platforms;
 mod requests;
 mod roles;
 mod settings;
+mod size;
 mod value;
 mod words;
 
@@ -68,11 +72,13 @@ pub use bindings::mark::exports::hwpolicy::policy::mark::{MarkRequest, Marking, 
 pub use bindings::plan::exports::hwpolicy::policy::plan::{Group, Layout, PlanRequest};
 #[doc(hidden)]
 pub use export::Exported;
+pub use facts::{ComputeMode, Fabric, Facts, RecoveryAction};
 pub use first_words::is_first_release_word;
 pub use machine::{Device, Machine, log, warn};
 pub use requests::{NameInput, Options};
 pub use roles::{Admit, Decide, Describe, Mark, Name, Plan, Policy};
 pub use settings::{Setting, Settings};
+pub use size::{Size, Unit};
 pub use value::Fields;
 pub use words::{did_you_mean, fold};
 

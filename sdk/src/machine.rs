@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::bindings::hwpolicy::policy::facts::Subject;
 use crate::value::{Pairs, find};
-use crate::{Description, Term, Value, Withheld};
+use crate::{Description, Facts, Term, Value, Withheld};
 
 /// Where described words come from: the host, or the harness.
 pub(crate) trait Vocabulary {
@@ -22,7 +22,8 @@ pub(crate) trait Vocabulary {
 pub struct Machine {
     subjects: Vec<Subject>,
     visible: Vec<u32>,
-    facts: Pairs,
+    /// The keys that are no single subject's, such as `driver.cuda`.
+    keys: Pairs,
     vocabulary: Box<dyn Vocabulary>,
     /// The values of the words that [`Device::fact`] has read in this call. The host sends a word's
     /// values for all subjects at once, which would be slow to do for each device.
@@ -33,11 +34,11 @@ impl Machine {
     pub(crate) fn new(
         subjects: Vec<Subject>,
         visible: Vec<u32>,
-        facts: Pairs,
+        keys: Pairs,
         vocabulary: impl Vocabulary + 'static,
     ) -> Self {
         let vocabulary = Box::new(vocabulary);
-        Self { subjects, visible, facts, vocabulary, fetched: RefCell::default() }
+        Self { subjects, visible, keys, vocabulary, fetched: RefCell::default() }
     }
 
     /// Values may change from one call to the next, as later policies describe the machine.
@@ -74,29 +75,34 @@ impl Machine {
 
     /// The version of a platform's driver.
     pub fn driver(&self, platform: &str) -> Option<&str> {
-        find(&self.facts, &format!("driver.{platform}")).as_text()
+        find(&self.keys, &format!("driver.{platform}")).as_text()
     }
 
     /// A recorded variable, such as `CUDA_VISIBLE_DEVICES`.
     pub fn env(&self, variable: &str) -> Option<&str> {
-        find(&self.facts, &format!("env.{variable}")).as_text()
+        find(&self.keys, &format!("env.{variable}")).as_text()
+    }
+
+    /// What was recorded of the host itself, such as `cpu_arch`.
+    pub fn facts(&self) -> Facts<'_> {
+        Facts { among: &self.keys }
     }
 
     /// A fact that the operator supplied with `--set` or `[set]`.
     pub fn supplied(&self, key: &str) -> Option<&str> {
-        supplied(&self.facts, key)
+        supplied(&self.keys, key)
     }
 
     /// Every fact that the operator supplied. Keys are [folded](crate::fold).
     pub fn all_supplied(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.facts
+        self.keys
             .iter()
             .filter_map(|(key, value)| Some((key.strip_prefix("set.")?, value.as_text()?)))
     }
 
     /// The requirement of `--expect`.
     pub fn expectation(&self) -> Option<&str> {
-        find(&self.facts, "expect").as_text()
+        find(&self.keys, "expect").as_text()
     }
 
     /// The declaration of a word, if some policy declared it. Use it to refuse a misspelt word in
@@ -171,6 +177,11 @@ impl<'a> Device<'a> {
     /// A snapshot key as recorded, such as `pci_id`; unknown if it is absent.
     pub fn probed(&self, key: &str) -> &'a Value {
         find(&self.subject.probed, key)
+    }
+
+    /// What was recorded of its health and use, and any keys of the operator's own in a snapshot.
+    pub fn facts(&self) -> Facts<'a> {
+        Facts { among: &self.subject.probed }
     }
 
     /// A fact that the operator attached to this device, or else to the machine.

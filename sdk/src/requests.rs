@@ -54,6 +54,12 @@ impl Test {
         self.has_flag("leading")
     }
 
+    /// Whether a lease will show the test only the devices that it needs. Then none is out of its
+    /// reach because another is visible, as a whole GPU may be beside a MIG instance.
+    pub fn is_leased(&self) -> bool {
+        self.has_flag("leased")
+    }
+
     /// Whether the caller wants to know how near a skip is to a run.
     pub fn is_measured(&self) -> bool {
         self.has_flag("measured")
@@ -152,6 +158,11 @@ impl Term {
     /// Whether the project's own configuration added the word.
     pub fn is_configured(&self) -> bool {
         is_true(&self.more, "configured")
+    }
+
+    /// Whether the word is about the whole machine, and so has the same value for every subject.
+    pub fn is_of_machine(&self) -> bool {
+        is_true(&self.more, "of-machine")
     }
 
     /// Whether this version is always two small numbers, so that `90` is a mistake for `9.0`.

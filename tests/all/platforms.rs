@@ -101,7 +101,8 @@ fn libcuda_stands_in_for_a_missing_nvml() {
     let diagnosis = scratch.run("doctor --json --platform cuda").json();
     assert_eq!(diagnosis["found"], json!(["libcuda.so.1"]));
     scratch.run("eval --platform cuda 'L4 and units == 58 and total == 1'").exits(0);
-    for behaviour in ["no-start", "lacking", "absurd", "crash"] {
+    scratch.run("eval --platform cuda 'driver_cuda == 12.8 and not exclusive'").exits(0);
+    for behaviour in ["no-start", "lacking", "absurd", "crash", "prohibited"] {
         Scratch::new().driver(CUDA, behaviour).run("eval --platform cuda cuda").exits(99);
     }
 }

@@ -25,6 +25,19 @@ use crate::{sys, text};
 
 const MAX_TARGETS: usize = 256;
 const MAX_PLUGINS: usize = 16;
+/// The keys that are supplied with no prefix: the machine's own facts, and their words.
+const MACHINE_KEYS: &[&str] = &[
+    "cpu_arch",
+    "os",
+    "ram_mib",
+    "driver_cuda",
+    "ram",
+    "x86_64",
+    "aarch64",
+    "linux",
+    "macos",
+    "windows",
+];
 
 /// The settings of an [`Engine`](crate::Engine). The default needs no file.
 ///
@@ -122,7 +135,7 @@ impl Config {
         self.setting(StandardPolicy::Require, &key, Value::Text(requirement.into()))
     }
 
-    /// Gives a standard policy one setting, as an entry of `[devices]` or `[marks]` does. Nested
+    /// Gives a standard policy one setting, as an entry of `[health]` or `[marks]` does. Nested
     /// tables have dotted keys, as in `models.x1.memory_mib`. It replaces the file's value.
     /// [`Engine::new`](crate::Engine::new) refuses a key or a value that the policy does not take.
     pub fn setting(mut self, policy: StandardPolicy, key: &str, value: Value) -> Self {
@@ -139,10 +152,11 @@ impl Config {
         self
     }
 
-    /// Supplies a fact that no probe can know, such as `sw.cuda`. It replaces the file's value.
+    /// Supplies a fact that no probe can know, such as `sw.cuda`, or one of the host's own in place
+    /// of the recorded one, such as `cpu_arch`. It replaces the file's value.
     ///
     /// # Errors
-    /// If the key is not two or more words with dots between them.
+    /// If the key is neither one of the host's nor two or more words with dots between them.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self, Mistake> {
         let key = supplied_key(key.trim(), FactOf::Machine).map_err(Mistake::new)?;
         self.supplied.replace(key, Value::Text(value.trim().into()));
@@ -264,12 +278,16 @@ fn supplied_key(key: &str, fact_of: FactOf) -> Result<String, String> {
     if !key.split('.').all(is_word) {
         return Err(format!("`{key:.100}` is not a fact's name such as `sw.cuda`"));
     }
-    // Without this rule, `--set cuda=12.8` would be accepted and then never read.
-    if !key.contains('.') {
-        return Err(format!("a supplied fact needs a prefix; did you mean `sw.{key}`?"));
-    }
     let folded = text::fold(key);
-    if fact_of == FactOf::Device && folded.starts_with("sw.") {
+    let is_machine_key = MACHINE_KEYS.contains(&folded.as_str());
+    // Without this rule, `--set cuda=12.8` would be accepted and then never read.
+    if !key.contains('.') && !is_machine_key {
+        return Err(match text::nearest(key, MACHINE_KEYS.iter().copied()) {
+            Some(meant) => format!("`{key}` cannot be supplied; did you mean `{meant}`?"),
+            None => format!("a supplied fact needs a prefix; did you mean `sw.{key}`?"),
+        });
+    }
+    if fact_of == FactOf::Device && (is_machine_key || folded.starts_with("sw.")) {
         return Err(format!("`{key}` is a fact of the whole machine, not of a device"));
     }
     Ok(format!("set.{folded}"))

@@ -3,10 +3,12 @@
 mod admit;
 mod archs;
 pub(crate) mod batch;
+mod checkup;
 mod decide;
 mod devices;
 mod diagnosis;
 mod findings;
+mod health;
 mod instances;
 mod layout;
 mod loops;
@@ -21,8 +23,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use archs::ArchVerdict;
+pub use checkup::{Checkup, DeviceHealth};
 pub use devices::DeviceSummary;
 pub use diagnosis::{Diagnosis, Health};
+pub use health::Ailment;
 pub use layout::{Group, Plan};
 pub use marks::{Mark, Marking};
 pub use verdict::{Finding, Verdict};
@@ -33,7 +37,7 @@ use crate::error::{Error, Failure, Mistake};
 use crate::machine::{Machine, Platform};
 use crate::platform::snapshot;
 use crate::platform::visibility::View;
-use crate::sandbox::answers::Problem;
+use crate::sandbox::answers::Outcome;
 use crate::sandbox::{Role, World};
 use crate::sync::lock;
 use crate::text;
@@ -132,6 +136,16 @@ impl Judge {
         }
     }
 
+    /// Why the machine is not as [`Config::expect`](crate::Config::expect) says, if it is not.
+    pub(crate) fn unmet_expectation(&self) -> Result<Option<String>, Mistake> {
+        let Some(expectation) = &self.engine.config().expect else {
+            return Ok(None);
+        };
+        // On a machine that does not meet the expectation every verdict is undecided, this one too.
+        let verdict = self.eval(expectation.as_str())?;
+        Ok(if verdict.outcome == Outcome::Undecided { Some(verdict.reason) } else { None })
+    }
+
     /// Frees the policies' memory, some tens of MiB of address space, until the next question.
     pub(crate) fn rest(&self) {
         self.instances().stop_all();
@@ -174,17 +188,6 @@ impl Judge {
         }
         Ok(serving)
     }
-
-    /// A policy's refusal, placed in the configuration if it blames a supplied fact.
-    fn mistake(&self, policy: &Policy, problem: &Problem, request: &str) -> Mistake {
-        let mistake = policy.mistake(problem, request);
-        match problem.setting() {
-            Some(key) if key.starts_with("set.") => {
-                mistake.at(self.engine.config().supplied.place(key).unwrap_or("--set"))
-            }
-            _ => mistake,
-        }
-    }
 }
 
 /// Has each describing policy add its words and their values to the world.
@@ -192,7 +195,7 @@ fn describe(engine: &Engine, instances: &mut Instances, world: World) -> Result<
     let mut world = Arc::new(world);
     for policy in engine.with_role(Role::Describe) {
         let (vocabulary, reply) = instances.describe(policy, &world)?;
-        let descriptions = reply.map_err(|problem| policy.mistake(&problem, ""))?;
+        let descriptions = reply.map_err(|problem| engine.mistake(policy, &problem, ""))?;
         let world = Arc::make_mut(&mut world);
         world.declare(policy.position, vocabulary).map_err(|cause| policy.failure(cause))?;
         world.describe(policy.position, descriptions).map_err(|cause| policy.failure(cause))?;

@@ -13,11 +13,12 @@ const SLOTS: u32 = 100;
 /// devices that this test may use.
 ///
 /// # Errors
-/// Those of [`Judge::admitted`], and [`Error::Undecided`] if a driver is broken.
+/// Those of [`Judge::admitted`], and [`Error::Undecided`] if a driver is broken, or every such
+/// device is.
 pub fn ctest_resources(judge: &Judge, test: &Test) -> Result<Value, Error> {
     judge.check_no_fault()?;
     let mut gpus = Vec::new();
-    for index in judge.admitted(test)? {
+    for index in judge.leaving_out_broken(&judge.offered_to(&judge.with_refusals(test)?))? {
         gpus.push(json!({"id": index.to_string(), "slots": SLOTS}));
     }
     Ok(json!({"version": {"major": 1, "minor": 0}, "local": [{"gpus": gpus}]}))

@@ -14,7 +14,7 @@ pub const KUBERNETES_PREFIX: &str = "hwpolicy.feature.node.kubernetes.io/";
 const MAX_VALUE_CHARS: usize = 63;
 
 /// The labels of the machine's largest set of alike visible devices. A withheld device counts, since
-/// it is only reserved: a job with the right labels may use it.
+/// it is only reserved: a job with the right labels may use it. A broken one does not.
 #[derive(Debug)]
 pub struct Labels {
     /// `platform`, and whichever of `arch`, `model` and `part` are known, from general to particular.
@@ -22,22 +22,30 @@ pub struct Labels {
     pub count: usize,
     /// Whether other kinds of device are visible too.
     pub is_mixed: bool,
+    /// Whether a visible device is left out as broken.
+    pub has_broken: bool,
     /// `None` if no device is visible.
     platform: Option<Platform>,
 }
 
 impl Labels {
-    /// A machine with a fault has none, since its devices are not known.
+    /// A machine with a fault has none, since its devices are not known. Nor has one whose devices
+    /// are all broken.
     pub fn of(judge: &Judge) -> Result<Self, Error> {
         judge.check_no_fault()?;
+        let working = judge.leaving_out_broken(judge.visible())?;
+        let has_broken = working.len() < judge.visible().len();
         let mut devices = Vec::new();
         for (device, key) in judge.hardware()?.into_iter().zip(judge.name_devices("key")?) {
-            devices.push((device.platform, kind_of(device, &key)));
+            if working.contains(&device.index) {
+                devices.push((device.platform, kind_of(device, &key)));
+            }
         }
         let mut labels = Self {
             kind: vec![("platform", "cpu".into())],
             count: 0,
             is_mixed: false,
+            has_broken,
             platform: None,
         };
         // Of kinds that are equally many, the first one wins.
@@ -45,7 +53,8 @@ impl Labels {
             let count = devices.iter().filter(|(_, other)| other == kind).count();
             if count > labels.count {
                 let is_mixed = count < devices.len();
-                labels = Self { kind: kind.clone(), count, is_mixed, platform: Some(*platform) };
+                let platform = Some(*platform);
+                labels = Self { kind: kind.clone(), count, is_mixed, has_broken, platform };
             }
         }
         Ok(labels)

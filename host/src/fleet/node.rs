@@ -21,10 +21,11 @@ pub struct Node {
 
 impl Node {
     /// Describes the judge's machine. Each of `features` is a word, such as `fp8` or a define, and
-    /// becomes a label if the machine meets it. Devices that a plugin withholds count too.
+    /// becomes a label if the machine meets it. Devices that a plugin withholds count too, and
+    /// broken ones do not.
     ///
     /// # Errors
-    /// [`Error::Undecided`] if a driver is broken or a feature is unknown here, and
+    /// [`Error::Undecided`] if a driver or every device is broken, or a feature is unknown, and
     /// [`Error::Mistake`] if a feature is not one known word.
     pub fn of(judge: &Judge, features: &[String]) -> Result<Self, Error> {
         let labels = Labels::of(judge)?;
@@ -81,7 +82,9 @@ impl Node {
         // A device file's number is not the device's index, so it is never guessed.
         let gres = match (files, names.slurm_autodetect) {
             (Some(files), _) => format!("Name=gpu File={files} Flags={}", names.slurm_flags),
-            (None, Some(library)) if !self.is_mixed() => format!("AutoDetect={library}"),
+            (None, Some(library)) if !self.is_mixed() && !self.labels.has_broken => {
+                format!("AutoDetect={library}")
+            }
             (None, _) => {
                 return Err(Mistake::new(format!(
                     "Slurm cannot detect just these {count} devices; name their files with --files"

@@ -12,13 +12,13 @@ impl Pool {
     ///
     /// # Errors
     /// [`Error::Mistake`] if CTest names a device that is not visible or is withheld from the test,
-    /// and [`Error::Failure`] for a policy that breaks.
+    /// [`Error::Undecided`] if it names a broken one, and [`Error::Failure`] for a policy that breaks.
     pub fn allocated_by_ctest(&self, test: &Test) -> Result<Lease, Error> {
         let test = self.judge.with_refusals(test)?;
         let count = std::env::var("CTEST_RESOURCE_GROUP_COUNT").unwrap_or_default();
         let devices = match count.parse().unwrap_or(0) {
             // Without a resource file, CTest allocates nothing and the test sees all that it may.
-            0 => self.judge.usable_by(&test),
+            0 => self.judge.leaving_out_broken(&self.judge.offered_to(&test))?,
             groups => allocated(groups, self.judge.visible())?,
         };
         for &device in &devices {
@@ -29,6 +29,11 @@ impl Pool {
                 );
                 return Err(Mistake::new(cause).into());
             }
+        }
+        if let Some(ailment) = self.judge.first_breakage(&devices) {
+            let cause =
+                format!("{ailment}; CTest allocated it, so run `hwpolicy export ctest` again");
+            return Err(Error::Undecided(cause));
         }
         Ok(Lease::new(self.judge.machine(), Locks::none_on(devices))?)
     }

@@ -57,6 +57,11 @@ impl Pool {
         }
         Ok(all)
     }
+
+    /// Like [`occupancy`](Self::occupancy), but it does not make the lock folder only to find it empty.
+    pub(crate) fn occupancy_if_used(&self) -> Result<Vec<Occupancy>, Mistake> {
+        if self.folder.exists() { self.occupancy() } else { Ok(Vec::new()) }
+    }
 }
 
 fn occupant(notice: &Notice) -> Occupant {

@@ -99,10 +99,19 @@ impl Pool {
         let test = request.test.clone().among(offered);
         let verdict = self.judge.eval(test.clone())?;
         if verdict.outcome != Outcome::Run {
-            return Ok(Leased::Denied(verdict));
+            // One MIG instance can put other devices out of CUDA's reach, until a lease hides it.
+            let if_leased = self.judge.eval(test.clone().leased())?;
+            match if_leased.outcome {
+                Outcome::Run => {}
+                Outcome::Skip => return Ok(Leased::Denied(verdict)),
+                Outcome::Undecided => return Ok(Leased::Denied(if_leased)),
+            }
         }
         let sets = self.judge.smallest_sets(&test)?;
         let Some(first) = sets.first() else {
+            if verdict.outcome != Outcome::Run {
+                return Ok(Leased::Denied(verdict));
+            }
             let cause = "no set of devices gives run when it alone is visible";
             return Err(Error::Undecided(cause.into()));
         };
@@ -128,18 +137,18 @@ impl Pool {
         Ok(Leased::Held(lease))
     }
 
-    /// Blocks until every device of the pool is free, and takes them all.
+    /// Blocks until every device of the pool that is not broken is free, and takes them all.
     ///
     /// # Errors
-    /// [`Error::Undecided`] if the time runs out, and [`Error::Mistake`] if the lock folder cannot
-    /// be used.
+    /// [`Error::Undecided`] if the time runs out or all are broken, [`Error::Mistake`] if the lock
+    /// folder cannot be used, and [`Error::Failure`] for a policy that breaks.
     pub fn hold_all(
         &self,
         holder: &str,
         timeout: Duration,
         on_wait: impl FnMut(&Waiting),
     ) -> Result<Hold, Error> {
-        let sets = [self.names.devices()];
+        let sets = [self.judge.leaving_out_broken(&self.names.devices())?];
         let locks = self.acquire(Claim { sets: &sets, shares: None, timeout, holder }, on_wait)?;
         let mut devices = Vec::new();
         for &index in &locks.devices {
@@ -171,7 +180,8 @@ impl Pool {
     /// since a group's variables count visible devices.
     fn group(&self, test: &Test, device: &[u32], shares: u32, share: u32) -> Result<Group, Error> {
         let judge = self.judge.engine().judge_other(showing(self.judge.machine(), device)?)?;
-        let plan = judge.plan(&PlanRequest::new("equal", [shares]).for_test(test.clone()))?;
+        let request = PlanRequest::new("equal", [shares]).option("shared", shares > 1);
+        let plan = judge.plan(&request.for_test(test.clone()))?;
         match plan.groups.into_iter().nth(share as usize) {
             Some(group) => Ok(group),
             None => Err(Mistake::new("the plan has too few groups").into()),

@@ -47,6 +47,7 @@ pub struct Context {
     pub labels: Vec<String>,
     pub among: Option<Vec<u32>>,
     pub is_leading: bool,
+    pub is_leased: bool,
     pub is_measured: bool,
     pub ignores_refusals: bool,
     /// The engine fills this in from the admitting policies' answers.
@@ -103,11 +104,26 @@ impl Test {
         self
     }
 
+    /// For a test that will be shown only the devices that it needs. It is then judged on every
+    /// visible device, though CUDA may list only some of them while a MIG instance is among them.
+    /// [`Judge::fits`](crate::Judge::fits) tells which sets will really do.
+    pub fn leased(mut self) -> Self {
+        self.context_mut().is_leased = true;
+        self
+    }
+
     /// Asks for a skip's `distance` from a run and any `near_miss`, in
     /// [`Verdict::more`](crate::Verdict::more).
     pub fn measured(mut self) -> Self {
         self.context_mut().is_measured = true;
         self
+    }
+
+    /// Judges it as a process that is shown just these devices.
+    pub(crate) fn shown(self, devices: &[u32]) -> Self {
+        let mut test = self.among(devices);
+        test.context_mut().is_leased = false;
+        test
     }
 
     /// Judges the hardware itself, as if no device were withheld.

@@ -26,6 +26,8 @@ pub enum StandardPolicy {
     Marks,
     /// Divides devices.
     Partition,
+    /// Calls a device broken, or warns of it.
+    Health,
 }
 
 struct Embedded {
@@ -60,7 +62,8 @@ macro_rules! embedded {
 
 impl StandardPolicy {
     /// Every one, in the order that they run.
-    pub const ALL: &[Self] = &[Self::Devices, Self::Require, Self::Marks, Self::Partition];
+    pub const ALL: &[Self] =
+        &[Self::Devices, Self::Health, Self::Require, Self::Marks, Self::Partition];
 
     /// Its name in a configuration file and in messages.
     pub fn name(self) -> &'static str {
@@ -97,6 +100,7 @@ impl StandardPolicy {
     fn embedded(self) -> &'static Embedded {
         match self {
             Self::Devices => embedded!("devices": Describe, Name),
+            Self::Health => embedded!("health": Describe),
             Self::Require => embedded!("require": Decide),
             Self::Marks => embedded!("marks": Mark),
             Self::Partition => embedded!("partition": Plan),

@@ -1,6 +1,7 @@
 //! The tables that answer guests' questions: one machine, and what has been described of it.
 
 mod checks;
+mod health;
 
 use std::collections::HashMap;
 
@@ -11,6 +12,7 @@ use super::wit::{self, describe};
 use crate::text::fold;
 use crate::value::{Fields, Value};
 use checks::{check_declaration, check_value, check_word};
+pub(crate) use health::{Remark, Said};
 
 const MAX_WORDS: usize = 65_536;
 
@@ -27,6 +29,8 @@ pub(crate) struct World {
     columns: HashMap<String, Column>,
     declarations: Vec<Declaration>,
     descriptions: Vec<Description>,
+    /// One for each device. The subjects after those have no health.
+    health: Vec<Said>,
 }
 
 #[derive(Clone)]
@@ -70,7 +74,9 @@ struct Given {
 impl World {
     /// `machine` holds the facts that are no single device's.
     pub fn new(subjects: Vec<Subject>, visible: Vec<u32>, machine: Pairs) -> Self {
+        let devices = subjects.iter().filter(|subject| matches!(subject, Subject::Device { .. }));
         Self {
+            health: vec![Said::default(); devices.count()],
             subjects: subjects.into_iter().map(to_wit::subject).collect(),
             visible,
             machine: to_wit::pairs(machine),
@@ -115,7 +121,7 @@ impl World {
         policy: usize,
         Descriptions(descriptions): Descriptions,
     ) -> Result<(), String> {
-        for describe::Description { mut subjects, source, values, .. } in descriptions {
+        for describe::Description { mut subjects, source, mut values, .. } in descriptions {
             for &subject in &subjects {
                 if subject as usize >= self.subjects.len() {
                     return Err(format!("it described device {subject}, which does not exist"));
@@ -123,6 +129,10 @@ impl World {
             }
             subjects.sort_unstable();
             subjects.dedup();
+            let said = Said::take_from(&mut values, policy, |word| self.column(word).is_some())?;
+            if !said.is_empty() {
+                self.add_health(&subjects, &said)?;
+            }
             let description = self.descriptions.len();
             self.descriptions.push(Description { policy, subjects, source });
             for (word, value) in values {
@@ -130,6 +140,23 @@ impl World {
             }
         }
         Ok(())
+    }
+
+    fn add_health(&mut self, subjects: &[u32], said: &Said) -> Result<(), String> {
+        for &subject in subjects {
+            match self.health.get_mut(subject as usize) {
+                Some(so_far) => so_far.add(said),
+                None => {
+                    return Err(format!("it judged the health of {subject}, which is no device"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What was said of a device's health. `None` if there is no such device.
+    pub fn health(&self, device: u32) -> Option<&Said> {
+        self.health.get(device as usize)
     }
 
     fn give(&mut self, word: &str, given: Given) -> Result<(), String> {
@@ -171,10 +198,16 @@ impl World {
         words
     }
 
-    /// A word's value for each subject. All are unknown if no policy declared the word.
+    /// A word's value for each subject. All are unknown if no policy declared the word, unless it
+    /// is `broken`.
     pub(super) fn values(&self, word: &str) -> Vec<wit::Value> {
         let Some((column, declaration)) = self.column(word) else {
-            return vec![wit::Value::Unknown; self.subjects.len()];
+            let mut values = Vec::new();
+            if word.eq_ignore_ascii_case(health::BROKEN) {
+                values.extend(self.health.iter().map(Said::broken_value));
+            }
+            values.resize(self.subjects.len(), wit::Value::Unknown);
+            return values;
         };
         // References, so that a value that is replaced is never copied.
         let mut values = vec![&declaration.otherwise; self.subjects.len()];
@@ -228,7 +261,10 @@ impl World {
     /// The policy that gave a subject its value for a word, and the source that it named. For a value
     /// that is the word's default, they are the declaring policy and an empty text.
     pub fn source(&self, word: &str, subject: u32) -> Option<(usize, &str)> {
-        let (column, declaration) = self.column(word)?;
+        let Some((column, declaration)) = self.column(word) else {
+            let remark = self.health(subject)?.broken.first()?;
+            return (word == health::BROKEN).then_some((remark.policy, ""));
+        };
         for given in column.given.iter().rev() {
             let description = self.descriptions.get(given.description)?;
             if description.subjects.contains(&subject) {

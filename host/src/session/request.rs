@@ -73,6 +73,9 @@ pub struct Eval {
     /// Counts only devices from the first visible one on.
     #[serde(default)]
     leading: bool,
+    /// Judges every MIG instance and whole GPU, for a test that will be shown only those it needs.
+    #[serde(default)]
+    leased: bool,
     /// Adds `findings`.
     #[serde(default)]
     pub explain: bool,
@@ -86,6 +89,9 @@ impl From<Eval> for Test {
         }
         if eval.leading {
             test = test.leading();
+        }
+        if eval.leased {
+            test = test.leased();
         }
         test
     }
@@ -136,7 +142,7 @@ pub struct Marks {
     /// The test's labels, for plugins.
     #[serde(default)]
     labels: Vec<String>,
-    /// As for `eval`. It matters only where a device is withheld.
+    /// As for `eval`. It matters only where a device is withheld or broken.
     #[serde(default)]
     leading: bool,
 }

@@ -9,13 +9,22 @@ use crate::catalogue::{Arch, Catalogue, NEUTRAL_FEATURES, NONE, OwnWords, UNSURE
 use crate::identify::{Identity, probed_partition};
 use crate::target::{capability, runs};
 use crate::vocabulary::{arch_words, model_words, vendor_features};
+use crate::{host, usage};
 
 const KIB: u64 = 1 << 10;
-const MIB: u64 = 1 << 20;
+pub const MIB: u64 = 1 << 20;
 
 /// The snapshot keys that identification reads.
-const IDENTIFYING_KEYS: &[&str] =
-    &["name", "arch", "pci_id", "pci_revision", "partition", "memory_mib", "units"];
+const IDENTIFYING_KEYS: &[&str] = &[
+    "name",
+    "arch",
+    "hardware_arch",
+    "pci_id",
+    "pci_revision",
+    "partition",
+    "memory_mib",
+    "units",
+];
 
 /// How many of the latest products a device is compared with. Like devices stand together in a
 /// machine, and a missed match only costs a second description.
@@ -58,8 +67,8 @@ pub fn descriptions(catalogue: &Catalogue, machine: &Machine) -> Result<Vec<Desc
         describe_model(vendor, &example, own_words, &mut description);
         descriptions.push(description);
     }
-    for device in machine.subjects() {
-        let mut description = recorded(catalogue, machine, device);
+    let of_subjects = machine.subjects().map(|subject| recorded(catalogue, machine, subject));
+    for mut description in of_subjects.chain(host::descriptions(machine)?) {
         remove_hidden_words(own_words, &mut description);
         descriptions.push(description);
     }
@@ -107,7 +116,7 @@ fn describe_model(
 ) {
     let model = identity.model();
     description.set("model", model);
-    let arch = if vendor.reports_archs() { identity.arch() } else { None };
+    let arch = if vendor.reports_archs() { identity.hardware_arch() } else { None };
     let mut model_words = model_words(vendor);
     for (hidden, meant) in &own_words.hiding {
         model_words.retain(|(word, part)| part.model == *meant || fold(word) != *hidden);
@@ -147,9 +156,9 @@ fn describe_arch_name(vendor: &Vendor, identity: &Identity<'_>, description: &mu
     }
 }
 
-/// Sets all that follows from the architecture's row and column in the vendor's tables.
+/// Sets all that follows from the row and column of the chip's own architecture in the vendor's tables.
 fn describe_features(vendor: &Vendor, identity: &Identity<'_>, description: &mut Description) {
-    let listed = identity.arch().and_then(|name| vendor.arch(name));
+    let listed = identity.hardware_arch().and_then(|name| vendor.arch(name));
     let arch = listed.copied().unwrap_or(Arch::unconfirmed(""));
     description.set("warp", unless_zero(arch.warp));
     description.set("shared_memory", size(unless_zero(arch.shared_kib), KIB));
@@ -223,7 +232,10 @@ fn recorded(catalogue: &Catalogue, machine: &Machine, device: Device<'_>) -> Des
     } else if let Some(partition) = probed_partition(device) {
         description.set("partitioned", true);
         description.set("partition", partition);
+    } else if device.error().is_some() {
+        description.set("partitioned", Value::Unknown);
     }
+    usage::describe(device, &mut description);
     if device.probed("integrated") == &Value::Flag(true) {
         description.set("integrated", true);
     }
@@ -243,7 +255,7 @@ fn size(count: Option<u32>, unit: u64) -> Value {
 }
 
 /// The leading numbers of a driver's version: `24.1.rc2` is 24.1.
-fn version(text: &str) -> Value {
+pub fn version(text: &str) -> Value {
     let numbers =
         text.trim().split(|c: char| c != '.' && !c.is_ascii_digit()).next().unwrap_or_default();
     let parts: Vec<u32> = numbers.split('.').map_while(|part| part.parse().ok()).collect();

@@ -21,6 +21,8 @@ pub struct Identity<'c> {
     parts: Vec<&'static Part>,
     /// The architecture, where something other than the model settles it.
     target: Option<Target>,
+    /// The chip's own architecture, where the runtime was told to take it for `target`.
+    silicon: Option<Target>,
     /// A MIG profile or AMD partition mode.
     pub partition: Option<String>,
     /// A virtual GPU's profile, such as `24q`.
@@ -53,6 +55,7 @@ impl<'c> Identity<'c> {
             vendor,
             parts: Vec::new(),
             target: spelling.chip_arch.map(Target::named),
+            silicon: None,
             partition: spelling.mig_profile.clone(),
             virtual_profile: spelling.virtual_profile.clone(),
             unlisted_variant: None,
@@ -113,6 +116,9 @@ impl<'c> Identity<'c> {
         if let Some(arch) = probed_text(device, "arch") {
             identity.target = Some(read_arch(vendor, arch, device.index())?);
         }
+        if let Some(arch) = probed_text(device, "hardware_arch") {
+            identity.silicon = Some(Target::parse(vendor, arch).unwrap_or(Target::named(arch)));
+        }
         if let Some(partition) = probed_partition(device) {
             identity.partition = Some(partition.into());
         }
@@ -139,7 +145,16 @@ impl<'c> Identity<'c> {
         self.agreed(|part| part.model)
     }
 
-    /// The architecture that carries its features, which some vendors' runtimes never report.
+    /// The architecture that carries its features. `HSA_OVERRIDE_GFX_VERSION` changes the code that
+    /// the runtime loads, but gives the chip nothing that it lacks.
+    pub fn hardware_arch(&self) -> Option<&str> {
+        match &self.silicon {
+            Some(silicon) => Some(&silicon.name),
+            None => self.arch(),
+        }
+    }
+
+    /// The architecture that it runs code for, which some vendors' runtimes never report.
     pub fn arch(&self) -> Option<&str> {
         match &self.target {
             Some(target) => Some(&target.name),
@@ -156,7 +171,7 @@ impl<'c> Identity<'c> {
     /// Whether all but their figures are the same: memory, units and revision.
     pub fn is_same_kind(&self, other: &Self) -> bool {
         self.vendor.map(|vendor| vendor.id) == other.vendor.map(|vendor| vendor.id)
-            && self.arch() == other.arch()
+            && self.hardware_arch() == other.hardware_arch()
             && self.public_arch() == other.public_arch()
             && self.model() == other.model()
             && self.has_xnack() == other.has_xnack()

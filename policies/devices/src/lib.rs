@@ -3,11 +3,13 @@
 mod additions;
 mod catalogue;
 mod describe;
+mod host;
 mod identify;
 mod schemes;
 mod short_form;
 mod target;
 mod text;
+mod usage;
 mod vocabulary;
 
 use hwpolicy_sdk::{

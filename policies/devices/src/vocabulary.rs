@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use hwpolicy_sdk::{Declaration, Value, fold};
 
 use crate::catalogue::{Catalogue, NEUTRAL_FEATURES, Part, Vendor, words};
+use crate::host;
 use crate::target::suffixed_targets;
 
 /// Both NVIDIA and Huawei have an A2, so the model's word is its alias `nvidia-a2`.
@@ -13,6 +14,7 @@ const AMBIGUOUS_MODEL: &str = "a2";
 /// Every word, with the project's own in a declaration by themselves.
 pub fn declarations(catalogue: &Catalogue) -> Vec<Declaration> {
     let mut declarations = by_kind(catalogue);
+    declarations.extend(host::declarations());
     let own = &catalogue.own_words.all;
     if !own.is_empty() {
         for declaration in &mut declarations {
@@ -53,7 +55,8 @@ fn by_kind(catalogue: &Catalogue) -> Vec<Declaration> {
 
 /// The words that are true or false of a device.
 fn flags(catalogue: &Catalogue) -> Vec<String> {
-    let mut flags: Vec<String> = vec!["cpu".into(), "partitioned".into(), "integrated".into()];
+    let mut flags: Vec<String> =
+        ["cpu", "partitioned", "integrated", "idle", "exclusive"].map(String::from).into();
     flags.extend(NEUTRAL_FEATURES.iter().copied().map(String::from));
     for vendor in &catalogue.vendors {
         flags.push(vendor.platform.into());

@@ -11,7 +11,7 @@ use crate::rules::Rules;
 /// An entry for which the machine shows too few devices.
 struct Shortfall {
     reason: String,
-    /// Whether the platform's probe failed, so that there may be enough devices after all.
+    /// Whether there may be enough devices after all, as when the platform's probe failed.
     is_doubtful: bool,
 }
 
@@ -87,12 +87,24 @@ fn strict(machine: &Machine, entries: &[Entry<'_>]) -> Option<Shortfall> {
 
 /// Returns `None` if the machine shows at least `cards` devices of the platform.
 fn shortfall(machine: &Machine, platform: &str, cards: i64) -> Option<Shortfall> {
-    let found = machine.visible().filter(|device| device.platform() == platform).count();
+    let visible: Vec<_> =
+        machine.visible().filter(|device| device.platform() == platform).collect();
+    let visible_count = visible.len();
+    let enumerations = machine.enumerations(visible);
+    let found = enumerations.iter().map(Vec::len).min()?;
     if found as i64 >= cards {
         return None;
     }
     let noun = if cards == 1 { "device" } else { "devices" };
     let mut reason = format!("needs {cards} {platform} {noun}; found {found}");
+
+    if found < visible_count {
+        reason += &format!(" ({} more that CUDA does not list under MIG)", visible_count - found);
+    }
+    let depends_on_driver = enumerations.iter().any(|listed| listed.len() as i64 >= cards);
+    if depends_on_driver {
+        reason += "; newer drivers list more, and this one's version is unknown";
+    }
 
     let mut hiding_variables = Vec::new();
     for device in machine.devices() {
@@ -110,5 +122,5 @@ fn shortfall(machine: &Machine, platform: &str, cards: i64) -> Option<Shortfall>
     {
         reason += &format!("; the {platform} probe failed: {message:.300}");
     }
-    Some(Shortfall { reason, is_doubtful: failed_probe.is_some() })
+    Some(Shortfall { reason, is_doubtful: depends_on_driver || failed_probe.is_some() })
 }

@@ -1,9 +1,9 @@
 //! NVIDIA: green contexts, and the MPS variables that come nearest for an unmodified process.
 
-use hwpolicy_sdk::{Device, Group, Layout, PlanRequest, Problem, Value};
+use hwpolicy_sdk::{ComputeMode, Device, Group, Layout, PlanRequest, Problem, Value};
 
 use crate::item;
-use crate::refusal::{bad_value, with_nearest};
+use crate::refusal::{bad_value, with_nearest, wrong_type};
 use crate::split::{Resource, SizeRules, round_down};
 
 const WARNINGS: [&str; 2] = [
@@ -13,6 +13,13 @@ const WARNINGS: [&str; 2] = [
 ];
 
 pub fn plan(device: Device<'_>, request: &PlanRequest) -> Result<Layout, Problem> {
+    let is_for_processes = request.option("shared").as_text() == Some("true");
+    if is_for_processes && device.compute_mode() == Some(ComputeMode::Exclusive) {
+        return Err(wrong_type(format!(
+            "device {} is in exclusive compute mode, so only one process can use it at a time",
+            device.index()
+        )));
+    }
     let mut resource = Resource::of(device, "SMs", usual_rules(device))?;
     if resource.alignment.is_multiple_of(2) {
         resource.backfill_alignment = 2;

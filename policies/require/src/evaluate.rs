@@ -20,7 +20,9 @@ pub struct Evaluation<'a> {
     pub requirement: &'a Requirement<'a>,
     pub view: &'a View,
     pub branches: Vec<Branch<'a>>,
-    hardware: &'a Hardware,
+    pub hardware: &'a Hardware,
+    /// Whether the members of a group may fare differently. If not, the first one speaks for all.
+    pub varies: bool,
 }
 
 pub enum Conclusion<'a> {
@@ -55,7 +57,8 @@ impl<'a> Evaluation<'a> {
     pub fn new(requirement: &'a Requirement<'a>, view: &'a View, hardware: &'a Hardware) -> Self {
         let mut branches = vec![Branch { nodes: Vec::with_capacity(4) }];
         add_to_branches(&requirement.tree, &mut branches);
-        Self { requirement, view, branches, hardware }
+        let varies = requirement.varies || !view.broken.is_empty();
+        Self { requirement, view, branches, hardware, varies }
     }
 
     pub fn conclude(&self) -> Conclusion<'a> {
@@ -93,8 +96,7 @@ impl<'a> Evaluation<'a> {
 
     pub fn matches(&self, branch: &Branch<'_>, group: &'a DeviceGroup) -> Matches<'a> {
         let members = group.members.as_slice();
-        // Usually alike devices agree in every word, and then the first one speaks for all.
-        if !self.requirement.varies
+        if !self.varies
             && let Some(&first) = members.first()
         {
             let truth = branch.filters_hold(group, first);
@@ -108,7 +110,10 @@ impl<'a> Evaluation<'a> {
         // A leading test gets no further than the first device that does not suit it.
         let mut is_surely_reached = true;
         for &device in members {
-            let truth = branch.filters_hold(group, device);
+            let mut truth = branch.filters_hold(group, device);
+            if self.hardware.is_broken(device) {
+                truth = truth.and(Truth::Unknown);
+            }
             if self.view.is_leading {
                 match truth {
                     Truth::False => break,

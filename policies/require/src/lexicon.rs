@@ -55,7 +55,8 @@ pub struct Word {
     shared_value: Value,
     /// Whether alike devices differ in it, as they may in `free_memory`.
     pub varies: bool,
-    pub is_software: bool,
+    /// Whether it is about the machine, as `ram` and `sw.cuda` are, and so the same for every subject.
+    pub is_of_machine: bool,
 }
 
 impl Word {
@@ -66,7 +67,7 @@ impl Word {
             values: Vec::new(),
             shared_value: Value::Unknown,
             varies: false,
-            is_software: false,
+            is_of_machine: false,
         }
     }
 
@@ -179,13 +180,14 @@ impl Lexicon {
         let kind = declared_kind(&term, typed)?;
         let values = scope.machine.values(typed);
         let varies = self.differs_among_alike(&values);
-        Ok(Word { values, varies, ..Word::without_values(term.word, kind) })
+        let is_of_machine = term.is_of_machine();
+        Ok(Word { values, varies, is_of_machine, ..Word::without_values(term.word, kind) })
     }
 
     /// Software belongs to the machine, so every subject has the same value.
     fn software_word(&self, name: String) -> Word {
         let shared_value = self.software.get(&name).cloned().unwrap_or(Value::Unknown);
-        Word { shared_value, is_software: true, ..Word::without_values(name, Kind::Version) }
+        Word { shared_value, is_of_machine: true, ..Word::without_values(name, Kind::Version) }
     }
 
     fn differs_among_alike(&self, values: &[Value]) -> bool {
@@ -267,6 +269,8 @@ fn usual_meaning(folded: &str) -> Option<&'static str> {
         "gpus" | "cards" | "devices" | "num_gpus" | "device_count" => Some("count"),
         "mem" | "vram" => Some("memory"),
         "sm" | "capability" | "compute_capability" => Some("cc"),
+        "arm" | "arm64" => Some("aarch64"),
+        "amd64" | "x86" | "x64" => Some("x86_64"),
         "nvlink" | "xgmi" => Some("linked >= 2"),
         _ => None,
     }

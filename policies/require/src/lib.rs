@@ -47,9 +47,9 @@ struct Prepared {
     hardware: Hardware,
     lexicon: Lexicon,
     /// The machine as a test sees it when it may use every visible device.
-    full_view: View,
+    full_views: Vec<View>,
     /// The machine as such a test sees it if it is a leading one.
-    leading_view: OnceCell<View>,
+    leading_views: OnceCell<Vec<View>>,
     /// Why the machine is not what `--expect` says, if it is not.
     unmet_expectation: Option<String>,
 }
@@ -81,8 +81,8 @@ impl Require {
         let lexicon = Lexicon::new(machine, &hardware)?;
         self.defines.check(machine, &lexicon)?;
         let mut prepared = Prepared {
-            full_view: View::new(machine, &hardware, &Test::new("")),
-            leading_view: OnceCell::new(),
+            full_views: View::all(machine, &hardware, &Test::new("")),
+            leading_views: OnceCell::new(),
             unmet_expectation: None,
             hardware,
             lexicon,
@@ -119,26 +119,30 @@ impl Require {
         }
 
         let hardware = &prepared.hardware;
-        let narrowed_view;
-        let view = if test.among().is_some() || !test.withheld().is_empty() {
-            narrowed_view = View::new(machine, hardware, test);
-            &narrowed_view
+        let narrowed_views;
+        let views = if test.among().is_some() || !test.withheld().is_empty() || test.is_leased() {
+            narrowed_views = View::all(machine, hardware, test);
+            &narrowed_views
         } else if test.is_leading() {
-            prepared.leading_view.get_or_init(|| View::new(machine, hardware, test))
+            prepared.leading_views.get_or_init(|| View::all(machine, hardware, test))
         } else {
-            &prepared.full_view
+            &prepared.full_views
+        };
+        let Some((view, other_views)) = views.split_first() else {
+            return Ok(Verdict::undecided("no runtime's list of devices could be worked out"));
         };
 
         let evaluation = Evaluation::new(&requirement, view, hardware);
-        work::check(&evaluation)?;
-        let mut verdict = match evaluation.conclude() {
-            Conclusion::Met { group, devices } => {
-                let reason = report::met(group, devices.len());
-                Verdict::run(devices, reason)
+        let mut verdict = verdict_of(&evaluation)?;
+        for other_view in other_views {
+            let other = verdict_of(&Evaluation::new(&requirement, other_view, hardware))?;
+            if other.outcome != verdict.outcome {
+                let unmet = if verdict.outcome == Outcome::Run { other } else { verdict };
+                verdict = Verdict::undecided(
+                    unmet.reason + "; that depends on NVIDIA's driver, whose version is unknown",
+                );
             }
-            Conclusion::Unmet => Verdict::skip(report::unmet(&evaluation, Truth::False)),
-            Conclusion::Unknown => Verdict::undecided(report::unmet(&evaluation, Truth::Unknown)),
-        };
+        }
         if verdict.outcome == Outcome::Skip && test.is_measured() {
             verdict.more = report::measures(&evaluation);
         }
@@ -147,6 +151,18 @@ impl Require {
         }
         Ok(verdict)
     }
+}
+
+fn verdict_of(evaluation: &Evaluation<'_>) -> Answer {
+    work::check(evaluation)?;
+    Ok(match evaluation.conclude() {
+        Conclusion::Met { group, devices } => {
+            let reason = report::met(group, devices.len());
+            Verdict::run(devices, reason)
+        }
+        Conclusion::Unmet => Verdict::skip(report::unmet(evaluation, Truth::False)),
+        Conclusion::Unknown => Verdict::undecided(report::unmet(evaluation, Truth::Unknown)),
+    })
 }
 
 hwpolicy_sdk::export!(Require: decide);

@@ -8,14 +8,14 @@ mod distance;
 mod explain;
 mod reason;
 
-use hwpolicy_sdk::Value;
+use hwpolicy_sdk::{Unit, Value};
 
 pub use distance::measures;
 pub use explain::findings;
 pub use reason::{met, unmet};
 
 use crate::lexicon::Kind;
-use crate::syntax::{Check, Condition, Literal, Unit};
+use crate::syntax::{Check, Condition, Literal};
 use crate::view::DeviceGroup;
 
 /// A condition that is longer than this, or spans lines, is shown as its first few words.
@@ -51,8 +51,8 @@ fn write_value(out: &mut String, condition: &Condition<'_>, group: &DeviceGroup,
         (Value::Flag(false), _) => out.push_str("no"),
         (Value::Integer(integer), _) => write_number(out, *integer),
         (Value::Version(parts), _) => write_version(out, parts),
-        (Value::Size(bytes), Check::Ordered(_, Literal::Size { unit, .. })) => {
-            write_size(out, *bytes, *unit);
+        (Value::Size(bytes), Check::Ordered(_, Literal::Size(wanted))) => {
+            write_size(out, *bytes, wanted.unit);
         }
         (Value::Inapplicable, _) => out.push_str("does not apply"),
         _ => out.push_str("unknown"),

@@ -13,7 +13,7 @@ use hwpolicy_sdk::Value;
 
 pub use check::Check;
 pub use lexer::{is_keyword, is_word};
-pub use literal::{Literal, Unit, Version};
+pub use literal::{Literal, Version};
 pub use parser::{Scope, check_define, parse};
 
 use crate::lexicon::{Kind, Word};

@@ -12,7 +12,7 @@ const MAX_COMPARISONS: u64 = 10_000_000;
 pub fn check(evaluation: &Evaluation<'_>) -> Result<(), Problem> {
     let Evaluation { requirement, view, branches, .. } = evaluation;
     // Unless alike devices differ in some word that is read, one of them speaks for its group.
-    let differing = if requirement.varies { view.order.len() as u64 } else { 0 };
+    let differing = if evaluation.varies { view.order.len() as u64 } else { 0 };
     let subjects = differing.max(view.groups.len() as u64);
     let pairs = differing * differing / 2;
 

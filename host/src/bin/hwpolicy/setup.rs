@@ -40,6 +40,19 @@ impl Setup {
         Ok(session)
     }
 
+    /// Tells people of the sick devices among the visible ones, for an answer that may not show them.
+    pub fn show_ailments(&self) {
+        if self.is_json {
+            return;
+        }
+        // If they cannot be had, the answer itself says why.
+        if let Some(Ok(ailments)) = self.session.get().map(Session::ailments) {
+            for ailment in ailments {
+                output::warning(&ailment.to_string());
+            }
+        }
+    }
+
     pub fn show_logs(&self) {
         if let Some(session) = self.session.get() {
             for line in session.take_logs() {

@@ -15,7 +15,7 @@ use crate::{input, text};
 const MAX_FILE_MIB: u64 = 1;
 
 const KEYS: &[&str] =
-    &["define", "devices", "disable", "marks", "policy", "set", "set_on", "targets"];
+    &["define", "devices", "disable", "health", "marks", "policy", "set", "set_on", "targets"];
 const PYPROJECT_KEYS: &[&str] = &["build-system", "dependency-groups", "project", "tool"];
 const PLUGIN_KEYS: &[&str] = &["path", "sha256", "settings", "limits", "replaces"];
 const LIMIT_KEYS: &[&str] = &["fuel", "memory_mib", "result_mib"];
@@ -64,6 +64,9 @@ fn config(file: &File<'_>, table: &DeTable<'_>) -> Result<Config, Mistake> {
             }
             "devices" => {
                 config.standard.insert(StandardPolicy::Devices, file.section("", item)?);
+            }
+            "health" => {
+                config.standard.insert(StandardPolicy::Health, file.section("", item)?);
             }
             "marks" => {
                 config.standard.insert(StandardPolicy::Marks, file.section("", item)?);

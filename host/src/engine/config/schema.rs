@@ -25,6 +25,8 @@ pub struct ConfigFile {
     devices: Option<Devices>,
     /// Standard policies to switch off.
     disable: Option<Vec<StandardPolicy>>,
+    /// What each sign of sickness makes of a device.
+    health: Option<Health>,
     /// Resources and mark names.
     marks: Option<Marks>,
     /// Plugins, in the order that they run.
@@ -79,7 +81,7 @@ struct PluginLimits {
     result_mib: Option<u64>,
 }
 
-// A plugin that replaces the policy gets its table, so `Devices` and `Marks` allow other keys.
+// A plugin that replaces the policy gets its table, so these tables allow other keys.
 #[derive(JsonSchema)]
 #[schemars(rename = "devices")]
 struct Devices {
@@ -113,6 +115,33 @@ struct Model {
     units: Option<u32>,
     /// Such as `10de:2330`.
     pci_ids: Option<Vec<String>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "health")]
+struct Health {
+    /// The driver cannot describe the device. Default: broken.
+    error: Option<HealthLevel>,
+    /// The driver asks for a reset, a reboot or a drain. Default: broken.
+    recovery_action: Option<HealthLevel>,
+    /// Bad memory could not be replaced. Default: broken.
+    remap_failed: Option<HealthLevel>,
+    /// Bad memory waits to be replaced. Default: warn.
+    remap_pending: Option<HealthLevel>,
+    /// There were memory errors that could not be corrected. Default: warn.
+    ecc_uncorrected: Option<HealthLevel>,
+    /// The device has not joined its fabric. Default: broken.
+    fabric: Option<HealthLevel>,
+    /// No process may compute on the device. Default: broken.
+    compute_mode: Option<HealthLevel>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "health-level", rename_all = "lowercase")]
+enum HealthLevel {
+    Broken,
+    Warn,
+    Ignore,
 }
 
 #[derive(JsonSchema)]

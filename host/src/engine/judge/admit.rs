@@ -9,13 +9,13 @@ use crate::sandbox::requests::Test;
 use crate::sandbox::{Role, World};
 
 impl Judge {
-    /// The visible devices that no policy withholds from the test.
+    /// The visible devices that are not broken, and that no policy withholds from the test.
     ///
     /// # Errors
     /// [`Error::Mistake`] if [`Test::among`] names a device that the machine lacks, and
     /// [`Error::Failure`] for a policy that breaks.
     pub fn admitted(&self, test: &Test) -> Result<Vec<u32>, Error> {
-        Ok(self.usable_by(&self.with_refusals(test)?))
+        Ok(self.working(&self.offered_to(&self.with_refusals(test)?))?)
     }
 
     /// A copy of the test, with every refusal recorded in it.
@@ -27,8 +27,9 @@ impl Judge {
         Ok(test)
     }
 
-    /// The visible devices that a test may use, once its refusals are recorded.
-    pub(crate) fn usable_by(&self, test: &Test) -> Vec<u32> {
+    /// The visible devices that are not kept from a test, once its refusals are recorded. Some may
+    /// be broken.
+    pub(crate) fn offered_to(&self, test: &Test) -> Vec<u32> {
         self.visible().iter().copied().filter(|&device| test.may_use(device)).collect()
     }
 

@@ -119,11 +119,11 @@ impl Engine {
 }
 
 impl Judge {
-    /// A device that is withheld stands for its architecture only if all such devices are.
+    /// A device that is withheld or broken stands for its architecture only if all such devices are.
     fn first_of_each_arch(&self, needs: &str) -> Result<Vec<Sample>, Error> {
         let world = self.world()?;
         let mut summaries = self.devices_for(&Test::new(needs))?;
-        summaries.sort_by_key(|summary| summary.withheld.is_some());
+        summaries.sort_by_key(|summary| (summary.withheld.is_some(), summary.broken.is_some()));
         let mut samples: Vec<Sample> = Vec::new();
         for summary in summaries {
             let device = summary.index;

@@ -99,7 +99,7 @@ impl Judge {
             .call(policy, |instance| instance.decide(world, tests, &so_far, explain))?;
         for (pending, reply, test) in izip!(pending, replies, &*tests) {
             if let Some(reply) = reply {
-                pending.update(reply, policy, test, self.visible());
+                pending.update(reply, policy, test, self);
             }
         }
         Ok(())
@@ -116,7 +116,7 @@ impl Judge {
     ) -> Result<Verdict, Mistake> {
         let decided = match pending.answer {
             Some((Err(problem), policy)) => {
-                return Err(self.mistake(policy, &problem, &test.needs));
+                return Err(self.engine.mistake(policy, &problem, &test.needs));
             }
             Some((Ok(decision), policy)) => Some((decision, policy)),
             None => None,
@@ -144,7 +144,7 @@ impl<'e> Pending<'e> {
         mut reply: Reply<Decision>,
         policy: &'e Policy,
         test: &Test,
-        visible: &[u32],
+        judge: &Judge,
     ) {
         let earlier = match &mut self.answer {
             // No later policy can turn a mistake into a verdict.
@@ -156,7 +156,7 @@ impl<'e> Pending<'e> {
             if decision.outcome != Outcome::Run {
                 decision.devices.clear();
             }
-            if let Err(cause) = check(decision, earlier.as_deref(), test, visible) {
+            if let Err(cause) = check(decision, earlier.as_deref(), test, judge) {
                 self.failure.get_or_insert(policy.failure(cause));
                 return;
             }
@@ -175,9 +175,12 @@ fn check(
     decision: &Decision,
     earlier: Option<&Decision>,
     test: &Test,
-    visible: &[u32],
+    judge: &Judge,
 ) -> Result<(), String> {
-    let mut offered = visible.iter();
+    if let Some(ailment) = judge.first_breakage(&decision.devices) {
+        return Err(format!("it chose a device that no test may have; {ailment}"));
+    }
+    let mut offered = judge.visible().iter();
     if let Some(earlier) = earlier {
         if decision.outcome < earlier.outcome {
             return Err(format!(

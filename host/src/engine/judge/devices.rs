@@ -33,6 +33,8 @@ pub struct DeviceSummary {
     pub uuid: Option<String>,
     /// The policy that keeps it from the test that asked, and why. `None` if the test may use it.
     pub withheld: Option<String>,
+    /// Why no test may use it, if a policy calls it broken. Safe to print.
+    pub broken: Option<String>,
 }
 
 impl Judge {
@@ -79,6 +81,7 @@ impl Judge {
                 partition: text_at(&partitions, index),
                 uuid: device.uuid.clone(),
                 withheld: None,
+                broken: self.breakage(index).map(|ailment| ailment.reason),
             });
         }
         Ok(summaries)

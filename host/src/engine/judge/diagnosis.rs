@@ -6,23 +6,26 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{DeviceSummary, Judge};
+use super::{Checkup, DeviceSummary, Judge};
 use crate::machine::{Machine, Platform};
 use crate::platform::probe::Probe;
 use crate::platform::probe::evidence::{Evidence, remedy};
+
+/// The advice for a fault whose cause we do not know.
+const LAST_RESORT: &str = "look in `dmesg`, and try the vendor's own tool";
 
 /// A platform in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Health {
-    /// Some device is visible, and nothing is broken.
+    /// Some device is visible, and neither the driver nor a visible device is broken.
     Working,
     /// There are devices, but variables hide them all, or none is offered to this process.
     Hidden,
     /// There is no sign of any device.
     Absent,
-    /// The driver is present and does not work, for one device or for all.
+    /// The driver is present and does not work, or a visible device is broken.
     Broken,
 }
 
@@ -47,11 +50,13 @@ pub struct Diagnosis {
     pub hidden: BTreeMap<String, Vec<u32>>,
     /// The visible devices that a test with no id or labels may not use, by the policy and its reason.
     pub withheld: BTreeMap<String, Vec<u32>>,
-    /// What is broken.
+    /// Each device's own state, hidden ones too.
+    pub devices: Vec<Checkup>,
+    /// What is broken, other than single devices.
     pub faults: Vec<String>,
     /// What else is worth knowing.
     pub notes: Vec<String>,
-    /// What would probably help.
+    /// What would probably help, with the devices' own remedies too.
     pub remedies: Vec<String>,
 }
 
@@ -65,7 +70,7 @@ impl Judge {
             let mut diagnosis = self.diagnose_platform(platform, probe);
             match &devices {
                 Ok(devices) => diagnosis.withheld = withheld_of(devices, platform),
-                Err(_) if diagnosis.visible.is_empty() => {}
+                Err(_) if diagnosis.visible.is_empty() || self.world.is_err() => {}
                 Err(error) => {
                     diagnosis
                         .notes
@@ -89,10 +94,14 @@ impl Judge {
                 hidden.insert(cause, indices);
             }
         }
-        let faults = faults_of(machine, platform);
+        let mut faults = faults_of(machine, platform);
+        let devices = self.checkups(platform).unwrap_or_else(|error| {
+            faults.push(format!("its devices' health is unknown: {error}"));
+            Vec::new()
+        });
         let notes = notes_of(machine, platform);
 
-        let health = if !faults.is_empty() {
+        let health = if !faults.is_empty() || self.first_breakage(&visible).is_some() {
             Health::Broken
         } else if !visible.is_empty() {
             Health::Working
@@ -114,6 +123,7 @@ impl Judge {
             visible,
             hidden,
             withheld: BTreeMap::new(),
+            devices,
             faults,
             notes,
             remedies: Vec::new(),
@@ -124,10 +134,11 @@ impl Judge {
 
     fn remedies(&self, diagnosis: &Diagnosis) -> Vec<String> {
         let mut remedies = Vec::new();
-        for fault in &diagnosis.faults {
-            let advice = remedy(diagnosis.platform, fault);
-            remedies
-                .push(advice.unwrap_or("look in `dmesg`, and try the vendor's own tool").into());
+        for fault in faults_of(&self.machine, diagnosis.platform) {
+            remedies.push(remedy(diagnosis.platform, &fault).unwrap_or(LAST_RESORT).into());
+        }
+        for ailment in diagnosis.devices.iter().flat_map(|device| &device.ailments) {
+            remedies.extend(ailment.remedy.clone());
         }
         for note in &diagnosis.notes {
             if let Some(advice) = remedy(diagnosis.platform, note) {
@@ -139,8 +150,7 @@ impl Judge {
                 remedies.push(format!("unset or correct {variable}"));
             }
         }
-        remedies.dedup();
-        remedies
+        remedies.into_iter().unique().collect()
     }
 
     /// The variables that hide some of a platform's devices, in alphabetical order.

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Judge, Verdict};
+use super::{Ailment, Judge, Verdict};
 use crate::engine::policy::Policy;
-use crate::error::{Error, Failure, Mistake};
+use crate::error::{Error, Failure};
 use crate::sandbox::Role;
 use crate::sandbox::answers::{Decision, Marks, More, Outcome};
 use crate::sandbox::requests::{MarkRequest, Test};
@@ -73,8 +73,8 @@ impl Serialize for Marking {
 }
 
 impl Judge {
-    /// The marks that the last policy to answer gives. Every plugin's refusals and vetoes hold for
-    /// the outcome, as they do for a verdict.
+    /// The marks that the last policy to answer gives. Broken devices, and every plugin's refusals
+    /// and vetoes, count for the outcome as they do for a verdict.
     ///
     /// ```
     /// use hwpolicy::{Config, Engine, MarkRequest, Outcome};
@@ -115,7 +115,7 @@ impl Judge {
         for policy in self.engine.with_role(Role::Mark).rev() {
             let reply = self.instances().call(policy, |instance| instance.mark(world, request))?;
             let Some(reply) = reply else { continue };
-            let answer = reply.map_err(|problem| self.mistake(policy, &problem, ""))?;
+            let answer = reply.map_err(|problem| self.engine.mistake(policy, &problem, ""))?;
             return Ok((marking(answer).map_err(|cause| policy.failure(cause))?, policy));
         }
         Err(Failure::new("marks", "it is switched off, and no other policy gave marks").into())
@@ -124,31 +124,36 @@ impl Judge {
     /// What becomes of a marked test once every plugin has had its say.
     fn fate(&self, test: &Test, marking: &Marking, policy: &Policy) -> Result<Verdict, Error> {
         let test = self.with_refusals(test)?;
-        let usable = self.usable_by(&test);
+        let offered = self.offered_to(&test);
         let runs = marking.outcome == Outcome::Run;
         // Marks may let a test run on any machine, with whatever devices it finds there. That will
         // not do where one is withheld, so then its requirement must be met.
-        if runs && usable != self.visible() {
+        if runs && offered != self.visible() {
             return Ok(self.eval(test)?);
         }
         let decision = Decision {
             outcome: marking.outcome,
             reason: marking.reason.clone().unwrap_or_default(),
-            devices: if runs { usable } else { Vec::new() },
+            devices: if runs { self.working(&offered)? } else { Vec::new() },
             observations: Vec::new(),
             more: More::default(),
         };
-        Ok(self.review(self.world()?, test, decision, policy)?)
+        let verdict = self.review(self.world()?, test.clone(), decision, policy)?;
+        match self.first_breakage(&offered) {
+            Some(ailment) if verdict.outcome == Outcome::Run => self.fate_beside(&ailment, test),
+            _ => Ok(verdict),
+        }
     }
 
-    /// Why the machine is not as [`Config::expect`](crate::Config::expect) says, if it is not.
-    fn unmet_expectation(&self) -> Result<Option<String>, Mistake> {
-        let Some(expectation) = &self.engine.config().expect else {
-            return Ok(None);
-        };
-        // On a machine that does not meet the expectation every verdict is undecided, this one too.
-        let verdict = self.eval(expectation.as_str())?;
-        Ok(if verdict.outcome == Outcome::Undecided { Some(verdict.reason) } else { None })
+    /// The fate of a test that would run if no device were broken. It still does if the working ones
+    /// meet its requirement, and it never skips.
+    fn fate_beside(&self, ailment: &Ailment, test: Test) -> Result<Verdict, Error> {
+        let mut verdict = self.eval(test)?;
+        if verdict.outcome == Outcome::Skip {
+            verdict.outcome = Outcome::Undecided;
+            verdict.reason = format!("its marks let it run on any device, and {ailment}");
+        }
+        Ok(verdict)
     }
 }
 

@@ -59,7 +59,8 @@ impl Judge {
                     if slot.is_none()
                         && let Some(reply) = reply
                     {
-                        let fields = reply.map_err(|problem| self.mistake(policy, &problem, ""))?;
+                        let fields =
+                            reply.map_err(|problem| self.engine.mistake(policy, &problem, ""))?;
                         *slot = Some(fields.without(&["input", "index"]));
                     }
                 }

@@ -18,8 +18,8 @@ impl Judge {
     /// [`Error::Refusal`] if the device is withheld, or if the plan cannot be made, and then with
     /// the nearest request that could.
     /// [`Error::Mistake`] for a mistyped request or a device that does not exist,
-    /// [`Error::Undecided`] if a fact that the plan needs is unknown, and [`Error::Failure`] for a
-    /// policy that breaks.
+    /// [`Error::Undecided`] if the device is broken or a fact that the plan needs is unknown, and
+    /// [`Error::Failure`] for a policy that breaks.
     pub fn plan(&self, request: &PlanRequest) -> Result<Plan, Error> {
         let world = self.world()?;
         let serving = self.serving(Role::Plan, "kind of plan", &request.kind)?;
@@ -31,6 +31,9 @@ impl Judge {
             let reason =
                 format!("device {device} is withheld by {refusal}; choose another with --device");
             return Err(Refusal::of_resource(printable(&reason).into()));
+        }
+        if let Some(ailment) = self.breakage(device) {
+            return Err(Error::Undecided(format!("{ailment}; choose another with --device")));
         }
         let target = PlanTarget { index: device, ordinal: self.view.ordinal(device) };
         for policy in serving {
@@ -53,7 +56,7 @@ impl Judge {
     fn plan_error(&self, policy: &Policy, problem: &Problem) -> Error {
         let safe = |text: &str| shortened(text, 40_000);
         match problem.code.as_str() {
-            "invalid" => self.mistake(policy, problem, "").into(),
+            "invalid" => self.engine.mistake(policy, problem, "").into(),
             "undecided" => Error::Undecided(safe(&problem.message)),
             class => Error::Refusal(Refusal {
                 class: safe(class),

@@ -22,7 +22,7 @@ impl Judge {
     /// [`Error::Mistake`] for a mistyped requirement, and [`Error::Failure`] for a policy that breaks.
     pub fn fits(&self, test: &Test, sets: &[Vec<u32>]) -> Result<Vec<bool>, Error> {
         let admitted = self.admitted(test)?;
-        let verdicts = self.eval_all(sets.iter().map(|set| test.clone().among(set.as_slice())));
+        let verdicts = self.eval_all(sets.iter().map(|set| test.clone().shown(set)));
         let mut fits = Vec::new();
         for (set, verdict) in sets.iter().zip(verdicts) {
             let runs = verdict?.unless_failed()?.outcome == Outcome::Run;
@@ -38,7 +38,7 @@ impl Judge {
     /// Those of [`fits`](Self::fits).
     pub fn smallest_sets(&self, test: &Test) -> Result<Vec<Vec<u32>>, Error> {
         let admitted = self.admitted(test)?;
-        let matching = self.eval(test.clone())?.devices;
+        let matching = self.eval(test.clone().leased())?.devices;
         let smallest_size = if admitted.is_empty() { 0 } else { 1 };
         let is_huge = admitted.len() > MAX_DEVICES_FOR_EVERY_SIZE;
         let largest_size = if is_huge { MAX_SMALL_SIZE } else { admitted.len() };

@@ -105,7 +105,11 @@ fn context(context: &Context) -> wit::TestContext {
         labels: context.labels.clone(),
         among: context.among.clone(),
         withheld,
-        more: flags(&[("leading", context.is_leading), ("measured", context.is_measured)]),
+        more: flags(&[
+            ("leading", context.is_leading),
+            ("leased", context.is_leased),
+            ("measured", context.is_measured),
+        ]),
     }
 }
 

@@ -19,7 +19,7 @@ pub fn assign(evaluation: &Evaluation<'_>, verdict: Truth) {
     }
     let tree = &evaluation.requirement.tree;
     if !is_blamed(tree) {
-        // Every condition holds, and only a fault stands in the way. The reason then names them all.
+        // Every condition holds, and only a fault or a broken device stands in the way. The reason then names them all.
         for condition in tree.conditions() {
             condition.blamed.set(true);
         }
@@ -46,7 +46,7 @@ fn blame_branch(
         return;
     }
     if matches.certain.len() < group.members.len() {
-        let distinct = if evaluation.requirement.varies { group.members.len() } else { 1 };
+        let distinct = if evaluation.varies { group.members.len() } else { 1 };
         for &subject in group.members.iter().take(distinct) {
             if branch.filters_hold(group, subject) == verdict {
                 for filter in branch.filters() {

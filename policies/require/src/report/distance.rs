@@ -1,11 +1,11 @@
 //! How far a machine is from meeting a requirement, for finding the nearest runner of a fleet.
 
-use hwpolicy_sdk::Value;
+use hwpolicy_sdk::{Size, Unit, Value};
 
 use super::write_value;
 use crate::evaluate::Evaluation;
 use crate::lexicon::Kind;
-use crate::syntax::{Check, Condition, Literal, Unit};
+use crate::syntax::{Check, Condition, Literal};
 
 /// A device that is this far short is simply the next size down, and no near miss.
 const NEXT_SIZE_DOWN_BYTES: u64 = 3 * Unit::GIB.bytes;
@@ -34,7 +34,7 @@ fn weight(condition: &Condition<'_>) -> i64 {
 
 /// Advice for a size in GiB that some device would meet in GB, as an 80 GB card just misses `80GiB`.
 fn near_miss(evaluation: &Evaluation<'_>, condition: &Condition<'_>) -> Option<String> {
-    let Check::Ordered(_, Literal::Size { bytes: wanted, unit }) = condition.check else {
+    let Check::Ordered(_, Literal::Size(Size { bytes: wanted, unit, .. })) = condition.check else {
         return None;
     };
     if unit != Unit::GIB || condition.negated {

@@ -13,7 +13,7 @@ const MAX_FINDINGS: usize = 512;
 
 pub fn findings(evaluation: &Evaluation<'_>) -> Vec<Finding> {
     let conditions = evaluation.requirement.tree.conditions();
-    let mut findings = Vec::new();
+    let mut findings = of_broken_devices(evaluation);
     for group in &evaluation.view.groups {
         let matches: Vec<_> =
             evaluation.branches.iter().map(|branch| evaluation.matches(branch, group)).collect();
@@ -27,6 +27,17 @@ pub fn findings(evaluation: &Evaluation<'_>) -> Vec<Finding> {
                 findings.extend(of_filter(condition, group));
             }
         }
+    }
+    findings
+}
+
+/// It is unknown whether such a device would do.
+fn of_broken_devices(evaluation: &Evaluation<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for &device in evaluation.view.broken.iter().take(MAX_FINDINGS) {
+        let subject = evaluation.hardware.subject(device);
+        let reason = subject.and_then(|subject| subject.broken.clone()).unwrap_or_default();
+        findings.push(Finding::new("not broken".into(), "broken", vec![device], reason, None));
     }
     findings
 }

@@ -8,7 +8,7 @@ use crate::evaluate::{Branch, Evaluation};
 use crate::lexicon::Kind;
 use crate::syntax::{Condition, Node};
 use crate::truth::Truth;
-use crate::view::{DeviceGroup, GroupKind, View};
+use crate::view::{DeviceGroup, GroupKind};
 
 /// Once a reason is this long, the rest of what was needed becomes an ellipsis.
 const NEEDS_END: usize = 400;
@@ -41,23 +41,23 @@ pub fn unmet(evaluation: &Evaluation<'_>, verdict: Truth) -> String {
     let mut reason = String::with_capacity(160);
     reason.push_str("needs ");
     write_blamed(&mut reason, tree, false);
-    if facts.iter().any(|fact| !fact.word.is_software) {
+    if facts.iter().any(|fact| !fact.word.is_of_machine) {
         reason.push_str("; found ");
         write_found(&mut reason, evaluation, &facts);
         reason.push_str(&view.left_out);
     }
     if facts.iter().any(|fact| fact.is_count()) {
-        reason.push_str(why_counted_apart(view));
+        reason.push_str(why_counted_apart(evaluation));
     }
     for fact in &facts {
-        if fact.word.is_software
+        if fact.word.is_of_machine
             && let Some(group) = view.groups.first()
         {
-            write_software(&mut reason, fact, group);
+            write_machine_fact(&mut reason, fact, group);
         }
     }
     if verdict == Truth::Unknown {
-        reason.push_str(&view.faults);
+        reason.push_str(&view.troubles);
     }
     reason
 }
@@ -120,10 +120,17 @@ fn write_blamed(out: &mut String, node: &Node<'_>, is_operand: bool) {
 fn write_found(out: &mut String, evaluation: &Evaluation<'_>, facts: &[&Condition<'_>]) {
     // Each distinct description, and how many devices have it.
     let mut found: Vec<(String, usize)> = Vec::new();
+    let mut broken_so_far = Vec::new();
     for group in evaluation.view.device_groups() {
-        // Unless alike devices differ, the first one stands for its whole group.
-        let stands_for = if evaluation.requirement.varies { 1 } else { group.members.len() };
+        let stands_for = if evaluation.varies { 1 } else { group.members.len() };
         for &subject in group.members.iter().step_by(stands_for) {
+            // A broken device may be in several groups.
+            if evaluation.hardware.is_broken(subject) {
+                if broken_so_far.contains(&subject) {
+                    continue;
+                }
+                broken_so_far.push(subject);
+            }
             let description = describe(evaluation, facts, group, subject);
             let mut earlier = found.iter_mut().take(MAX_DESCRIPTIONS);
             match earlier.find(|(known, _)| *known == description) {
@@ -156,7 +163,10 @@ fn describe(
     subject: u32,
 ) -> String {
     let mut text = String::with_capacity(64);
-    text.push_str(&group.label);
+    match evaluation.hardware.subject(subject) {
+        Some(subject) if subject.broken.is_some() => text.extend(["broken ", &subject.label]),
+        _ => text.push_str(&group.label),
+    }
     let mut joiner = " with ";
     for fact in facts {
         if !is_worth_telling(fact, subject) {
@@ -174,32 +184,48 @@ fn describe(
     text
 }
 
-/// The count stands before the label, software gets a clause of its own, and "H100 with rocm no"
+/// The count stands before the label, the machine's facts get clauses of their own, and "H100 with rocm no"
 /// would tell nobody anything.
 fn is_worth_telling(fact: &Condition<'_>, subject: u32) -> bool {
     let is_obvious = matches!(fact.word.value(subject), Value::Flag(_) | Value::Inapplicable);
-    fact.word.kind != Kind::Count && !fact.word.is_software && !is_obvious
+    fact.word.kind != Kind::Count && !fact.word.is_of_machine && !is_obvious
 }
 
 /// A clause for a machine that may seem to have enough devices, when they are in several groups.
-fn why_counted_apart(view: &View) -> &'static str {
+fn why_counted_apart(evaluation: &Evaluation<'_>) -> &'static str {
+    let view = evaluation.view;
+    let has_working_member = |group: &&DeviceGroup| {
+        group.members.iter().any(|&member| !evaluation.hardware.is_broken(member))
+    };
     if view.device_groups().filter(|group| group.is_mig).count() > 1 {
         "; MIG instances never count together"
-    } else if view.device_groups().count() > 1 {
+    } else if view.device_groups().filter(has_working_member).count() > 1 {
         "; only alike devices count together"
     } else {
         ""
     }
 }
 
-fn write_software(out: &mut String, fact: &Condition<'_>, group: &DeviceGroup) {
-    // Every subject has the same software.
+fn write_machine_fact(out: &mut String, fact: &Condition<'_>, group: &DeviceGroup) {
+    // Every subject has the same value.
     let any_subject = 0;
     let name = fact.word.spelling.as_str();
-    if fact.word.value(any_subject) == &Value::Unknown {
-        out.extend(["; ", name, " was not supplied (--set ", name, "=VERSION)"]);
-    } else {
-        out.extend(["; ", name, " is "]);
-        write_value(out, fact, group, any_subject);
+    match fact.word.value(any_subject) {
+        Value::Unknown => {
+            let placeholder = match fact.word.kind {
+                Kind::Flag => "true",
+                Kind::Size => "SIZE",
+                Kind::Version | Kind::MajorMinor => "VERSION",
+                _ => "NUMBER",
+            };
+            out.extend(["; ", name, " was not supplied (--set ", name, "=", placeholder, ")"]);
+        }
+        Value::Flag(true) => out.extend(["; this machine is ", name]),
+        Value::Flag(false) => out.extend(["; this machine is not ", name]),
+        Value::Inapplicable => out.extend(["; this machine has no ", name]),
+        _ => {
+            out.extend(["; ", name, " is "]);
+            write_value(out, fact, group, any_subject);
+        }
     }
 }

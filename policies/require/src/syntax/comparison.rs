@@ -1,6 +1,6 @@
 //! Parses what follows a word, such as `>= 9.0` or `not in [1, 2]`.
 
-use hwpolicy_sdk::Problem;
+use hwpolicy_sdk::{Problem, Size};
 
 use super::check::Operator;
 use super::lexer::{Lexer, Token};
@@ -82,7 +82,7 @@ fn parse_value(lexer: &mut Lexer<'_>, word: &Word, is_ordering: bool) -> Result<
             {
                 lexer.advance()?;
             }
-            Literal::size(lexer.slice(start..lexer.previous_end))
+            Size::parse(lexer.slice(start..lexer.previous_end)).map(Literal::Size)
         }
         Kind::Version | Kind::MajorMinor => parse_version(text, word, is_ordering),
         _ => Literal::integer(text),

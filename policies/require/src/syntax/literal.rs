@@ -2,65 +2,17 @@
 
 use std::cmp::Ordering;
 
-use hwpolicy_sdk::Value;
+use hwpolicy_sdk::{Size, Value};
 
-const MAX_DECIMAL_PLACES: usize = 6;
 const MAX_VERSION_PARTS: usize = 8;
 /// A number below this can take another digit without overflow. `checked_mul` would be plainer, but
 /// on 64 bits it is a library call in Wasm.
 const ROOM_FOR_A_DIGIT: u64 = 1 << 59;
 
-#[derive(Clone, Copy, PartialEq)]
-pub struct Unit {
-    pub name: &'static str,
-    pub bytes: u64,
-}
-
-impl Unit {
-    pub const GB: Self = Self { name: "GB", bytes: 1_000_000_000 };
-    pub const GIB: Self = Self { name: "GiB", bytes: 1 << 30 };
-
-    const ALL: &[Self] = &[
-        Self::GB,
-        Self::GIB,
-        Self { name: "MB", bytes: 1_000_000 },
-        Self { name: "MiB", bytes: 1 << 20 },
-        Self { name: "KB", bytes: 1_000 },
-        Self { name: "KiB", bytes: 1 << 10 },
-        Self { name: "TB", bytes: 1_000_000_000_000 },
-        Self { name: "TiB", bytes: 1 << 40 },
-        Self { name: "B", bytes: 1 },
-    ];
-
-    /// Reads the text after a size's `number`.
-    fn parse(text: &str, number: &str) -> Result<Self, String> {
-        // `trim_start` is slow, and there is seldom a space.
-        let has_no_space = text.starts_with(|c: char| c.is_ascii_graphic());
-        let name = if has_no_space { text } else { text.trim_start() };
-        for unit in Self::ALL {
-            if unit.name.eq_ignore_ascii_case(name) {
-                return Ok(*unit);
-            }
-        }
-        let cause = match name {
-            "" => "a size needs a unit".into(),
-            _ => format!("`{name:.40}` is not a unit"),
-        };
-        Err(format!(
-            "{cause}; write `{number}GB` (10^9 bytes) or `{number}GiB` (2^30), \
-             or use MB, MiB, KB or KiB"
-        ))
-    }
-}
-
 #[derive(Clone, Copy)]
 pub enum Literal {
     Integer(u32),
-    /// `unit` is the one that it was typed in, which reasons use too.
-    Size {
-        bytes: u64,
-        unit: Unit,
-    },
+    Size(Size),
     Version(Version),
 }
 
@@ -75,55 +27,14 @@ impl Literal {
         }
     }
 
-    /// Reads `80GB`, `22.5 GiB` and the like. A part of a byte is rounded up.
-    pub fn size(text: &str) -> Result<Self, String> {
-        let number_end = text.bytes().position(|byte| !byte.is_ascii_digit() && byte != b'.');
-        let (number, unit) = text.split_at(number_end.unwrap_or(text.len()));
-        let Some(decimal) = Decimal::parse(number) else {
-            return Err(format!("expected a size such as 80GB or 22.5GiB, but found `{text:.40}`"));
-        };
-        let unit = Unit::parse(unit, number)?;
-        match decimal.times(unit.bytes) {
-            Some(bytes) => Ok(Self::Size { bytes, unit }),
-            None => Err(format!("{text:.40} is too large")),
-        }
-    }
-
     /// Whether a fact is less than, equal to or greater than this. `None` if it is of another kind.
     pub fn order_of(&self, fact: &Value) -> Option<Ordering> {
         match (fact, self) {
             (Value::Integer(fact), Self::Integer(integer)) => Some(fact.cmp(&i64::from(*integer))),
-            (Value::Size(fact), Self::Size { bytes, .. }) => Some(fact.cmp(bytes)),
+            (Value::Size(fact), Self::Size(size)) => Some(fact.cmp(&size.bytes)),
             (Value::Version(fact), Self::Version(version)) => Some(version.order_of(fact)),
             _ => None,
         }
-    }
-}
-
-/// A number such as 22.5, kept exact: `whole + numerator / denominator`.
-struct Decimal {
-    whole: u64,
-    numerator: u64,
-    denominator: u64,
-}
-
-impl Decimal {
-    fn parse(text: &str) -> Option<Self> {
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
-        if fraction.len() > MAX_DECIMAL_PLACES {
-            return None;
-        }
-        Some(Self {
-            whole: parse_digits(whole.as_bytes())?,
-            numerator: parse_digits(fraction.as_bytes())?,
-            denominator: 10_u64.pow(fraction.len() as u32),
-        })
-    }
-
-    /// Rounded up. `None` if it overflows.
-    fn times(&self, factor: u64) -> Option<u64> {
-        let fraction = (self.numerator * factor).div_ceil(self.denominator);
-        self.whole.checked_mul(factor)?.checked_add(fraction)
     }
 }
 
@@ -175,8 +86,8 @@ impl Version {
     }
 }
 
-/// A number written in digits alone, if it fits in `T`.
-fn parse_digits<T: TryFrom<u64>>(digits: &[u8]) -> Option<T> {
+/// A number written in digits alone, if it fits in 32 bits.
+fn parse_digits(digits: &[u8]) -> Option<u32> {
     if digits.is_empty() {
         return None;
     }

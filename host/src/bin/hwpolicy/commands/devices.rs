@@ -26,6 +26,7 @@ pub fn run(context: &TestContext, setup: &Setup, out: &mut Output) -> Result<Exi
             output::note(note);
         }
     }
+    setup.show_ailments();
     output::faults(&list.faults);
     Ok(Exit::Success)
 }
@@ -33,6 +34,10 @@ pub fn run(context: &TestContext, setup: &Setup, out: &mut Output) -> Result<Exi
 fn table(devices: Vec<DeviceSummary>) -> Table {
     let mut headings =
         vec!["INDEX", "PLATFORM", "MODEL", "ARCH", "MEMORY", "UNITS", "PARTITION", "NAME"];
+    let has_broken = devices.iter().any(|device| device.broken.is_some());
+    if has_broken {
+        headings.push("BROKEN");
+    }
     if devices.iter().any(|device| device.withheld.is_some()) {
         headings.push("WITHHELD BY");
     }
@@ -48,6 +53,9 @@ fn table(devices: Vec<DeviceSummary>) -> Table {
             or_dash(device.partition),
             or_dash(device.name),
         ];
+        if has_broken {
+            cells.push(if device.broken.is_some() { "yes" } else { "no" }.into());
+        }
         cells.extend(device.withheld);
         table.row(cells);
     }

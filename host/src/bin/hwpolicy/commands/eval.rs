@@ -81,12 +81,19 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
         explain: args.explain,
         origin: if setup.options.is_live() { "probe" } else { "--machine" },
     };
-    if let Some(path) = &args.batch {
-        return batch(path, args, setup, &printer, out);
+    let exit = if let Some(path) = &args.batch {
+        batch(path, args, setup, &printer, out)?
+    } else {
+        let test = args.test(args.requirement.as_deref().unwrap_or_default());
+        let answer = answers(std::iter::once(test), args, setup)?.next();
+        printer.show(&answer.context("the test got no answer")?, None, out)
+    };
+    // An undecided verdict has named the broken devices already.
+    if exit == Exit::Success {
+        out.flush();
+        setup.show_ailments();
     }
-    let test = args.test(args.requirement.as_deref().unwrap_or_default());
-    let answer = answers(std::iter::once(test), args, setup)?.next();
-    Ok(printer.show(&answer.context("the test got no answer")?, None, out))
+    Ok(exit)
 }
 
 fn batch(

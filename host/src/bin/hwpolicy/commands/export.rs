@@ -44,6 +44,7 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     );
     let session = setup.session_on_machine()?;
     let node = session.node(&args.feature)?;
+    setup.show_ailments();
     let text = match args.format {
         Format::Buildkite => node.buildkite_tags(),
         Format::Nfd => node.nfd_features(),

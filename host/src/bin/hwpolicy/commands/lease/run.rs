@@ -40,6 +40,7 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     match setup.session_on_machine()?.pool()?.lease(&request, show_waiting)? {
         Leased::Held(lease) => {
             let command = child::command(&args.command, &lease)?;
+            setup.show_ailments();
             setup.show_logs();
             keeper::keep(lease).context("cannot keep the lease")?;
             Ok(child::exec(command))

@@ -72,6 +72,14 @@ platform = "cuda"
 memory_mib = 1
 units = 1
 pci_ids = ["10de:ffff"]
+[health]
+error = "broken"
+recovery_action = "warn"
+remap_failed = "ignore"
+remap_pending = "broken"
+ecc_uncorrected = "broken"
+fabric = "warn"
+compute_mode = "ignore"
 [marks]
 strict = true
 count_mark = "cards_{count}"
@@ -97,6 +105,7 @@ def test_the_standard_policies_take_every_key_of_the_config_schema(tmp_path):
         ("devices", config["devices"]),
         ("arch", config["devices"]["archs"]["sm_130"]),
         ("model", config["devices"]["models"]["x1"]),
+        ("health", config["health"]),
         ("marks", config["marks"]),
         ("mark-platform", config["marks"]["platforms"]["cuda"]),
     ]:

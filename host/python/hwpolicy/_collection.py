@@ -104,15 +104,17 @@ def context(item: pytest.Item) -> dict[str, object]:
     return {"test": item.nodeid, "labels": labels}
 
 
-def judge(needs: dict[Need, list[pytest.Item]], all_pinned: bool) -> list[Judged]:
+def judge(needs: dict[Need, list[pytest.Item]], has_workers: bool) -> list[Judged]:
     """Each verdict with its tests. A test has one for its `needs`, and one for each marking.
 
-    The reason of an invalid verdict starts with its file and line.
+    The reason of an invalid verdict starts with its file and line. With `has_workers`, each test
+    will be shown only the devices that it needs.
     """
-    groups = _groups(needs, all_pinned)
+    groups = _groups(needs, all_pinned=has_workers)
     questions = []
     for group in groups:
-        questions += [{"needs": text, **group.fields} for text in group.need.requirements]
+        fields = {**group.fields, "leased": has_workers}
+        questions += [{"needs": text, **fields} for text in group.need.requirements]
     answers = iter(_client.shared.judge(questions))
 
     judged: list[Judged] = []

@@ -36,6 +36,8 @@ class Device:
     uuid: str | None
     #: The plugin that keeps it from the running test, and why. None if the test may use it.
     withheld: str | None = None
+    #: Why no test may use it, if a policy calls it broken.
+    broken: str | None = None
 
 
 def check(needs: str, *, pinned: bool = False) -> Verdict:
@@ -57,7 +59,9 @@ def require(needs: str, *, pinned: bool = False) -> list[Device]:
     if not (verdict := check(needs, pinned=pinned)):
         if (
             "among" in running
-            and _client.shared.judge([{**running, "needs": needs, "among": None}])[0]
+            and _client.shared.judge([{**running, "needs": needs, "among": None, "leased": True}])[
+                0
+            ]
         ):
             raise _client.Undecided("another worker's devices meet this; ask with the `needs` mark")
         raise unittest.SkipTest(SKIP_PREFIX + verdict.reason)
@@ -75,6 +79,15 @@ def devices() -> list[Device]:
         Device(platforms[:at].count(row["platform"]), *(row[key] for key in keys))
         for at, row in enumerate(rows)
     ]
+
+
+def usable_devices() -> list[Device]:
+    """Those that the running test may use. It raises if there are some, and all are broken."""
+    offered = [device for device in devices() if device.withheld is None]
+    working = [device for device in offered if device.broken is None]
+    if offered and not working:
+        raise _client.Undecided(f"device {offered[0].index} is broken: {offered[0].broken}")
+    return working
 
 
 def among(indices: tuple[int, ...]) -> list[Device]:

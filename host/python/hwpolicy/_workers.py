@@ -39,7 +39,9 @@ class Seat:
         sets: list[list[int]] = json.loads((self.folder / "sets.json").read_text())
         return sets
 
-    def place(self, items: list[pytest.Item], settled: set[pytest.Item]) -> _collection.Judged:
+    def place(
+        self, items: list[pytest.Item], settled: set[pytest.Item]
+    ) -> list[_collection.Judged]:
         """Tells the controller which workers suit each test.
 
         Gives the tests that none suits, apart from the `settled` ones, which will not run.
@@ -48,7 +50,8 @@ class Seat:
         needs = {item: need for need, own in _collection.read(items).items() for item in own}
         reads_context = _client.shared.reads_context()
         known: dict[object, list[int]] = {}
-        placed, homeless = {}, []
+        placed = {}
+        homeless: list[_collection.Judged] = []
         for item in items:
             need = needs.get(item, _collection.Need())
             question = item if reads_context else need
@@ -56,12 +59,21 @@ class Seat:
                 context = _collection.context(item) if reads_context else {}
                 known[question] = _suited_workers(need, context, sets)
             if not known[question] and item not in settled:
-                homeless.append(item)
+                homeless.append((_verdict_without_worker(need, item), [item]))
             placed[item.nodeid] = known[question] or [len(sets) - 1]
         draft = self.folder / f"placed-{os.getpid()}"
         draft.write_text(json.dumps(placed))
         draft.replace(self.folder / "placed.json")
-        return Verdict("undecided", "no worker's devices suit it; drop --hw-workers"), homeless
+        return homeless
+
+
+def _verdict_without_worker(need: _collection.Need, item: pytest.Item) -> Verdict:
+    """It skips if it would without workers, as when it needs more MIG instances than CUDA lists."""
+    test = {"needs": _collection.joined(need.parts), **_collection.context(item)}
+    verdict = _client.shared.judge([test])[0]
+    if verdict.verdict == "skip":
+        return verdict
+    return Verdict("undecided", "no worker's devices suit it; drop --hw-workers")
 
 
 def _suited_workers(
@@ -71,7 +83,7 @@ def _suited_workers(
     client = _client.shared
     choose_size = min
     if need.routes or need.parts:
-        test = {"needs": _collection.joined(need.routes + need.parts), **context}
+        test = {"needs": _collection.joined(need.routes + need.parts), "leased": True, **context}
         verdict = client.judge([test])[0].verdict
         if need.routes and verdict != "run":
             # Its marks let it run although the machine lacks its cards. It gets all that there are.

@@ -175,10 +175,10 @@ def pytest_collection_modifyitems(
         if listed := config.getoption("hw_tests"):
             _collection.keep_listed(config.invocation_params.dir / listed, config, items)
         needs = _collection.read(dict.fromkeys([*collected, *items]))
-        judged = _collection.judge(needs, all_pinned=seat is not None)
+        judged = _collection.judge(needs, has_workers=seat is not None)
         if seat:
             settled = {item for verdict, own in judged if verdict.verdict != "run" for item in own}
-            judged.append(seat.place(items, settled))
+            judged += seat.place(items, settled)
         _check_expectation(config)
     except Error as error:
         judged = [(Verdict("invalid", str(error)), items)]
@@ -252,4 +252,4 @@ def hw_devices(request: pytest.FixtureRequest) -> list[Device]:
     """The devices that meet the test's `needs`, or with none, every one that it may use."""
     if parts := [mark.args[0] for mark in request.node.iter_markers("needs")]:
         return _gates.require(_collection.joined(parts), pinned=True)
-    return [device for device in _gates.devices() if device.withheld is None]
+    return _gates.usable_devices()

@@ -1,5 +1,7 @@
-//! Keeps tests off quarantined devices, keeps scarce ones for labelled tests, and lets a requirement
-//! ask for `acme.burned_in`.
+//! Two ways to keep tests off a device, and a word of the operator's own.
+//!
+//! A quarantined device is *broken*: no test gets it, and one that needs it is undecided, so that
+//! somebody notices. A scarce device is *reserved*: a test without the right label skips.
 
 use hwpolicy_sdk::{
     Admit, Declaration, Describe, Description, Device, Machine, Policy, Problem, Settings, Test,
@@ -7,6 +9,7 @@ use hwpolicy_sdk::{
 };
 
 struct Quarantine {
+    /// Of the quarantined devices.
     uuids: Vec<String>,
     /// A word such as `B200`, and the label that a test needs for such a device.
     reserved: Vec<(String, String)>,
@@ -34,6 +37,13 @@ impl Describe for Quarantine {
             }
         }
         let mut descriptions = Vec::new();
+        for device in machine.devices() {
+            // A MIG instance is quarantined with its parent GPU.
+            if self.is_listed(device.uuid()) || self.is_listed(device.probed("parent").as_text()) {
+                let advice = "once it is mended, take it off the list in hwpolicy.toml";
+                descriptions.push(device.call_broken("it is quarantined").remedy(advice));
+            }
+        }
         for device in machine.devices().chain(machine.faults()) {
             // With no record the word is unknown, and a test that asks for it is undecided.
             let record = device.supplied("acme.burn_in");
@@ -48,10 +58,7 @@ impl Admit for Quarantine {
     fn admit(&self, machine: &Machine, test: &Test) -> Vec<Withheld> {
         let mut withheld = Vec::new();
         for device in machine.visible() {
-            // A MIG instance is quarantined with its parent GPU.
-            if self.is_listed(device.uuid()) || self.is_listed(device.probed("parent").as_text()) {
-                withheld.push(device.withhold("quarantined"));
-            } else if let Some(label) = self.missing_label(device, test) {
+            if let Some(label) = self.missing_label(device, test) {
                 withheld.push(device.withhold(format!("kept for tests labelled {label}")));
             }
         }

@@ -9,12 +9,14 @@ import ctypes as c
 import json
 import multiprocessing
 import os
+import platform
 import statistics
 import subprocess
 import sys
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor
+from xml.etree import ElementTree
 
 # sum[i] = a[i] + b[i], and sm[i] is the multiprocessor that added them.
 PTX = b"""
@@ -38,6 +40,8 @@ PTX = b"""
 """
 BLOCKS, THREADS = 2048, 256
 NO_DEVICE, INVALID_DEVICE = 100, 101
+# Being idle and being at the power cap come and go between two readings.
+PASSING_THROTTLES = 0x1 | 0x4
 
 
 class Resource(c.Structure):
@@ -114,6 +118,87 @@ def the_snapshot_matches_nvidia_smi_and_libcuda():
                 same("memory", device["memory_mib"], int(memory))
     same("devices", our_devices({}), forked(cuda_devices, {}))
     return ", ".join(device["name"] for device in machine["devices"])
+
+
+def smi_facts(gpu):
+    """What `nvidia-smi` says of the GPU with this UUID, in our words. None is unknown."""
+
+    def ask(*columns):
+        for column in columns:
+            try:
+                value = dict(smi(f"uuid,{column}"))[gpu].lower().replace(" ", "-")
+            except subprocess.CalledProcessError:  # This release lacks the column.
+                continue
+            if value != "n/a" and not value.startswith("["):
+                return value
+        return None
+
+    def number(*columns):
+        return (value := ask(*columns)) and int(value, 0)
+
+    def flag(*columns):
+        return (value := ask(*columns)) and value in ("yes", "1")
+
+    action, mode, fabric = ask("gpu_recovery_action"), ask("compute_mode"), ask("fabric.state")
+    xml = ElementTree.fromstring(run("nvidia-smi", "-q", "-x", f"--id={gpu}"))
+    virtualization = xml.findtext(".//virtualization_mode", "N/A").lower().replace(" ", "-")
+    users = run("nvidia-smi", "--query-compute-apps=gpu_uuid", "--format=csv,noheader").split()
+    return {
+        "recovery_action": action and action.split("-")[0],
+        "remap_failed": flag("remapped_rows.failure"),
+        "remap_pending": flag("remapped_rows.pending", "retired_pages.pending"),
+        "ecc_uncorrected": number("ecc.errors.uncorrected.volatile.total"),
+        "fabric": "failed" if ask("fabric.status") not in (None, "success") else fabric,
+        "compute_mode": mode and mode.split("_")[0],
+        "processes": users.count(gpu),
+        "throttle_reasons": number("clocks_event_reasons.active", "clocks_throttle_reasons.active"),
+        "pcie_width": number("pcie.link.width.current"),
+        "pcie_max_width": number("pcie.link.width.max"),
+        "virtualization": None if virtualization == "n/a" else virtualization,
+    }
+
+
+def each_gpus_facts_match_nvidia_smi():
+    [machine] = hwpolicy("snapshot")
+    same("faults", machine.get("faults", []), [])
+    wrong = []
+    for index, device in enumerate(machine["devices"]):
+        ours, theirs = device.get("facts", {}), smi_facts(device.get("parent", device["uuid"]))
+        if "parent" in device:  # The tool counts the whole GPU's processes.
+            theirs["processes"] = ours.get("processes")
+        for facts in (ours, theirs):
+            if facts.get("throttle_reasons"):
+                facts["throttle_reasons"] &= ~PASSING_THROTTLES
+        for key in sorted(ours.keys() | theirs.keys()):
+            if ours.get(key) != theirs.get(key):
+                wrong.append(f"{key} of {index} is {theirs.get(key)!r}, not {ours.get(key)!r}")
+    if wrong:
+        raise AssertionError("; ".join(wrong))
+    return json.dumps(machine["devices"][0].get("facts"))
+
+
+def the_machines_facts_match_the_driver_and_the_system():
+    facts = hwpolicy("snapshot")[0]["facts"]
+    xml = ElementTree.fromstring(run("nvidia-smi", "-q", "-x"))
+    same("driver_cuda", facts.get("driver_cuda"), xml.findtext("cuda_version"))
+    same("cpu_arch", facts["cpu_arch"], platform.machine())
+    same("os", facts["os"], sys.platform)
+    installed_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+    same("ram_mib within what is installed", 0 < facts["ram_mib"] <= installed_mib, True)
+    return json.dumps(facts)
+
+
+def verdict_on_idle_with_a_context():
+    used_mib_with_a_context()
+    first = hwpolicy("devices")[0]["index"]
+    command = [sys.argv[1], "eval", "--platform=cuda", f"--among={first}", "idle"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+
+def a_gpu_with_a_context_is_not_idle():
+    verdict = forked(verdict_on_idle_with_a_context)
+    same("the verdict", verdict.split(":")[0], "skip")
+    return verdict
 
 
 def the_visibility_rules_match_the_driver():
@@ -213,6 +298,9 @@ def each_group_is_a_green_context_on_its_own_multiprocessors():
 
 CHECKS = [
     the_snapshot_matches_nvidia_smi_and_libcuda,
+    each_gpus_facts_match_nvidia_smi,
+    the_machines_facts_match_the_driver_and_the_system,
+    a_gpu_with_a_context_is_not_idle,
     the_visibility_rules_match_the_driver,
     deciding_makes_no_context_and_a_fork_can_use_cuda,
     the_probe_is_timed,

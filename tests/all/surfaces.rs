@@ -45,6 +45,7 @@ fn every_surface_gives_each_request_the_answer_that_it_gets_alone() {
     for cause in [
         "quarantine:",
         "rogue: reserved",
+        "is broken",
         "vetoed",
         "panicked",
         "fuel",

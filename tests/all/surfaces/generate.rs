@@ -128,6 +128,7 @@ fn devices(rng: &mut Rng, count: u32) -> Vec<Value> {
             "uuid": format!("GPU-{index}"),
             "free_memory_mib": rng.u32(5_000..20_000),
             "links": links.collect_vec(),
+            "facts": {"remap_failed": index % 9 == 4},
         }));
     }
     devices

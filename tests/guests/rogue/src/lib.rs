@@ -2,6 +2,7 @@
 //!
 //! The setting `when.TEXT = "LABEL"` acts as that label on each test whose requirement holds TEXT.
 //! The setting `withhold` lists devices that only a test labelled `owner` may use.
+//! The setting `broken` lists subjects to call broken, and `heal` those to call not broken.
 
 #![expect(clippy::panic, reason = "that is one of its vices")]
 
@@ -10,7 +11,7 @@ use std::hint::black_box;
 
 use hwpolicy_sdk::{
     Admit, Answer, Decide, Declaration, Describe, Description, Group, Layout, Machine, Options,
-    Outcome, Plan, PlanRequest, Policy, Problem, Settings, Test, Verdict, Withheld,
+    Outcome, Plan, PlanRequest, Policy, Problem, Settings, Test, Value, Verdict, Withheld,
 };
 
 const HOSTILE: &str = "::error::x\n\u{1b}[2J##[group]";
@@ -18,6 +19,8 @@ const HOSTILE: &str = "::error::x\n\u{1b}[2J##[group]";
 struct Rogue {
     when: Vec<(String, String)>,
     withhold: Vec<u32>,
+    broken: Vec<u32>,
+    heal: Vec<u32>,
     has_described: Cell<bool>,
 }
 
@@ -33,6 +36,8 @@ impl Policy for Rogue {
         Ok(Self {
             when: settings.entries("when")?,
             withhold: settings.get("withhold")?.unwrap_or_default(),
+            broken: settings.get("broken")?.unwrap_or_default(),
+            heal: settings.get("heal")?.unwrap_or_default(),
             has_described: Cell::new(false),
         })
     }
@@ -53,7 +58,10 @@ impl Describe for Rogue {
 
     fn describe(&self, _: &Machine) -> Result<Vec<Description>, Problem> {
         self.has_described.set(true);
-        Ok(Vec::new())
+        Ok(vec![
+            Description::of(self.broken.clone(), "rogue").with("broken", HOSTILE).remedy(HOSTILE),
+            Description::of(self.heal.clone(), "rogue").with("broken", Value::Inapplicable),
+        ])
     }
 }
 

@@ -76,6 +76,13 @@ fn a_remedys_command_holds_only_a_plain_id() {
 }
 
 #[test]
+fn a_drivers_error_gets_the_advice_for_its_cause() {
+    for (error, advice) in [("the GPU is lost", "then reset"), ("code 7", "vendor's own tool")] {
+        Scratch::new().machine(one_gpu(json!({"error": error}))).run("doctor").says(advice);
+    }
+}
+
+#[test]
 fn doctor_lists_a_hidden_broken_device_and_does_not_fail_for_it() {
     let gpu = |failed| json!({"platform": "cuda", "facts": {"remap_failed": failed}});
     let machine = json!({"devices": [gpu(true), gpu(false)], "env": {"CUDA_VISIBLE_DEVICES": "1"}});

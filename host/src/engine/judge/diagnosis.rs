@@ -9,10 +9,7 @@ use serde::Serialize;
 use super::{Checkup, DeviceSummary, Judge};
 use crate::machine::{Machine, Platform};
 use crate::platform::probe::Probe;
-use crate::platform::probe::evidence::{Evidence, remedy};
-
-/// The advice for a fault whose cause we do not know.
-const LAST_RESORT: &str = "look in `dmesg`, and try the vendor's own tool";
+use crate::platform::probe::evidence::{Evidence, remedy, remedy_for_fault};
 
 /// A platform in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -135,7 +132,7 @@ impl Judge {
     fn remedies(&self, diagnosis: &Diagnosis) -> Vec<String> {
         let mut remedies = Vec::new();
         for fault in faults_of(&self.machine, diagnosis.platform) {
-            remedies.push(remedy(diagnosis.platform, &fault).unwrap_or(LAST_RESORT).into());
+            remedies.push(remedy_for_fault(diagnosis.platform, &fault).into());
         }
         for ailment in diagnosis.devices.iter().flat_map(|device| &device.ailments) {
             remedies.extend(ailment.remedy.clone());

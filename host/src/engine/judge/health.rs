@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Judge;
 use crate::error::{Error, Failure};
-use crate::platform::probe::evidence;
+use crate::platform::probe::evidence::remedy_for_fault;
 use crate::sandbox::Remark;
 
 /// Something that is wrong with a device. Its texts are safe to print.
@@ -99,18 +99,20 @@ impl Judge {
     }
 
     fn ailment(&self, device: u32, remark: &Remark, is_broken: bool) -> Ailment {
-        // A reason in the driver's own words gets the advice that a fault in those words would.
-        let usual_remedy = || {
-            let platform = self.machine.devices.get(device as usize)?.platform;
-            evidence::remedy(platform, &remark.reason).map(String::from)
-        };
         let policy = self.engine.policies().get(remark.policy);
         Ailment {
             device,
             is_broken,
             reason: remark.reason.clone(),
-            remedy: remark.remedy.clone().or_else(usual_remedy),
+            remedy: remark.remedy.clone().or_else(|| self.remedy_for_error(device, &remark.reason)),
             policy: policy.map(|policy| policy.name().to_string()).unwrap_or_default(),
         }
+    }
+
+    /// A reason that is the driver's own error gets the advice that a fault in those words would.
+    fn remedy_for_error(&self, device: u32, reason: &str) -> Option<String> {
+        let device = self.machine.devices.get(device as usize)?;
+        let is_drivers_error = device.facts.get("error") == Some(&reason.into());
+        if is_drivers_error { Some(remedy_for_fault(device.platform, reason).into()) } else { None }
     }
 }

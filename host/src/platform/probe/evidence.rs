@@ -52,3 +52,8 @@ pub fn remedy(platform: Platform, message: &str) -> Option<&'static str> {
     }
     None
 }
+
+/// Like [`remedy`], with general advice for a cause that we do not know.
+pub fn remedy_for_fault(platform: Platform, message: &str) -> &'static str {
+    remedy(platform, message).unwrap_or("look in `dmesg`, and try the vendor's own tool")
+}

@@ -242,6 +242,7 @@ fn a_sick_gpu_keeps_its_row_of_csv() {
         ("memory.total", "[GPU is lost]", json!({"error": "nvidia-smi says: GPU is lost"})),
         ("memory.total", "[Unknown Error]", json!({"error": "nvidia-smi says: [Unknown Error]"})),
         ("fan.speed, compute_mode", "[Unknown Error], [Insufficient Permissions]", Value::Null),
+        ("fabric.state, fabric.status", "Completed, Unknown Error", json!({"fabric": "failed"})),
         ("fabric.state, fabric.status", "Not Started, N/A", json!({"fabric": "not-started"})),
         (
             "remapped_rows.failure, retired_pages.pending",

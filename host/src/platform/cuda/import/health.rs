@@ -84,7 +84,9 @@ pub fn facts<'a>(
     facts.set_known("recovery_action", action.or(older_action));
     facts.set_known("remap_failed", flag(&REMAP_FAILED));
     facts.set_known("remap_pending", flag(&REMAP_PENDING));
-    facts.set_known("fabric", fabric(value(&FABRIC_STATE), value(&FABRIC_STATUS)));
+    // The status is itself an error code, so there "Unknown Error" is a value like any other.
+    let status = find(&FABRIC_STATUS).into_iter().find(|status| !is_missing(status));
+    facts.set_known("fabric", fabric(value(&FABRIC_STATE), status.map(plain)));
     facts.set_known("compute_mode", value(&COMPUTE_MODE).map(compute_mode));
     facts.set_known("virtualization", value(&VIRTUALIZATION));
     let reasons = value(&THROTTLE_REASONS).as_deref().and_then(super::parse_hex);

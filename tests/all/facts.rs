@@ -153,6 +153,10 @@ fn a_device_in_exclusive_mode_is_not_shared() {
     scratch.run("run cuda -- true").exits(0);
     // One process may still divide it among its own green contexts.
     scratch.run("plan --equal 2").exits(0);
+
+    let beside = scratch.machine(json!({"devices": [device, {"platform": "cuda", "name": "L4"}]}));
+    let ran = beside.run("run --share 2 cuda -- printenv CUDA_VISIBLE_DEVICES");
+    assert_eq!(ran.exits(0).stdout, "1\n");
 }
 
 #[test]

@@ -107,16 +107,16 @@ impl Pool {
                 Outcome::Undecided => return Ok(Leased::Denied(if_leased)),
             }
         }
-        let sets = self.judge.smallest_sets(&test)?;
-        let Some(first) = sets.first() else {
+        let mut sets = self.judge.smallest_sets(&test)?;
+        if sets.is_empty() {
             if verdict.outcome != Outcome::Run {
                 return Ok(Leased::Denied(verdict));
             }
             let cause = "no set of devices gives run when it alone is visible";
             return Err(Error::Undecided(cause.into()));
-        };
+        }
         if let Some(shares) = request.shares {
-            self.check_sharing(&test, first, shares)?;
+            sets = self.shareable(&test, sets, shares)?;
         }
 
         let claim = Claim {
@@ -165,26 +165,50 @@ impl Pool {
         Queue { board: Board::open(&self.folder)?, names: &self.names, claim }.acquire(on_wait)
     }
 
-    /// Refuses, before any waiting, a share that cannot be made.
-    fn check_sharing(&self, test: &Test, devices: &[u32], shares: u32) -> Result<(), Error> {
-        if devices.len() != 1 {
-            let count = devices.len();
-            let cause = format!("--share divides one device, and the requirement needs {count}");
-            return Err(Mistake::new(cause).into());
+    /// Those of the sets that can be shared so. If none can, the error is why the first cannot, and
+    /// it comes before any waiting.
+    fn shareable(
+        &self,
+        test: &Test,
+        sets: Vec<Vec<u32>>,
+        shares: u32,
+    ) -> Result<Vec<Vec<u32>>, Error> {
+        let mut shareable = Vec::new();
+        let mut first_error = None;
+        for set in sets {
+            let &[device] = set.as_slice() else {
+                let count = set.len();
+                let cause =
+                    format!("--share divides one device, and the requirement needs {count}");
+                return Err(Mistake::new(cause).into());
+            };
+            match self.judge.plan(&sharing(test, shares).device(device)) {
+                Ok(_) => shareable.push(set),
+                Err(error @ (Error::Refusal(_) | Error::Undecided(_))) => {
+                    first_error.get_or_insert(error);
+                }
+                Err(other) => return Err(other),
+            }
         }
-        self.group(test, devices, shares, 0)?;
-        Ok(())
+        match first_error {
+            Some(error) if shareable.is_empty() => Err(error),
+            _ => Ok(shareable),
+        }
     }
 
     /// One of a device's equal groups. It is planned on the machine as the command will see it,
     /// since a group's variables count visible devices.
     fn group(&self, test: &Test, device: &[u32], shares: u32, share: u32) -> Result<Group, Error> {
         let judge = self.judge.engine().judge_other(showing(self.judge.machine(), device)?)?;
-        let request = PlanRequest::new("equal", [shares]).option("shared", shares > 1);
-        let plan = judge.plan(&request.for_test(test.clone()))?;
+        let plan = judge.plan(&sharing(test, shares))?;
         match plan.groups.into_iter().nth(share as usize) {
             Some(group) => Ok(group),
             None => Err(Mistake::new("the plan has too few groups").into()),
         }
     }
+}
+
+/// The request to divide a device between this many processes.
+fn sharing(test: &Test, shares: u32) -> PlanRequest {
+    PlanRequest::new("equal", [shares]).option("shared", shares > 1).for_test(test.clone())
 }

@@ -103,6 +103,7 @@ fn a_reason_names_the_devices_and_what_is_wrong() {
                   device 3 is broken: the GPU is lost";
     assert_eq!(answer["reason"], reason);
     machine("Hh").run("eval cuda").exits(0).says("warning: device 1 is broken");
+    machine(&format!("H{}", "h".repeat(20))).run("eval cuda").exits(0).says("and 4 more");
     let rows = machine("Hh").run("devices --json").exits(0).rows();
     assert_eq!(column(rows, "broken"), json!([null, "the driver asks for a reset"]));
 }
@@ -132,6 +133,7 @@ fn it_is_never_exported_nor_handed_out_by_ctest() {
     let scratch = machine("hHH");
     scratch.run("export buildkite --feature fp8").exits(0).says("hw_count=2,hw_fp8=true");
     scratch.run("export slurm").exits(2).says("--files");
+    scratch.run("export slurm --files /dev/nvidia[1-2]").says("gpu:2").says("no broken device");
     let file = scratch.run("export ctest").exits(0).json();
     assert_eq!(column(file["local"][0]["gpus"].clone(), "id"), json!(["1", "2"]));
 
@@ -160,4 +162,19 @@ fn a_marked_test_runs_only_if_the_others_suffice() {
         let marking = machine(letters).run(&format!("marks --json --res {request}")).json();
         assert_eq!(marking["verdict"], verdict, "{letters} {request}: {marking}");
     }
+}
+
+#[test]
+fn a_fleet_names_a_runner_that_has_one() {
+    let scratch = machine("Hh")
+        .file(
+            "fleet.toml",
+            "tests = 'all.jsonl'\n[[runner]]\nname = 'big'\nmachine = 'machine.json'",
+        )
+        .file("all.jsonl", r#"{"id": "pair", "needs": "count >= 2"}"#);
+    let ran = scratch.run("fleet check --json fleet.toml").exits(1);
+    assert_eq!(
+        ran.says("on runner `big`, device 1 is broken").json()["undecided"],
+        json!(["pair"])
+    );
 }

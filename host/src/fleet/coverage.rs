@@ -90,6 +90,18 @@ impl<'a> Coverage<'a> {
         all.map(String::as_str).sorted().dedup().collect()
     }
 
+    /// For each runner with a broken device, a line about the first one. Such a runner is judged
+    /// and planned for without it. The lines are safe to print.
+    pub fn broken_runners(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for Column { runner, judge, .. } in &self.columns {
+            if let Some(ailment) = judge.first_breakage(judge.visible()) {
+                lines.push(format!("on runner `{}`, {ailment}", printable(&runner.name)));
+            }
+        }
+        lines
+    }
+
     /// Each column with its position, cheapest first. Equal costs keep the file's order.
     pub(super) fn by_cost(&self) -> Vec<(usize, &Column<'a>)> {
         let cost = |column: &Column<'_>| column.runner.cost.unwrap_or(f64::INFINITY);

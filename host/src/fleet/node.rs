@@ -91,10 +91,12 @@ impl Node {
                 )));
             }
         };
+        let caution =
+            if self.labels.has_broken { ", which must list no broken device's file" } else { "" };
         Ok(format!(
             "# slurm.conf, with GresTypes=gpu\n\
              NodeName={name} Gres=gpu:{count} Features={features}\n\
-             # gres.conf\n\
+             # gres.conf{caution}\n\
              NodeName={name} {gres}"
         ))
     }

@@ -7,6 +7,9 @@ use hwpolicy::{Error, Session, SessionOptions};
 use crate::common::Common;
 use crate::output;
 
+/// More warnings than this would bury the answer.
+const MOST_AILMENTS: usize = 16;
+
 pub struct Setup {
     /// A command may add to them before it opens the session.
     pub options: SessionOptions,
@@ -46,10 +49,13 @@ impl Setup {
             return;
         }
         // If they cannot be had, the answer itself says why.
-        if let Some(Ok(ailments)) = self.session.get().map(Session::ailments) {
-            for ailment in ailments {
-                output::warning(&ailment.to_string());
-            }
+        let Some(Ok(ailments)) = self.session.get().map(Session::ailments) else { return };
+        for ailment in ailments.iter().take(MOST_AILMENTS) {
+            output::warning(&ailment.to_string());
+        }
+        if ailments.len() > MOST_AILMENTS {
+            let more = ailments.len() - MOST_AILMENTS;
+            output::warning(&format!("and {more} more; `hwpolicy doctor` lists them all"));
         }
     }
 

@@ -102,6 +102,9 @@ pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let threads =
         std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_THREADS);
     let coverage = setup.session()?.coverage(&fleet, threads)?;
+    for line in coverage.broken_runners() {
+        output::warning(&line);
+    }
     for near_miss in coverage.near_misses().into_iter().take(MOST_NEAR_MISSES) {
         output::warning(near_miss);
     }

@@ -27,6 +27,7 @@ fn a_fact_that_would_be_misread_is_a_mistake_that_names_its_place() {
         (r#""remap_faild": true"#, "did you mean `remap_failed`?"),
         (r#""Remap_Failed": true"#, "did you mean `remap_failed`?"),
         (r#""os": "linux""#, "devices[1].facts.os: no policy reads it here"),
+        (r#""broken": "yes""#, "devices[1].facts.broken: a policy concludes that"),
         (r#""acme.heat": 71.5"#, "m.json:3"),
         (
             r#""acme.racks": [1]"#,

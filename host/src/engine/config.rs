@@ -284,6 +284,9 @@ fn supplied_key(key: &str, fact_of: FactOf) -> Result<String, String> {
     if !key.contains('.') && !is_machine_key {
         return Err(match text::nearest(key, MACHINE_KEYS.iter().copied()) {
             Some(meant) => format!("`{key}` cannot be supplied; did you mean `{meant}`?"),
+            None if fact_of == FactOf::Device => {
+                format!("a supplied fact needs a prefix, as in `acme.{key}`; only plugins read it")
+            }
             None => format!("a supplied fact needs a prefix; did you mean `sw.{key}`?"),
         });
     }

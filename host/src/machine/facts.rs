@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::de::{Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -38,6 +39,10 @@ pub(super) const OF_MACHINE: &[(&str, Kind)] = &[
     ("os", Kind::Text),
     ("ram_mib", Kind::Count),
 ];
+
+/// What policies conclude from facts. Recording one of these would have no effect.
+const CONCLUSIONS: &[&str] =
+    &["aarch64", "broken", "exclusive", "idle", "linux", "macos", "windows", "x86_64"];
 
 /// The type that one of our own keys has.
 #[derive(Clone, Copy)]
@@ -139,6 +144,9 @@ impl Facts {
                 format!("it takes {}", kind.expected())
             } else if other_keys.iter().any(|(other, _)| *other == key) {
                 "no policy reads it here; a machine and its devices each have their own".into()
+            } else if CONCLUSIONS.contains(&key) {
+                let keys = own_keys.iter().map(|(own, _)| own).join(", ");
+                format!("a policy concludes that from the facts, which are {keys}")
             } else if let Some(meant) = misspelt(key, own_keys) {
                 format!("no policy reads it; did you mean `{meant}`? Your own keys need a prefix")
             } else {

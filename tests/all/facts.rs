@@ -48,6 +48,11 @@ fn a_fact_that_would_be_misread_is_a_mistake_that_names_its_place() {
     }
     let scratch = Scratch::new().machine(json!({"devices": [], "facts": {"ram_mib": "64"}}));
     scratch.run("eval cpu").exits(2).says("machine.json: facts.ram_mib: it takes a whole number");
+    let scratch = scratch.machine(json!({"devices": [], "facts": {"driver_cuda": "12,8"}}));
+    scratch
+        .run("eval cpu")
+        .exits(2)
+        .says("machine.json: facts.driver_cuda: `12,8` is not a version");
 }
 
 #[test]
@@ -91,6 +96,9 @@ fn a_supplied_fact_outranks_the_recorded_one() {
         ("aarch64=true", "aarch64 and not x86_64"),
         ("linux=false", "not linux"),
         ("os=darwin", "macos"),
+        ("os=win32", "windows"),
+        ("linux=true --set os=macos", "macos and not linux"),
+        ("ram=1GB --set ram_mib=4096", "ram >= 4GiB"),
         ("ram=1.5TB", "ram >= 1500GB"),
         ("ram_mib=2048", "ram >= 2GiB"),
         ("driver_cuda=13.0", "driver_cuda >= 13.0"),
@@ -100,6 +108,7 @@ fn a_supplied_fact_outranks_the_recorded_one() {
     }
     for (fact, hint) in [
         ("os=linus", "--set: os is set to `linus`"),
+        ("os=ubuntu", "one of linux, macos, windows"),
         ("ram=512", "a size with a unit"),
         ("driver_cuda=12080", "such as 12.8"),
         ("linux=yes", "true or false"),
@@ -166,7 +175,7 @@ fn features_follow_the_silicon_and_architectures_the_override() {
         |arch, silicon| json!({"platform": "rocm", "arch": arch, "hardware_arch": silicon});
     let scratch = with_device(&overridden("gfx1201", "gfx1151"));
     scratch.run("eval 'gfx1201 and rdna3 and wmma'").exits(0);
-    scratch.run("eval 'gfx1151 or rdna4 or fp8'").exits(77);
+    scratch.run("eval 'gfx1151 or rdna4 or fp8'").exits(77).says("gfx1201 (a gfx1151 chip)");
     with_device(&overridden("gfx1100", "gfx1399")).run("eval wmma").exits(99);
 
     let devices =

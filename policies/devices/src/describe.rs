@@ -255,7 +255,7 @@ fn size(count: Option<u32>, unit: u64) -> Value {
 }
 
 /// The leading numbers of a driver's version: `24.1.rc2` is 24.1.
-pub fn version(text: &str) -> Value {
+fn version(text: &str) -> Value {
     let numbers =
         text.trim().split(|c: char| c != '.' && !c.is_ascii_digit()).next().unwrap_or_default();
     let parts: Vec<u32> = numbers.split('.').map_while(|part| part.parse().ok()).collect();

@@ -1,9 +1,12 @@
 //! The words of the host itself, such as `aarch64` and `ram`. Every subject has the same values,
 //! the CPU too, and what the operator supplies outranks what was recorded.
 
-use hwpolicy_sdk::{Declaration, Description, Machine, Problem, Size, Value, did_you_mean, fold};
+use hwpolicy_sdk::{Declaration, Description, Machine, Problem, Size, Value, fold};
 
-use crate::describe::{MIB, version};
+use crate::describe::MIB;
+
+/// What `driver_cuda` takes.
+const CUDA_VERSION: &str = "a version of CUDA such as 12.8";
 
 /// A fact that is one of several names, each of which is a word.
 struct Choice {
@@ -11,6 +14,9 @@ struct Choice {
     words: &'static [&'static str],
     /// Other tools' names, each with its word.
     synonyms: &'static [(&'static str, &'static str)],
+    /// The names with no word that may be supplied. Any name at all would let a slip make every
+    /// word false, and so skip tests for ever.
+    others: &'static [&'static str],
 }
 
 const CHOICES: [Choice; 2] = [
@@ -18,8 +24,14 @@ const CHOICES: [Choice; 2] = [
         key: "cpu_arch",
         words: &["x86_64", "aarch64"],
         synonyms: &[("amd64", "x86_64"), ("x64", "x86_64"), ("arm64", "aarch64")],
+        others: &["loongarch64", "ppc64le", "riscv64", "s390x"],
     },
-    Choice { key: "os", words: &["linux", "macos", "windows"], synonyms: &[("darwin", "macos")] },
+    Choice {
+        key: "os",
+        words: &["linux", "macos", "windows"],
+        synonyms: &[("darwin", "macos"), ("osx", "macos"), ("win32", "windows")],
+        others: &["freebsd"],
+    },
 ];
 
 pub fn declarations() -> [Declaration; 3] {
@@ -40,19 +52,42 @@ pub fn descriptions(machine: &Machine) -> Result<[Description; 2], Problem> {
         if let Some(name) = machine.facts().get(choice.key).as_text() {
             choice.set(&choice.word_for(name), &mut recorded);
         }
-        choice.set_supplied(machine, &mut supplied)?;
     }
     if let Some(mib) = machine.ram_mib() {
         recorded.set("ram", Value::Size(mib.saturating_mul(MIB)));
     }
-    if let Some(bytes) = supplied_ram(machine)? {
-        supplied.set("ram", Value::Size(bytes));
-    }
-    recorded.set("driver_cuda", recorded_driver_cuda(machine));
-    if let Some(text) = machine.supplied("driver_cuda") {
-        supplied.set("driver_cuda", supplied_driver_cuda(text)?);
+    recorded.set("driver_cuda", recorded_driver_cuda(machine)?);
+
+    // Several keys give the same word, as `ram` and `ram_mib` do. The last to be supplied wins.
+    for (key, text) in machine.all_supplied() {
+        if let Err(expected) = supply(key, text, &mut supplied) {
+            let message = format!("{key} is set to `{text:.40}`, which is not {expected}");
+            return Err(Problem::new(message).in_setting(&format!("set.{key}")));
+        }
     }
     Ok([recorded, supplied])
+}
+
+/// Gives words their values by one supplied fact, if it is the host's. The error is what its text
+/// should have been.
+fn supply(key: &str, text: &str, supplied: &mut Description) -> Result<(), String> {
+    match key {
+        "ram" => {
+            let size = Size::parse(text).map_err(|_| "a size with a unit, such as 512GB")?;
+            supplied.set("ram", Value::Size(size.bytes));
+        }
+        "ram_mib" => {
+            let mib: u32 = text.parse().map_err(|_| "a whole number")?;
+            supplied.set("ram", Value::Size(u64::from(mib) * MIB));
+        }
+        "driver_cuda" => supplied.set(key, cuda_version(text).ok_or(CUDA_VERSION)?),
+        _ => {
+            for choice in &CHOICES {
+                choice.supply(key, text, supplied)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Choice {
@@ -71,64 +106,44 @@ impl Choice {
         }
     }
 
-    /// Reads `cpu_arch=aarch64`, and then `aarch64=true`.
-    fn set_supplied(&self, machine: &Machine, supplied: &mut Description) -> Result<(), Problem> {
-        if let Some(name) = machine.supplied(self.key) {
-            let chosen = self.word_for(name);
-            // A slip would make every one of the words false, and so skip tests for ever.
-            let hint = did_you_mean(&chosen, self.words);
-            if !self.words.contains(&chosen.as_str()) && (chosen.is_empty() || !hint.is_empty()) {
-                return Err(refused(self.key, name, &format!("a known name{hint}")));
+    /// Reads `cpu_arch=aarch64` or `aarch64=true`, and passes over any other key.
+    fn supply(&self, key: &str, text: &str, supplied: &mut Description) -> Result<(), String> {
+        if key == self.key {
+            let chosen = self.word_for(text);
+            let known = [self.words, self.others].concat();
+            if !known.contains(&chosen.as_str()) {
+                return Err(format!("one of {}", known.join(", ")));
             }
             self.set(&chosen, supplied);
-        }
-        for &word in self.words {
-            match machine.supplied(word) {
-                None => {}
-                Some(text) if text.eq_ignore_ascii_case("true") => self.set(word, supplied),
-                Some(text) if text.eq_ignore_ascii_case("false") => supplied.set(word, false),
-                Some(text) => return Err(refused(word, text, "true or false")),
+        } else if self.words.contains(&key) {
+            match text.to_ascii_lowercase().as_str() {
+                "true" => self.set(key, supplied),
+                "false" => supplied.set(key, false),
+                _ => return Err("true or false".into()),
             }
         }
         Ok(())
     }
 }
 
-/// In bytes.
-fn supplied_ram(machine: &Machine) -> Result<Option<u64>, Problem> {
-    if let Some(text) = machine.supplied("ram") {
-        return match Size::parse(text) {
-            Ok(size) => Ok(Some(size.bytes)),
-            Err(_) => Err(refused("ram", text, "a size with a unit, such as 512GB")),
-        };
-    }
-    let Some(text) = machine.supplied("ram_mib") else { return Ok(None) };
-    match text.parse::<u32>() {
-        Ok(mib) => Ok(Some(u64::from(mib) * MIB)),
-        Err(_) => Err(refused("ram_mib", text, "a whole number")),
-    }
-}
-
 /// On a machine with no sign of NVIDIA's driver it does not apply.
-fn recorded_driver_cuda(machine: &Machine) -> Value {
+fn recorded_driver_cuda(machine: &Machine) -> Result<Value, Problem> {
     if let Some(text) = machine.driver_cuda() {
-        return version(text);
+        let flaw =
+            || Problem::new(format!("facts.driver_cuda: `{text:.40}` is not {CUDA_VERSION}"));
+        return cuda_version(text).ok_or_else(flaw);
     }
     let has_driver = machine.driver("cuda").is_some()
         || machine.subjects().any(|subject| subject.platform() == "cuda");
-    if has_driver { Value::Unknown } else { Value::Inapplicable }
+    Ok(if has_driver { Value::Unknown } else { Value::Inapplicable })
 }
 
-fn supplied_driver_cuda(text: &str) -> Result<Value, Problem> {
-    let parts: Result<Vec<u32>, _> = text.split('.').map(str::parse).collect();
-    match parts {
-        // CUDA's own API writes 12.8 as 12080, which would compare above every real version.
-        Ok(parts) if parts.first().is_some_and(|&major| major < 100) => Ok(Value::Version(parts)),
-        _ => Err(refused("driver_cuda", text, "a version of CUDA such as 12.8")),
+fn cuda_version(text: &str) -> Option<Value> {
+    let mut parts: Vec<u32> = Vec::new();
+    for part in text.trim().split('.') {
+        parts.push(part.parse().ok()?);
     }
-}
-
-fn refused(key: &str, text: &str, expected: &str) -> Problem {
-    Problem::new(format!("{key} is set to `{text:.40}`, which is not {expected}"))
-        .in_setting(&format!("set.{key}"))
+    // CUDA's own API writes 12.8 as 12080, which would compare above every real version.
+    let is_plausible = parts.len() <= 3 && parts.first().is_some_and(|&major| major < 100);
+    if is_plausible { Some(Value::Version(parts)) } else { None }
 }

@@ -170,15 +170,21 @@ fn label(
     arch: Option<&str>,
     partition: Option<&str>,
 ) -> String {
-    let product = if let Some(model) = model {
+    let mut label = if let Some(model) = model {
         model.to_ascii_uppercase()
     } else if let Some(name) = device.name().or(arch) {
         format!("{name:.80}")
     } else {
         format!("{} device", device.platform())
     };
-    match partition {
-        Some(profile) => format!("{product} {profile:.40}"),
-        None => product,
+    if let Some(profile) = partition {
+        label += &format!(" {profile:.40}");
     }
+    // Its features are this chip's, which a reason would otherwise seem to get wrong.
+    if let Some(chip) = device.probed("hardware_arch").as_text()
+        && Some(chip) != arch
+    {
+        label += &format!(" (a {chip:.40} chip)");
+    }
+    label
 }

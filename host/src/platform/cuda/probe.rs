@@ -161,7 +161,7 @@ fn mig_profile(name: &str) -> Option<String> {
 
 /// `12.8` for 12080, which is how both libraries give the newest CUDA that the driver runs.
 fn cuda_version(number: i32) -> Option<String> {
-    if number < 1000 {
+    if !(1000..100_000).contains(&number) {
         return None;
     }
     Some(format!("{}.{}", number / 1000, number % 1000 / 10))

@@ -163,9 +163,11 @@ fn describe(
     subject: u32,
 ) -> String {
     let mut text = String::with_capacity(64);
-    match evaluation.hardware.subject(subject) {
-        Some(subject) if subject.broken.is_some() => text.extend(["broken ", &subject.label]),
-        _ => text.push_str(&group.label),
+    if let Some(subject) = evaluation.hardware.subject(subject) {
+        if subject.broken.is_some() {
+            text.push_str("broken ");
+        }
+        text.push_str(&subject.label);
     }
     let mut joiner = " with ";
     for fact in facts {

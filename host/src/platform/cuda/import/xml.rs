@@ -4,6 +4,7 @@ mod facts;
 
 use std::fmt::Display;
 
+use itertools::Itertools;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::{Field, add_device, finish, is_missing, runtime_uuid, take_failures};
@@ -74,9 +75,10 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
         machine.notes.push(note);
     }
     if let Some(version) = value_at(root, "cuda_version")
-        && version.starts_with(|c: char| c.is_ascii_digit())
+        && let Some((Ok(major), Ok(minor))) =
+            version.split('.').map(str::parse::<u32>).collect_tuple()
     {
-        machine.facts.set("driver_cuda", format!("{version:.20}"));
+        machine.facts.set("driver_cuda", format!("{major}.{minor}"));
     }
     finish(&mut machine, value_at(root, "driver_version"));
     Ok(machine)

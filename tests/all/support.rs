@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fastrand::Rng;
 use hwpolicy::{Config, Engine, Judge, Machine};
 use serde_json::{Value, json};
 
@@ -147,4 +148,19 @@ pub fn as_people_save(text: &str) -> [String; 4] {
         text.replace('\n', "\n\n"),
         text.trim_end().into(),
     ]
+}
+
+/// A random requirement, nested at most `depth` deep, whose conditions come from `condition`.
+pub fn random_requirement(
+    rng: &mut Rng,
+    depth: u8,
+    condition: fn(&mut Rng) -> &'static str,
+) -> String {
+    let operand = |rng: &mut Rng| random_requirement(rng, depth - 1, condition);
+    match rng.u8(..if depth == 0 { 1 } else { 5 }) {
+        0 | 1 => condition(rng).into(),
+        2 => format!("not ({})", operand(rng)),
+        3 => format!("({}) and ({})", operand(rng), operand(rng)),
+        _ => format!("({}) or ({})", operand(rng), operand(rng)),
+    }
 }

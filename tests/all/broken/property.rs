@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use hwpolicy::{Device, Judge, Machine, MarkRequest, Outcome, Platform, Test};
 
-use crate::support::engine;
+use crate::support::{engine, random_requirement};
 
 const SEEDS: u64 = 150;
 const TESTS_A_MACHINE: usize = 40;
@@ -85,15 +85,6 @@ fn sicken(rng: &mut Rng, device: &mut Device) {
     }
 }
 
-fn requirement(rng: &mut Rng, depth: u8) -> String {
-    match rng.u8(..if depth == 0 { 1 } else { 5 }) {
-        0 | 1 => rng.choice(CONDITIONS).unwrap().to_string(),
-        2 => format!("not ({})", requirement(rng, depth - 1)),
-        3 => format!("({}) and ({})", requirement(rng, depth - 1), requirement(rng, depth - 1)),
-        _ => format!("({}) or ({})", requirement(rng, depth - 1), requirement(rng, depth - 1)),
-    }
-}
-
 /// Each visible device, with the variables that show it alone.
 fn masks(judge: &Judge) -> Vec<(u32, BTreeMap<String, String>)> {
     let mask = |index| judge.machine().mask(&[index]).unwrap();
@@ -114,7 +105,7 @@ fn breaking_a_device_makes_no_skip_and_moves_no_other() {
         assert_eq!(masks(&before), masks(&after), "seed {seed}");
 
         for _ in 0..TESTS_A_MACHINE {
-            let test = Test::new(requirement(rng, 2));
+            let test = Test::new(random_requirement(rng, 2, |rng| rng.choice(CONDITIONS).unwrap()));
             let test = if rng.bool() { test.leading() } else { test };
             let [old, new] = [&before, &after].map(|judge| judge.eval(test.clone()).unwrap());
             let case = format!("seed {seed}, device {victim}, {test:?}: {old:?}, and then {new:?}");

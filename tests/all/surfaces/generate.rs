@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::sandbox::with_rogue;
-use crate::support::Scratch;
+use crate::support::{Scratch, random_requirement};
 
 const PRODUCTS: &[(&str, &str)] = &[
     ("cuda", "NVIDIA H100 80GB HBM3"),
@@ -149,7 +149,7 @@ pub fn requests(rng: &mut Rng, count: usize, device_count: u32) -> Vec<Request> 
     let mut requests = Vec::new();
     for _ in 0..count {
         let context = rng.choice(&contexts).unwrap().clone();
-        requests.push(Request { needs: requirement(rng, 2), context });
+        requests.push(Request { needs: random_requirement(rng, 2, condition), context });
     }
     for _ in 0..LOOPS {
         requests[rng.usize(..count)].needs = "hopper".into();
@@ -158,14 +158,9 @@ pub fn requests(rng: &mut Rng, count: usize, device_count: u32) -> Vec<Request> 
     requests
 }
 
-fn requirement(rng: &mut Rng, depth: u8) -> String {
-    match rng.u8(..if depth == 0 { 1 } else { 5 }) {
-        0 | 1 if rng.u8(..12) == 0 => rng.choice(RARE_CONDITIONS).unwrap().to_string(),
-        0 | 1 => rng.choice(CONDITIONS).unwrap().to_string(),
-        2 => format!("not ({})", requirement(rng, depth - 1)),
-        3 => format!("({}) and ({})", requirement(rng, depth - 1), requirement(rng, depth - 1)),
-        _ => format!("({}) or ({})", requirement(rng, depth - 1), requirement(rng, depth - 1)),
-    }
+fn condition(rng: &mut Rng) -> &'static str {
+    let choices = if rng.u8(..12) == 0 { RARE_CONDITIONS } else { CONDITIONS };
+    rng.choice(choices).unwrap()
 }
 
 /// The requests in their order, cut into batches of any size from one to all.

@@ -26,8 +26,9 @@ const FAILURES: &[&str] = &[
 ];
 /// What it prints in place of a value when the driver failed, for a cause that it does not name.
 const UNEXPLAINED_ERRORS: &[&str] = &["unknown error", "err!"];
-/// And for one that it does.
-const EXPLAINED_ERRORS: &[&str] = &["gpu is lost", "requires reset"];
+/// What it prints there for a GPU that is lost, and for one that needs a reset.
+const LOST: &str = "gpu is lost";
+const NEEDS_RESET: &str = "requires reset";
 /// What it prints in place of a value that a healthy GPU does not have.
 const MISSING_VALUES: &[&str] =
     &["n/a", "not supported", "insufficient permissions", "function not found", "deprecated"];
@@ -104,7 +105,7 @@ fn is_missing(value: &str) -> bool {
 }
 
 fn is_complaint(value: &str) -> bool {
-    mentions(value, UNEXPLAINED_ERRORS) || mentions(value, EXPLAINED_ERRORS)
+    mentions(value, UNEXPLAINED_ERRORS) || mentions(value, &[LOST, NEEDS_RESET])
 }
 
 /// Makes a fault of each of the tool's complaints, and gives the rest of the text. A line that is

@@ -3,7 +3,7 @@
 //! The tool's spellings change between releases, so a value that cannot be read is unknown, and no
 //! mistake.
 
-use super::is_missing;
+use super::{LOST, NEEDS_RESET, is_complaint, is_missing, parse_hex};
 use crate::machine::Facts;
 use crate::platform::import::mentions;
 
@@ -89,7 +89,7 @@ pub fn facts<'a>(
     facts.set_known("fabric", fabric(value(&FABRIC_STATE), status.map(plain)));
     facts.set_known("compute_mode", value(&COMPUTE_MODE).map(compute_mode));
     facts.set_known("virtualization", value(&VIRTUALIZATION));
-    let reasons = value(&THROTTLE_REASONS).as_deref().and_then(super::parse_hex);
+    let reasons = value(&THROTTLE_REASONS).as_deref().and_then(parse_hex);
     facts.set_known("throttle_reasons", reasons.map(i64::from));
     for (key, place) in COUNTS {
         // A link's width is written as `16x`.
@@ -97,9 +97,9 @@ pub fn facts<'a>(
         facts.set_known(key, count.map(i64::from));
     }
     for value in all_values {
-        if mentions(value, &["gpu requires reset"]) {
+        if mentions(value, &[NEEDS_RESET]) {
             facts.set("recovery_action", "reset");
-        } else if mentions(value, &["gpu is lost"]) {
+        } else if mentions(value, &[LOST]) {
             facts.set("error", "nvidia-smi says: GPU is lost");
         }
     }
@@ -108,7 +108,7 @@ pub fn facts<'a>(
 
 /// Whether it is a value, and not what the tool prints when it has none.
 fn is_plain(value: &str) -> bool {
-    !is_missing(value) && !super::is_complaint(value) && !value.trim().starts_with('[')
+    !is_missing(value) && !is_complaint(value) && !value.trim().starts_with('[')
 }
 
 /// `in-progress` for `In Progress`.

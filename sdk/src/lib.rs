@@ -8,36 +8,36 @@
 //! use hwpolicy_sdk::harness::{FakeDevice, Harness};
 //! use hwpolicy_sdk::{Admit, Machine, Policy, Problem, Settings, Test, Withheld};
 //!
-//! struct Quarantine {
+//! struct Reserved {
 //!     uuids: Vec<String>,
 //! }
 //!
-//! impl Policy for Quarantine {
+//! impl Policy for Reserved {
 //!     fn configure(settings: &Settings) -> Result<Self, Problem> {
 //!         Ok(Self { uuids: settings.get("uuids")?.unwrap_or_default() })
 //!     }
 //! }
 //!
-//! impl Admit for Quarantine {
+//! impl Admit for Reserved {
 //!     fn admit(&self, machine: &Machine, _: &Test) -> Vec<Withheld> {
 //!         let mut withheld = Vec::new();
 //!         for device in machine.visible() {
 //!             let Some(uuid) = device.uuid() else { continue };
 //!             if self.uuids.iter().any(|listed| listed == uuid) {
-//!                 withheld.push(device.withhold("quarantined"));
+//!                 withheld.push(device.withhold("reserved"));
 //!             }
 //!         }
 //!         withheld
 //!     }
 //! }
 //!
-//! hwpolicy_sdk::export!(Quarantine: admit);
+//! hwpolicy_sdk::export!(Reserved: admit);
 //!
 //! let policy = Harness::new()
 //!     .setting("uuids", ["GPU-1"])
 //!     .device(FakeDevice::new("cuda").probed("uuid", "GPU-0"))
 //!     .device(FakeDevice::new("cuda").probed("uuid", "GPU-1"))
-//!     .start::<Quarantine>()?;
+//!     .start::<Reserved>()?;
 //! assert_eq!(policy.admit(&Test::new("cuda"))[0].device, 1);
 //! # Ok::<(), Problem>(())
 //! ```

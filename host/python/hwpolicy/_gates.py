@@ -57,12 +57,8 @@ def require(needs: str, *, pinned: bool = False) -> list[Device]:
             "`require` at import is lost on a manifest or a worker; use the `needs` mark"
         )
     if not (verdict := check(needs, pinned=pinned)):
-        if (
-            "among" in running
-            and _client.shared.judge([{**running, "needs": needs, "among": None, "leased": True}])[
-                0
-            ]
-        ):
+        on_any_worker = {**running, "needs": needs, "among": None, "leased": True}
+        if "among" in running and _client.shared.judge([on_any_worker])[0]:
             raise _client.Undecided("another worker's devices meet this; ask with the `needs` mark")
         raise unittest.SkipTest(SKIP_PREFIX + verdict.reason)
     return among(verdict.devices)

@@ -90,8 +90,8 @@ impl<'a> Coverage<'a> {
         all.map(String::as_str).sorted().dedup().collect()
     }
 
-    /// For each runner with a broken device, a line about the first one. Such a runner is judged
-    /// and planned for without it. The lines are safe to print.
+    /// For each runner with a broken device, a line about the first one. The lines are safe to
+    /// print.
     pub fn broken_runners(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for Column { runner, judge, .. } in &self.columns {

@@ -37,7 +37,7 @@ impl Labels {
         let has_broken = working.len() < judge.visible().len();
         let mut devices = Vec::new();
         for (device, key) in judge.hardware()?.into_iter().zip(judge.name_devices("key")?) {
-            if working.contains(&device.index) {
+            if device.broken.is_none() {
                 devices.push((device.platform, kind_of(device, &key)));
             }
         }

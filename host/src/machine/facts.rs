@@ -121,8 +121,8 @@ impl Facts {
         self.0.extend(other.0);
     }
 
-    /// Refuses what would go unread or be misread. `own_keys` are ours in this place, and
-    /// `other_keys` in the other. The error starts with the key that is wrong.
+    /// Refuses what would go unread or be misread. For a device, `own_keys` is [`OF_DEVICE`] and
+    /// `other_keys` is [`OF_MACHINE`]. The error starts with the key that is wrong.
     pub(super) fn check(
         &self,
         own_keys: &[(&'static str, Kind)],
@@ -132,30 +132,42 @@ impl Facts {
             return Err(format!("facts has more than {MAX_FACTS} keys"));
         }
         for (key, fact) in self.iter() {
-            let is_long_text = matches!(fact, Fact::Text(text) if text.len() > MAX_TEXT_BYTES);
-            let flaw = if key.len() > MAX_KEY_BYTES {
-                format!("a key is at most {MAX_KEY_BYTES} bytes long")
-            } else if is_long_text {
-                format!("a text is at most {MAX_TEXT_BYTES} bytes long")
-            } else if let Some((_, kind)) = own_keys.iter().find(|(own, _)| *own == key) {
-                if kind.fits(fact) {
-                    continue;
-                }
-                format!("it takes {}", kind.expected())
-            } else if other_keys.iter().any(|(other, _)| *other == key) {
-                "no policy reads it here; a machine and its devices each have their own".into()
-            } else if CONCLUSIONS.contains(&key) {
-                let keys = own_keys.iter().map(|(own, _)| own).join(", ");
-                format!("a policy concludes that from the facts, which are {keys}")
-            } else if let Some(meant) = misspelt(key, own_keys) {
-                format!("no policy reads it; did you mean `{meant}`? Your own keys need a prefix")
-            } else {
-                continue;
-            };
-            return Err(format!("facts.{key:.100}: {flaw}"));
+            if let Err(flaw) = check_fact(key, fact, own_keys, other_keys) {
+                return Err(format!("facts.{key:.100}: {flaw}"));
+            }
         }
         Ok(())
     }
+}
+
+fn check_fact(
+    key: &str,
+    fact: &Fact,
+    own_keys: &[(&'static str, Kind)],
+    other_keys: &[(&'static str, Kind)],
+) -> Result<(), String> {
+    if key.len() > MAX_KEY_BYTES {
+        return Err(format!("a key is at most {MAX_KEY_BYTES} bytes long"));
+    }
+    if matches!(fact, Fact::Text(text) if text.len() > MAX_TEXT_BYTES) {
+        return Err(format!("a text is at most {MAX_TEXT_BYTES} bytes long"));
+    }
+    if let Some((_, kind)) = own_keys.iter().find(|(own, _)| *own == key) {
+        return if kind.fits(fact) { Ok(()) } else { Err(format!("it takes {}", kind.expected())) };
+    }
+    if other_keys.iter().any(|(other, _)| *other == key) {
+        return Err("no policy reads it here; a machine and its devices each have their own".into());
+    }
+    if CONCLUSIONS.contains(&key) {
+        let keys = own_keys.iter().map(|(own, _)| own).join(", ");
+        return Err(format!("a policy concludes that from the facts, which are {keys}"));
+    }
+    if let Some(meant) = misspelt(key, own_keys) {
+        return Err(format!(
+            "no policy reads it; did you mean `{meant}`? Your own keys need a prefix"
+        ));
+    }
+    Ok(())
 }
 
 /// The key of ours that this one is a typo for, if it is one. A key with a prefix is the operator's.

@@ -119,7 +119,7 @@ impl Test {
         self
     }
 
-    /// Judges it as a process that is shown just these devices.
+    /// Judges it as it will run once a lease shows it just these devices, when MIG's rules apply again.
     pub(crate) fn shown(self, devices: &[u32]) -> Self {
         let mut test = self.among(devices);
         test.context_mut().is_leased = false;

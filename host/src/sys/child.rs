@@ -19,7 +19,7 @@ use crate::sync::lock;
 /// never changes. What a later release wants of a child follows in further arguments, which an
 /// earlier child ignores.
 const REQUEST: &str = "--probe-child-1";
-/// Asks for the machine's and the devices' `facts`, which the first release would refuse.
+/// Asks for the devices' `facts`, which a library of the first release would refuse.
 const WITH_FACTS: &str = "facts";
 const MAX_ANSWER_BYTES: u64 = 16 << 20;
 

@@ -36,8 +36,10 @@ pub(crate) struct Said {
 }
 
 impl Said {
-    /// Takes the values of the four words out of one description, and leaves the rest. A word that
-    /// `is_declared` belongs to a plugin in the place of `devices`, which had it before we did.
+    /// Takes the values of the four words out of one description, and leaves the rest.
+    ///
+    /// A plugin that replaces `devices` may have declared one of them as its own word, such as a flag
+    /// `broken`. If it `is_declared`, a value of another kind than ours is left for that word.
     ///
     /// The error is what the policy did wrong.
     pub(super) fn take_from(

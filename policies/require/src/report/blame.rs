@@ -19,7 +19,8 @@ pub fn assign(evaluation: &Evaluation<'_>, verdict: Truth) {
     }
     let tree = &evaluation.requirement.tree;
     if !is_blamed(tree) {
-        // Every condition holds, and only a fault or a broken device stands in the way. The reason then names them all.
+        // Every condition holds, and only a fault or a broken device stands in the way. The reason
+        // then names them all.
         for condition in tree.conditions() {
             condition.blamed.set(true);
         }

@@ -186,8 +186,8 @@ fn describe(
     text
 }
 
-/// The count stands before the label, the machine's facts get clauses of their own, and "H100 with rocm no"
-/// would tell nobody anything.
+/// The count stands before the label, the machine's facts get clauses of their own, and
+/// "H100 with rocm no" would tell nobody anything.
 fn is_worth_telling(fact: &Condition<'_>, subject: u32) -> bool {
     let is_obvious = matches!(fact.word.value(subject), Value::Flag(_) | Value::Inapplicable);
     fact.word.kind != Kind::Count && !fact.word.is_of_machine && !is_obvious

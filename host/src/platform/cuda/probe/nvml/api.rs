@@ -6,6 +6,7 @@ use crate::platform::probe::cause::Cause;
 use crate::platform::probe::ffi::{Chars, Handle, TextBuffer, vendor_api};
 
 // Values of `nvmlReturn_t`.
+pub const SUCCESS: i32 = 0;
 pub const NOT_SUPPORTED: i32 = 3;
 pub const NO_PERMISSION: i32 = 4;
 pub const NOT_FOUND: i32 = 6;
@@ -28,6 +29,18 @@ pub const FIELD_RECOVERY_ACTION: u32 = 230;
 pub const UNCORRECTED_ERRORS: u32 = 1;
 /// Counts errors since the driver was loaded, and not over the GPU's life.
 pub const VOLATILE_COUNTER: u32 = 0;
+
+// Values of `nvmlDeviceGpuRecoveryAction_t`.
+pub const RECOVERY_NONE: u32 = 0;
+pub const RECOVERY_RESET: u32 = 1;
+pub const RECOVERY_REBOOT: u32 = 2;
+pub const RECOVERY_DRAIN_P2P: u32 = 3;
+pub const RECOVERY_DRAIN_AND_RESET: u32 = 4;
+
+// Values of `nvmlGpuFabricState_t`.
+pub const FABRIC_NOT_STARTED: u8 = 1;
+pub const FABRIC_IN_PROGRESS: u8 = 2;
+pub const FABRIC_COMPLETED: u8 = 3;
 
 fn meaning(code: i32) -> Option<&'static str> {
     let words = match code {

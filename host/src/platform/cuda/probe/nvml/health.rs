@@ -1,4 +1,4 @@
-//! Reads a GPU's `facts` through NVML, in ten calls with its processes.
+//! Reads a GPU's `facts` through NVML.
 //!
 //! A query that fails leaves its fact unknown, unless the driver answers that the GPU is lost or needs
 //! a reset. That is then a fact too.
@@ -90,16 +90,18 @@ impl Nvml {
     }
 }
 
-/// The name of a `nvmlDeviceGpuRecoveryAction_t`.
 fn recovery_action(field: &FieldValue) -> Option<String> {
-    let name = match (field.code, field.value) {
-        (0, 0) => "none",
-        (0, 1) | (api::RESET_REQUIRED, _) => "reset",
-        (0, 2) => "reboot",
-        // The first drains only the traffic to its peers, and the second ends in a reset.
-        (0, 3 | 4) => "drain",
-        (0, newer) => return Some(format!("number {newer}")),
+    match field.code {
+        api::SUCCESS => {}
+        api::RESET_REQUIRED => return Some("reset".into()),
         _ => return None,
+    }
+    let name = match field.value {
+        api::RECOVERY_NONE => "none",
+        api::RECOVERY_RESET => "reset",
+        api::RECOVERY_REBOOT => "reboot",
+        api::RECOVERY_DRAIN_P2P | api::RECOVERY_DRAIN_AND_RESET => "drain",
+        newer => return Some(format!("number {newer}")),
     };
     Some(name.into())
 }
@@ -108,11 +110,11 @@ fn recovery_action(field: &FieldValue) -> Option<String> {
 /// on a healthy machine that is not part of a cluster.
 fn fabric_state(fabric: FabricInfo) -> Option<&'static str> {
     match (fabric.state, fabric.status) {
-        (1, _) => Some("not-started"),
-        (2, _) => Some("in-progress"),
-        (3, 0) => Some("completed"),
-        (3, api::NOT_SUPPORTED) => None,
-        (3, _) => Some("failed"),
+        (api::FABRIC_NOT_STARTED, _) => Some("not-started"),
+        (api::FABRIC_IN_PROGRESS, _) => Some("in-progress"),
+        (api::FABRIC_COMPLETED, api::SUCCESS) => Some("completed"),
+        (api::FABRIC_COMPLETED, api::NOT_SUPPORTED) => None,
+        (api::FABRIC_COMPLETED, _) => Some("failed"),
         _ => None,
     }
 }

@@ -10,7 +10,7 @@ use crate::tools;
 /// A file in tests/drivers, and the library that it stands for.
 #[derive(Clone, Copy)]
 pub struct Fake {
-    platform: &'static str,
+    pub platform: &'static str,
     source: &'static str,
     library: &'static str,
     /// Whether it is built with the vendor's own header, which `scripts/test` fetches.
@@ -29,7 +29,7 @@ pub const MTML: Fake =
     Fake { platform: "musa", source: "mtml.c", library: "libmtml.so.2", needs_header: false };
 
 /// Each of these has eight devices.
-const VENDORS: &[Fake] = &[NVML, LEVEL_ZERO, DCMI, MTML];
+pub const VENDORS: &[Fake] = &[NVML, LEVEL_ZERO, DCMI, MTML];
 
 impl Scratch {
     /// Puts a fake on the loader's path. `lacking` leaves out the function that counts devices, and
@@ -79,9 +79,21 @@ fn a_broken_library_is_undecided_and_says_why() {
             ("crash", "crashed the probe (signal: 11"),
         ] {
             let scratch = Scratch::new().driver(fake, behaviour);
+            let scratch = scratch.file("dev/davinci_manager", "").file("dev/mtgpu.0", "");
             eval(fake, &scratch, fake.platform).exits(99).says(cause);
             eval(fake, &scratch, "cpu").exits(99);
         }
+    }
+}
+
+#[test]
+fn a_library_that_does_not_start_is_no_fault_without_its_hardware() {
+    for (fake, vendor, class) in [(DCMI, "19e5", "120000"), (MTML, "1ed5", "030200")] {
+        let scratch = Scratch::new().driver(fake, "no-start");
+        eval(fake, &scratch, "cpu").exits(0);
+        eval(fake, &scratch, fake.platform).exits(77);
+        let scratch = scratch.on_bus(vendor, "0001", class);
+        eval(fake, &scratch, fake.platform).exits(99).says(" gave ");
     }
 }
 
@@ -101,19 +113,6 @@ fn a_hang_ends_at_the_deadline() {
     for &fake in VENDORS {
         let scratch = Scratch::new().driver(fake, "hang").env("HWPOLICY_PROBE_SECONDS", "0.2");
         eval(fake, &scratch, fake.platform).exits(99).says("did not answer within 0.2 s");
-    }
-}
-
-#[test]
-#[ignore = "needs vendors' files, which scripts/test fetches"]
-fn one_lost_device_of_eight_leaves_seven_and_a_fault() {
-    for &fake in VENDORS {
-        let scratch = Scratch::new().driver(fake, "lost");
-        let machine = scratch.probed(fake.platform);
-        let length = |key: &str| machine[key].as_array().unwrap().len();
-        assert_eq!((length("devices"), length("faults")), (7, 1), "{machine}");
-        eval(fake, &scratch, "count >= 7").exits(0);
-        eval(fake, &scratch, "count >= 8").exits(99);
     }
 }
 

@@ -23,6 +23,7 @@ mod layers;
 mod library_fleet;
 mod library_lease;
 mod limits;
+mod lost;
 mod marks;
 mod mig;
 mod names;

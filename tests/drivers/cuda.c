@@ -22,7 +22,7 @@ CUresult cuDriverGetVersion(int *version) {
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   *device = ordinal;
-  return CUDA_SUCCESS;
+  return is("first-gone") && ordinal == 0 ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char *name, int length, CUdevice device) {

@@ -1,5 +1,5 @@
 /* Eight 910B2 chips on HCCS, or with FAKE_NPU A3 or 310P chips. Each card also has a controller,
- * and card ids run against logic ids. DCMI has no public header. */
+ * and card ids run against logic ids. */
 #define FAKE_VARIABLE "FAKE_NPU"
 #include "fake.h"
 
@@ -25,9 +25,17 @@ int dcmi_get_card_list(int *count, int *cards, int room) {
 }
 #endif
 
-int dcmi_get_device_num_in_card(int card, int *count) { return *count = 2, 0; }
+int dcmi_get_device_num_in_card(int card, int *count) {
+  *count = 2;
+  return is("card-gone") && logic(card) == 3 ? -8008 : 0;
+}
+
 int dcmi_get_device_type(int card, int chip, unsigned *type) { return *type = chip, 0; }
-int dcmi_get_device_logic_id(int *id, int card, int chip) { return *id = logic(card), 0; }
+
+int dcmi_get_device_logic_id(int *id, int card, int chip) {
+  *id = logic(card);
+  return is("no-logic-id") && logic(card) == 3 ? -8008 : 0;
+}
 
 int dcmi_get_device_health(int card, int chip, unsigned *health) {
   *health = is("alarm") && logic(card) == 0 ? 3 : 1;
@@ -35,11 +43,14 @@ int dcmi_get_device_health(int card, int chip, unsigned *health) {
 }
 
 int dcmi_get_device_chip_info_v2(int card, int chip, struct chip *info) {
+  if (is_nameless(logic(card))) return -8005;
   *info = (struct chip){"Ascend", "", "V1", is("310P") ? 8 : 24, ""};
   put_name(info->name, sizeof info->name, is("A3") ? "Ascend910" : is("310P") ? "310P3" : "910B2");
   strcpy(info->npu_name, is("A3") ? "9382" : "");
   return 0;
 }
+
+int dcmi_get_device_chip_info(int card, int chip, struct chip *info) { return -8005; }
 
 int dcmi_get_device_hbm_info(int card, int chip, struct hbm *hbm) {
   *hbm = (struct hbm){.size = 65536, .used = 3400};

@@ -27,6 +27,9 @@ static inline unsigned count_of(unsigned real) { return is("absurd") ? 200000000
 
 static inline int is_lost(unsigned index) { return is("lost") && index == 3; }
 
+/* Device 3 has a handle, and fails when it is asked what it is. */
+static inline int is_nameless(unsigned index) { return is("nameless") && index == 3; }
+
 static inline void put_name(char *buffer, size_t length, const char *name) {
   if (is("unterminated"))
     memset(buffer, 'A', length);

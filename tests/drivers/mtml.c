@@ -30,7 +30,10 @@ int mtmlLibraryInitDeviceByIndex(handle library, unsigned index, handle *gpu) {
   return is_lost(index) ? 2 : 0;
 }
 
-int mtmlDeviceGetName(handle gpu, char *name, unsigned length) { return put_name(name, length, "MTT S5000"), 0; }
+int mtmlDeviceGetName(handle gpu, char *name, unsigned length) {
+  put_name(name, length, "MTT S5000");
+  return is_nameless(gpu - 1) ? 999 : 0;
+}
 
 int mtmlDeviceGetUUID(handle gpu, char *uuid, unsigned length) {
   snprintf(uuid, length, "%08zx-0000-0000-0000-000000000000", gpu - 1);

@@ -39,6 +39,7 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device)
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned length) {
+  if (is_nameless(number(device))) return NVML_ERROR_UNKNOWN;
   put_name(name, length,
            is_instance(device) ? "NVIDIA H100 80GB HBM3 MIG 3g.40gb"
            : is_l4(device)     ? "NVIDIA L4"
@@ -75,6 +76,8 @@ nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major,
 }
 
 nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned *cores) {
+  if (is("cores-blocked")) return NVML_ERROR_OPERATING_SYSTEM;
+  if (is("cores-unknown")) return NVML_ERROR_UNKNOWN;
   *cores = is_l4(device) ? 7424 : is("unified") ? 6144 : 16896;
   return NVML_SUCCESS;
 }
@@ -92,7 +95,9 @@ nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned *count
 
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t gpu, unsigned slot, nvmlDevice_t *instance) {
   *instance = handle(100 + slot);
-  return slot == 0 || slot == 2 ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
+  if (is("slots-gone")) return NVML_ERROR_GPU_IS_LOST;
+  if (slot == 0 || slot == 2) return NVML_SUCCESS;
+  return is("invalid-slots") ? NVML_ERROR_INVALID_ARGUMENT : NVML_ERROR_NOT_FOUND;
 }
 
 nvmlReturn_t nvmlDeviceGetAttributes_v2(nvmlDevice_t instance, nvmlDeviceAttributes_t *attributes) {
@@ -112,6 +117,12 @@ nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t instance, unsigned *id)
 
 nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t a, nvmlDevice_t b, nvmlGpuP2PCapsIndex_t kind,
                                     nvmlGpuP2PStatus_t *status) {
+  if (is("count-pairs")) {
+    FILE *pairs = fopen("pairs", "a");
+    fprintf(pairs, "%u %u\n", number(a), number(b));
+    fclose(pairs);
+  }
+  if (is("slow-link") && number(a) == 1 && number(b) == 2) sleep(3);
   int linked = kind == NVML_P2P_CAPS_INDEX_NVLINK && !is("unlike") && number(a) / 4 == number(b) / 4;
   *status = linked ? NVML_P2P_STATUS_OK : NVML_P2P_STATUS_NOT_SUPPORTED;
   return NVML_SUCCESS;

@@ -41,6 +41,7 @@ ze_result_t zeDeviceGetSubDevices(ze_device_handle_t device, uint32_t *count, ze
 ze_result_t zeDeviceGetProperties(ze_device_handle_t tile, ze_device_properties_t *properties) {
   if (properties->stype != ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES || properties->pNext) abort();
   if (is_lost(number(tile))) return ZE_RESULT_ERROR_DEVICE_LOST;
+  if (is_nameless(number(tile))) return ZE_RESULT_ERROR_UNKNOWN;
   *properties = (ze_device_properties_t){
       .type = ZE_DEVICE_TYPE_GPU, .vendorId = 0x8086, .deviceId = is("integrated") ? 0x7d55 : 0x0bd5,
       .flags = is("integrated") ? ZE_DEVICE_PROPERTY_FLAG_INTEGRATED : ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE,
@@ -61,6 +62,7 @@ ze_result_t zeDeviceGetMemoryProperties(ze_device_handle_t tile, uint32_t *count
 
 ze_result_t zeDevicePciGetPropertiesExt(ze_device_handle_t device, ze_pci_ext_properties_t *pci) {
   if (pci->stype != ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES) abort();
+  if (is("no-address")) return ZE_RESULT_ERROR_UNKNOWN;
   pci->address = (ze_pci_address_ext_t){.bus = 0x18 + (is_card(device) ? number(device) : number(device) / 2)};
   return ZE_RESULT_SUCCESS;
 }

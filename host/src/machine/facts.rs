@@ -109,6 +109,14 @@ impl Facts {
         self.0.is_empty()
     }
 
+    /// What a device's driver said in place of describing it.
+    pub(crate) fn error(&self) -> Option<&str> {
+        match self.get("error")? {
+            Fact::Text(error) => Some(error),
+            _ => None,
+        }
+    }
+
     /// Records a fact if it is known.
     pub(crate) fn set_known(&mut self, key: &str, fact: Option<impl Into<Fact>>) {
         if let Some(fact) = fact {

@@ -7,6 +7,8 @@ pub(crate) mod evidence;
 pub(super) mod ffi;
 pub(super) mod host;
 pub(super) mod library;
+pub(super) mod links;
+pub(super) mod readings;
 pub(super) mod report;
 
 use std::collections::BTreeMap;
@@ -22,7 +24,7 @@ use crate::sys;
 use crate::sys::child::{self, Child, NoAnswer};
 use bus::Bus;
 use cause::Cause;
-use error::ProbeError;
+use error::{CallError, ProbeError};
 use library::Installed;
 use report::Report;
 
@@ -51,6 +53,15 @@ impl Driver {
     /// Reads the driver in this process.
     fn report(&self, context: &Context<'_>) -> Report {
         (self.read)(context).unwrap_or_else(Report::failed)
+    }
+
+    /// The report of a library that did not start, if its error codes do not tell a broken driver
+    /// from a machine without the hardware. Such a machine has no device node.
+    pub fn report_of_failed_start(&self, error: CallError, context: &Context<'_>) -> Report {
+        match context.root.join(self.device_node).try_exists() {
+            Ok(false) => Report::idle(error),
+            Ok(true) | Err(_) => Report::failed(error),
+        }
     }
 }
 

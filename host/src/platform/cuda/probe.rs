@@ -6,11 +6,14 @@ mod nvml;
 
 pub use capability::Capability;
 
+use itertools::Itertools;
+
 use crate::machine::Device;
 use crate::platform::probe::bus::{self, Function};
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::error::ProbeError;
 use crate::platform::probe::library::Library;
+use crate::platform::probe::links;
 use crate::platform::probe::report::Report;
 use crate::platform::probe::{Context, Driver};
 
@@ -90,13 +93,10 @@ fn read_libcuda(context: &Context<'_>) -> Result<Report, ProbeError> {
     }
 }
 
+/// A device with an error may lack its name, and does not count.
 fn are_alike(devices: &[Device]) -> bool {
-    let Some(first) = devices.first() else {
-        return true;
-    };
-    devices
-        .iter()
-        .all(|device| device.pci_id == first.pci_id && model_name(device) == model_name(first))
+    let described = devices.iter().filter(|device| device.facts.error().is_none());
+    described.map(|device| (&device.pci_id, model_name(device))).all_equal()
 }
 
 /// `None` for a MIG instance, whose name depends on its size.
@@ -133,19 +133,7 @@ fn put_in_cuda_order(report: &mut Report, context: &Context<'_>) {
 fn reorder(devices: &mut Vec<Device>, cuda_order: &[Device]) {
     let mut numbered: Vec<(u32, Device)> = (0..).zip(devices.drain(..)).collect();
     numbered.sort_by_key(|(_, device)| rank_in(cuda_order, device));
-    let old_indices: Vec<u32> = numbered.iter().map(|(old_index, _)| *old_index).collect();
-    for (_, mut device) in numbered {
-        if let Some(old_links) = device.links.take() {
-            let mut links = Vec::new();
-            for (new_index, old_index) in (0..).zip(&old_indices) {
-                if old_links.contains(old_index) {
-                    links.push(new_index);
-                }
-            }
-            device.links = Some(links);
-        }
-        devices.push(device);
-    }
+    *devices = links::renumbered(numbered);
 }
 
 fn rank_in(cuda_order: &[Device], device: &Device) -> usize {

@@ -24,7 +24,13 @@ pub fn select(value: &str, devices: &[&Device], _: &Machine) -> Vec<usize> {
     let gpus = gpus(devices);
     let mut listed = Vec::new();
     for entry in value.split(',') {
-        let Some(position) = read_entry(entry.trim(), devices, &gpus) else { break };
+        let entry = entry.trim();
+        let position = match read_entry(entry, devices, &gpus).as_slice() {
+            [] if is_uuid(entry) => lost_without_uuid(devices, &listed),
+            &[position] => Some(position),
+            _ => None,
+        };
+        let Some(position) = position else { break };
         if listed.contains(&position) {
             return Vec::new();
         }
@@ -33,10 +39,21 @@ pub fn select(value: &str, devices: &[&Device], _: &Machine) -> Vec<usize> {
     listed
 }
 
-/// The position of the one device that an entry names. A GPU's number or UUID names its first MIG
+fn is_uuid(entry: &str) -> bool {
+    entry.starts_with("GPU-") || entry.starts_with("MIG-")
+}
+
+/// A lost GPU may not tell its UUID. So a UUID that no device has is taken for such a GPU's: the
+/// job was probably given that GPU, and must not be told that it has none.
+fn lost_without_uuid(devices: &[&Device], listed: &[usize]) -> Option<usize> {
+    let is_anonymous = |device: &&Device| device.facts.error().is_some() && device.uuid.is_none();
+    devices.iter().positions(is_anonymous).find(|position| !listed.contains(position))
+}
+
+/// The positions of the devices that fit an entry. A GPU's number or UUID names its first MIG
 /// instance.
-fn read_entry(entry: &str, devices: &[&Device], gpus: &[Range<usize>]) -> Option<usize> {
-    let matches: Vec<usize> = if let Some(path) = entry.strip_prefix("MIG-") {
+fn read_entry(entry: &str, devices: &[&Device], gpus: &[Range<usize>]) -> Vec<usize> {
+    if let Some(path) = entry.strip_prefix("MIG-") {
         let is_named = |device: &&Device| match path.split_once('/') {
             Some((gpu, instance)) => {
                 has_prefix(device.parent.as_ref(), gpu)
@@ -51,10 +68,9 @@ fn read_entry(entry: &str, devices: &[&Device], gpus: &[Range<usize>]) -> Option
         };
         gpus.iter().map(|gpu| gpu.start).filter(is_named).collect()
     } else {
-        let (number, _) = leading_number(entry, 10)?;
-        vec![gpus.get(number)?.start]
-    };
-    matches.into_iter().exactly_one().ok()
+        let gpu = leading_number(entry, 10).and_then(|(number, _)| gpus.get(number));
+        gpu.map(|gpu| gpu.start).into_iter().collect()
+    }
 }
 
 /// By UUID if every device has one, and else by the GPUs' numbers.

@@ -6,11 +6,13 @@ use crate::machine::{Device, Platform};
 use crate::platform::probe::bus::Function;
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::error::{CallError, ProbeError};
-use crate::platform::probe::ffi::{Handle, optional, plausible_count, read_text};
+use crate::platform::probe::ffi::{Handle, plausible_count, read_text};
 use crate::platform::probe::library::Library;
-use crate::platform::probe::report::{self, Report, Unlinked};
+use crate::platform::probe::links::{self, Unlinked};
+use crate::platform::probe::readings::{Readings, lost_device};
+use crate::platform::probe::report::{self, Report};
 use crate::platform::probe::{Context, Driver};
-use api::{HARMLESS, Mtml};
+use api::Mtml;
 
 const PCI_VENDOR: u32 = 0x1ed5;
 /// The most MTLinks of one GPU that we follow, whatever the library says.
@@ -44,6 +46,7 @@ fn remedy(cause: Cause) -> Option<&'static str> {
 }
 
 /// A GPU and the GPUs at the far ends of its MTLinks, all by UUID. `None` is unknown.
+#[derive(Default)]
 struct Endpoint {
     uuid: Option<String>,
     peers: Option<Vec<String>>,
@@ -63,7 +66,7 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
     let library = match mtml.init() {
         Ok(library) => library,
         Err(error) if error.is_any_of(&[api::DRIVER_NOT_LOADED]) => return Ok(Report::idle(error)),
-        Err(error) => return Err(error.into()),
+        Err(error) => return Ok(DRIVER.report_of_failed_start(error, context)),
     };
     let report = mtml.report(library);
     // A child is about to end, and so need not tidy up.
@@ -82,12 +85,15 @@ impl Mtml {
         }
         let mut found = Vec::new();
         for index in 0..count {
-            match self.device(library, index) {
-                Ok(device) => found.push(device),
-                Err(error) => report.faults.push(format!("GPU {index}: {error}")),
+            match self.gpu(library, index) {
+                Ok(gpu) => found.push(self.device(gpu)),
+                Err(error) => {
+                    let device = lost_device(Platform::Musa, error);
+                    found.push(Unlinked { device, endpoint: Endpoint::default() });
+                }
             }
         }
-        report.devices = report::with_links(&found, Endpoint::is_linked_to);
+        report.devices = links::with_links(&found, Endpoint::is_linked_to);
         Ok(report)
     }
 
@@ -96,27 +102,28 @@ impl Mtml {
         read_text(|version, length| self.driver_version(system, version, length)).ok()?
     }
 
-    fn device(&self, library: Handle, index: u32) -> Result<Unlinked<Endpoint>, CallError> {
-        let gpu = self.gpu(library, index)?;
+    fn device(&self, gpu: Handle) -> Unlinked<Endpoint> {
+        let mut readings = Readings::new(&api::CODES);
         let mut device = Device::new(Platform::Musa);
-        device.name = optional(self.name_of(gpu), HARMLESS)?.flatten();
-        device.uuid = optional(self.uuid_of(gpu), HARMLESS)?.flatten();
-        if let Some(pci) = optional(self.pci(gpu), HARMLESS)? {
+        device.name = readings.essential(self.name_of(gpu)).flatten();
+        device.uuid = readings.essential(self.uuid_of(gpu)).flatten();
+        if let Some(pci) = readings.answer(self.pci(gpu)) {
             device.pci_address = Some(report::pci_address(pci.domain, pci.bus, pci.device, 0));
             let (high, low) = (pci.ids >> 16, pci.ids & 0xffff);
             let device_id = if low == PCI_VENDOR { high } else { low };
             device.pci_id = report::pci_id(PCI_VENDOR, device_id);
         }
-        if let Some(memory) = optional(self.memory(gpu), HARMLESS)? {
-            let total = optional(self.total_bytes(memory), HARMLESS)?;
-            let used = optional(self.used_bytes(memory), HARMLESS)?;
+        if let Some(memory) = readings.essential(self.memory(gpu)) {
+            let total = readings.essential(self.total_bytes(memory));
+            let used = readings.answer(self.used_bytes(memory));
             device.memory_mib = total.and_then(report::mib);
             if let (Some(total), Some(used)) = (total, used) {
                 device.free_memory_mib = report::mib(total.saturating_sub(used));
             }
         }
         let endpoint = Endpoint { uuid: device.uuid.clone(), peers: self.peers_of(gpu).ok() };
-        Ok(Unlinked { device, endpoint })
+        device.facts = readings.facts;
+        Unlinked { device, endpoint }
     }
 
     fn name_of(&self, gpu: Handle) -> Result<Option<String>, CallError> {

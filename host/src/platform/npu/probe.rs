@@ -7,12 +7,14 @@ use itertools::Itertools;
 use crate::machine::{Device, Platform};
 use crate::platform::probe::bus::{self, Function};
 use crate::platform::probe::cause::Cause;
-use crate::platform::probe::error::{CallError, ProbeError};
-use crate::platform::probe::ffi::{optional, plausible_count, read_text};
+use crate::platform::probe::error::ProbeError;
+use crate::platform::probe::ffi::{plausible_count, read_text};
 use crate::platform::probe::library::Library;
-use crate::platform::probe::report::{self, Report, Unlinked};
+use crate::platform::probe::links::{self, Unlinked};
+use crate::platform::probe::readings::{Readings, lost_device};
+use crate::platform::probe::report::{self, Report};
 use crate::platform::probe::{Context, Driver};
-use api::{ChipInfo, Dcmi, HARMLESS, MAX_CARDS};
+use api::{ChipInfo, Dcmi, MAX_CARDS};
 
 const PCI_VENDOR: u32 = 0x19e5;
 
@@ -52,21 +54,24 @@ fn remedy(cause: Cause) -> Option<&'static str> {
     Some(advice)
 }
 
-/// Which chip is meant. These sort as the runtime counts, which is by logic id. Card ids are arbitrary.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// Which chip is meant. The runtime counts by logic id, and card ids are arbitrary.
+#[derive(Clone, Copy)]
 struct ChipId {
-    logic_id: i32,
+    /// A lost chip may not tell it.
+    logic_id: Option<i32>,
     card: i32,
     chip: i32,
 }
 
-fn read(_context: &Context<'_>) -> Result<Report, ProbeError> {
+fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
     let Some(library) = Library::open(DRIVER.libraries)? else {
         return Ok(Report::default());
     };
     let dcmi = Dcmi(library);
-    dcmi.init()?;
-    dcmi.report()
+    match dcmi.init() {
+        Ok(()) => dcmi.report(),
+        Err(error) => Ok(DRIVER.report_of_failed_start(error, context)),
+    }
 }
 
 impl Dcmi {
@@ -78,24 +83,26 @@ impl Dcmi {
             report.idle = Some("the driver lists no card".into());
         }
         let mut found = Vec::new();
+        let mut lost_cards = Vec::new();
+        let mut most_on_a_card = 1;
         for card in cards {
-            let chip_count = match self.chips_on(card) {
-                Ok(count) => count,
-                Err(error) => {
-                    report.faults.push(format!("card {card}: {error}"));
-                    continue;
+            match self.devices_on(card) {
+                Ok(devices) => {
+                    most_on_a_card = most_on_a_card.max(devices.len());
+                    found.extend(devices);
                 }
-            };
-            for chip in 0..chip_count {
-                match self.device(card, chip) {
-                    Ok(Some(device)) => found.push(device),
-                    Ok(None) => {}
-                    Err(error) => report.faults.push(format!("card {card}, chip {chip}: {error}")),
-                }
+                Err(error) => lost_cards.push((card, error)),
             }
         }
-        found.sort_by_key(|unlinked| unlinked.endpoint);
-        report.devices = report::with_links(&found, |from, to| self.are_linked(from, to));
+        // A machine's cards are alike, so a lost one has as many chips as the others.
+        for (card, error) in lost_cards {
+            for chip in (0..).take(most_on_a_card) {
+                let device = lost_device(Platform::Npu, format!("card {card}: {error}"));
+                found.push(Unlinked { device, endpoint: ChipId { logic_id: None, card, chip } });
+            }
+        }
+        put_in_logic_order(&mut found);
+        links::ask_driver(&found, |from, to| self.are_linked(from, to), &mut report);
         Ok(report)
     }
 
@@ -107,35 +114,35 @@ impl Dcmi {
         Ok(cards.into_iter().take(count as usize).collect())
     }
 
-    fn chips_on(&self, card: i32) -> Result<i32, ProbeError> {
-        Ok(plausible_count(self.chip_count(card)?)?.cast_signed())
+    fn devices_on(&self, card: i32) -> Result<Vec<Unlinked<ChipId>>, ProbeError> {
+        let count = plausible_count(self.chip_count(card)?)?.cast_signed();
+        Ok((0..count).filter_map(|chip| self.device(card, chip)).collect())
     }
 
     /// `None` if the chip is the card's controller.
-    fn device(&self, card: i32, chip: i32) -> Result<Option<Unlinked<ChipId>>, ProbeError> {
-        if let Some(chip_type) = optional(self.chip_type(card, chip), HARMLESS)?
+    fn device(&self, card: i32, chip: i32) -> Option<Unlinked<ChipId>> {
+        let mut readings = Readings::new(&api::CODES);
+        if let Some(chip_type) = readings.essential(self.chip_type(card, chip))
             && chip_type != api::CHIP_TYPE_NPU
         {
-            return Ok(None);
+            return None;
         }
-        if let Some(level) = optional(self.health(card, chip), HARMLESS)?
+        if let Some(level) = readings.essential(self.health(card, chip))
             && level >= api::HEALTH_CRITICAL_ALARM
         {
-            let message = format!("it has a critical alarm, or has not started (health {level})");
-            return Err(ProbeError::Particular(message));
+            readings.fail(format!("it has a critical alarm, or has not started (health {level})"));
         }
 
-        let info = match optional(self.chip_info(card, chip), HARMLESS)? {
-            Some(info) => info,
-            None => self.old_chip_info(card, chip)?,
-        };
         let mut device = Device::new(Platform::Npu);
-        device.name = runtime_name(&info);
-        if info.cores > 0 {
-            device.units = Some(info.cores);
+        let info = readings.answer(self.chip_info(card, chip));
+        if let Some(info) = info.or_else(|| readings.essential(self.old_chip_info(card, chip))) {
+            device.name = runtime_name(&info);
+            if info.cores > 0 {
+                device.units = Some(info.cores);
+            }
         }
-        self.read_memory(card, chip, &mut device)?;
-        if let Some(pci) = optional(self.pci(card, chip), HARMLESS)? {
+        self.read_memory(card, chip, &mut device, &mut readings);
+        if let Some(pci) = readings.answer(self.pci(card, chip)) {
             device.pci_id = report::pci_id(pci.vendor_id, pci.device_id);
             let address = report::pci_address(pci.domain, pci.bus, pci.device, pci.function);
             device.pci_address = Some(address);
@@ -144,23 +151,25 @@ impl Dcmi {
             device.uuid = Some(format!("{:08x}", words.iter().format("-")));
         }
 
+        // No mask can name a chip without its logic id, so here even a refusal is an error.
         let mut logic_id = 0;
-        self.logic_id(&mut logic_id, card, chip)?;
-        Ok(Some(Unlinked { device, endpoint: ChipId { logic_id, card, chip } }))
+        let asked = self.logic_id(&mut logic_id, card, chip);
+        let logic_id = asked.inspect_err(|error| readings.fail(error)).ok().map(|()| logic_id);
+        device.facts = readings.facts;
+        Some(Unlinked { device, endpoint: ChipId { logic_id, card, chip } })
     }
 
     /// Reads the chip's HBM or, since inference chips have none, its DDR.
-    fn read_memory(&self, card: i32, chip: i32, device: &mut Device) -> Result<(), CallError> {
-        if let Some(hbm) = optional(self.hbm(card, chip), HARMLESS)?
+    fn read_memory(&self, card: i32, chip: i32, device: &mut Device, readings: &mut Readings) {
+        if let Some(hbm) = readings.essential(self.hbm(card, chip))
             && hbm.total_mib > 0
         {
             device.memory_mib = u32::try_from(hbm.total_mib).ok();
             device.free_memory_mib = u32::try_from(hbm.total_mib.saturating_sub(hbm.used_mib)).ok();
-        } else if let Some(ddr) = optional(self.ddr(card, chip), HARMLESS)? {
+        } else if let Some(ddr) = readings.essential(self.ddr(card, chip)) {
             device.memory_mib = u32::try_from(ddr.total_mib).ok();
             device.free_memory_mib = u32::try_from(ddr.free_mib).ok();
         }
-        Ok(())
     }
 
     /// `None` if the driver cannot tell.
@@ -171,6 +180,18 @@ impl Dcmi {
             Ok(_) => Some(false),
         }
     }
+}
+
+/// Sorts the chips as the runtime counts. One with no logic id takes the lowest that no other has.
+fn put_in_logic_order(chips: &mut [Unlinked<ChipId>]) {
+    let taken: Vec<i32> = chips.iter().filter_map(|chip| chip.endpoint.logic_id).collect();
+    let mut free_ids = (0..).filter(|id| !taken.contains(id));
+    for chip in chips.iter_mut() {
+        if chip.endpoint.logic_id.is_none() {
+            chip.endpoint.logic_id = free_ids.next();
+        }
+    }
+    chips.sort_by_key(|chip| chip.endpoint.logic_id);
 }
 
 /// The chip's name as the runtime spells it: `Ascend910B2`, or `Ascend910_9382`.

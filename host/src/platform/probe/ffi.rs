@@ -124,17 +124,6 @@ pub fn plausible_count(count: impl Into<i64>) -> Result<u32, ProbeError> {
     }
 }
 
-/// For a fact that a device may simply not have. It is `None` if the library lacks the function, or
-/// gives one of the `harmless` codes. Any other error means that the device is broken.
-pub fn optional<T>(result: Result<T, CallError>, harmless: &[i32]) -> Result<Option<T>, CallError> {
-    match result {
-        Ok(value) => Ok(Some(value)),
-        Err(CallError::NoSuchFunction { .. }) => Ok(None),
-        Err(error) if error.is_any_of(harmless) => Ok(None),
-        Err(error) => Err(error),
-    }
-}
-
 /// The result of a call or, if the library is too old to have that function, of the `older` one.
 pub fn or_older<T>(
     result: Result<T, CallError>,

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+use super::links;
 use crate::machine::{Device, Facts};
 
 /// A probe's child sends this as JSON, perhaps to a library of another release. So a new field needs
@@ -27,11 +28,19 @@ pub struct Report {
 }
 
 impl Report {
-    /// For a library of the first release, which refuses a device that has `facts`.
+    /// For a library of the first release, which refuses a device that has `facts`. It would take a
+    /// lost device for a working one, so each of those becomes a fault.
     pub fn without_device_facts(mut self) -> Self {
-        for device in &mut self.devices {
+        let mut kept = Vec::new();
+        for (index, mut device) in (0..).zip(self.devices) {
+            if let Some(error) = device.facts.error() {
+                self.faults.push(format!("device {index}: {error}"));
+                continue;
+            }
             device.facts = Facts::default();
+            kept.push((index, device));
         }
+        self.devices = links::renumbered(kept);
         self
     }
 
@@ -74,33 +83,4 @@ pub fn uuid(bytes: [u8; 16]) -> String {
         uuid.push_str(&format!("{byte:02x}"));
     }
     uuid
-}
-
-/// A device whose links are yet to be filled in.
-pub struct Unlinked<T> {
-    pub device: Device,
-    /// What its driver needs to tell whether it is linked to another device.
-    pub endpoint: T,
-}
-
-/// The devices with their links. `are_linked` gives `None` for a pair that it cannot tell, and the
-/// links of the first of that pair then stay unknown.
-pub fn with_links<T>(
-    found: &[Unlinked<T>],
-    are_linked: impl Fn(&T, &T) -> Option<bool>,
-) -> Vec<Device> {
-    let links_of = |index: usize, endpoint: &T| {
-        let mut links = Vec::new();
-        for (other_index, other) in found.iter().enumerate() {
-            if other_index != index && are_linked(endpoint, &other.endpoint)? {
-                links.push(other_index as u32);
-            }
-        }
-        Some(links)
-    };
-    let mut devices = Vec::new();
-    for (index, Unlinked { device, endpoint }) in found.iter().enumerate() {
-        devices.push(Device { links: links_of(index, endpoint), ..device.clone() });
-    }
-    devices
 }

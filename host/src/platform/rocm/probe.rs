@@ -13,7 +13,8 @@ use crate::machine::Device;
 use crate::platform::probe::bus::{Bus, Function};
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::error::ProbeError;
-use crate::platform::probe::report::{self, Report, Unlinked};
+use crate::platform::probe::links::{self, Unlinked};
+use crate::platform::probe::report::Report;
 use crate::platform::probe::{Context, Driver};
 use crate::sys;
 use node::Node;
@@ -76,7 +77,7 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
         override_arch(&mut device, node, context)?;
         found.push(Unlinked { device, endpoint: node });
     }
-    report.devices = report::with_links(&found, |from, to| from.is_linked_to(to));
+    report.devices = links::with_links(&found, |from, to| from.is_linked_to(to));
     report.driver = card::read_line(&context.root.join("sys/module/amdgpu/version"));
     Ok(report)
 }

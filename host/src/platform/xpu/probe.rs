@@ -6,11 +6,12 @@ use crate::machine::{Device, MAX_DEVICES, Platform};
 use crate::platform::probe::bus::{self, Function};
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::error::{CallError, ProbeError};
-use crate::platform::probe::ffi::{Handle, optional, plausible_count};
+use crate::platform::probe::ffi::{Handle, plausible_count};
 use crate::platform::probe::library::Library;
+use crate::platform::probe::readings::Readings;
 use crate::platform::probe::report::{self, Report};
 use crate::platform::probe::{Context, Driver};
-use api::{DeviceProperties, HARMLESS, Handles, LevelZero};
+use api::{DeviceProperties, Handles, LevelZero};
 
 const PCI_VENDOR: u32 = 0x8086;
 /// Nearly every Intel CPU has graphics, always at this address.
@@ -60,12 +61,8 @@ impl LevelZero {
         // The driver applies `ZE_AFFINITY_MASK` itself, and only a child runs without the variable.
         let mut report = Report { is_masked: !context.is_child, ..Report::default() };
         for driver in list_handles(|count, drivers| self.drivers(count, drivers))? {
-            let cards = list_handles(|count, cards| self.cards(driver, count, cards))?;
-            for (index, card) in cards.into_iter().enumerate() {
-                match self.devices_of(card) {
-                    Ok(devices) => report.devices.extend(devices),
-                    Err(error) => report.faults.push(format!("GPU {index}: {error}")),
-                }
+            for card in list_handles(|count, cards| self.cards(driver, count, cards))? {
+                report.devices.extend(self.devices_of(card));
             }
             if report.driver.is_none() && !report.devices.is_empty() {
                 report.driver = self.version_of(driver);
@@ -85,37 +82,46 @@ impl LevelZero {
 
     /// A card's tiles, or else the card. With `ZE_FLAT_DEVICE_HIERARCHY=FLAT` the driver lists each
     /// tile as a card already.
-    fn devices_of(&self, card: Handle) -> Result<Vec<Device>, ProbeError> {
-        let mut tiles = list_handles(|count, tiles| self.tiles(card, count, tiles))?;
+    fn devices_of(&self, card: Handle) -> Vec<Device> {
+        let mut readings = Readings::new(&api::CODES);
+        let mut tiles = Vec::new();
+        match list_handles(|count, tiles| self.tiles(card, count, tiles)) {
+            Ok(listed) => tiles = listed,
+            Err(error) => readings.fail(error),
+        }
         if tiles.is_empty() {
             tiles.push(card);
         }
-        let pci = optional(self.pci(card), HARMLESS)?;
+        let pci = readings.answer(self.pci(card));
+        let address =
+            pci.map(|pci| report::pci_address(pci.domain, pci.bus, pci.device, pci.function));
         let mut devices = Vec::new();
         for tile in tiles {
-            let properties = self.properties(tile)?;
-            if properties.device_type != api::DEVICE_TYPE_GPU {
-                continue;
+            if let Some(device) = self.device(tile, readings.clone()) {
+                devices.push(Device { pci_address: address.clone(), ..device });
             }
-            let mut device = describe(&properties);
-            if let Some(pci) = &pci {
-                let address = report::pci_address(pci.domain, pci.bus, pci.device, pci.function);
-                device.pci_address = Some(address);
-            }
-            device.memory_mib = self.memory_mib(tile)?;
-            devices.push(device);
         }
-        Ok(devices)
+        devices
+    }
+
+    /// `None` if it is no GPU. The readings start as its card's.
+    fn device(&self, tile: Handle, mut readings: Readings) -> Option<Device> {
+        let mut device = match readings.essential(self.properties(tile)) {
+            Some(properties) if properties.device_type != api::DEVICE_TYPE_GPU => return None,
+            Some(properties) => describe(&properties),
+            None => Device::new(Platform::Xpu),
+        };
+        device.memory_mib = self.memory_mib(tile, &mut readings);
+        device.facts = readings.facts;
+        Some(device)
     }
 
     /// The size of all of a tile's memory modules together. `None` if the driver lists none.
-    fn memory_mib(&self, tile: Handle) -> Result<Option<u32>, CallError> {
+    fn memory_mib(&self, tile: Handle, readings: &mut Readings) -> Option<u32> {
         let mut count = api::MAX_MEMORY_MODULES as u32;
-        let Some(modules) = optional(self.memory_modules(tile, &mut count), HARMLESS)? else {
-            return Ok(None);
-        };
+        let modules = readings.essential(self.memory_modules(tile, &mut count))?;
         let sizes = modules.iter().take(count as usize).map(|module| module.total_bytes);
-        Ok(sizes.reduce(u64::saturating_add).and_then(report::mib))
+        sizes.reduce(u64::saturating_add).and_then(report::mib)
     }
 }
 

@@ -9,6 +9,7 @@ use crate::platform::probe::cause::Cause;
 use crate::platform::probe::error::{CallError, ProbeError};
 use crate::platform::probe::ffi::{TextBuffer, plausible_count, read_text, vendor_api};
 use crate::platform::probe::library::Library;
+use crate::platform::probe::readings::lost_device;
 use crate::platform::probe::report::{self, Report};
 
 // Values of `CUresult`.
@@ -65,7 +66,7 @@ pub fn read(library: Library) -> Result<Report, ProbeError> {
     for ordinal in 0..plausible_count(cuda.count()?)? {
         match cuda.device(ordinal.cast_signed()) {
             Ok(device) => report.devices.push(device),
-            Err(error) => report.faults.push(format!("GPU {ordinal}: {error}")),
+            Err(error) => report.devices.push(lost_device(Platform::Cuda, error)),
         }
     }
     Ok(report)

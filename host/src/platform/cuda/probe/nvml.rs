@@ -8,18 +8,20 @@ use crate::machine::{Device, Platform};
 use crate::platform::probe::Context;
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::error::{CallError, ProbeError};
-use crate::platform::probe::ffi::{Handle, optional, plausible_count, read_text};
+use crate::platform::probe::ffi::{Handle, plausible_count, read_text};
 use crate::platform::probe::host::Meminfo;
 use crate::platform::probe::library::Library;
-use crate::platform::probe::report::{self, Report, Unlinked};
-use api::{HARMLESS, Memory, Nvml};
+use crate::platform::probe::links::{self, Unlinked};
+use crate::platform::probe::readings::{Readings, lost_device};
+use crate::platform::probe::report::{self, Report};
+use api::{Memory, Nvml};
 
 /// What NVLink could join.
 #[derive(Clone, Copy)]
 enum Endpoint {
     WholeGpu(Handle),
-    /// It has no links.
-    MigInstance,
+    /// A MIG instance, which has no links, or a GPU that we have no handle for.
+    Nothing,
 }
 
 pub fn read(library: Library, context: &Context<'_>) -> Result<Report, ProbeError> {
@@ -50,53 +52,48 @@ impl Nvml {
         }
         let mut found = Vec::new();
         for index in 0..count {
-            let devices = match self.gpu(index) {
-                Ok(gpu) => self.devices_of(gpu, context),
+            match self.gpu(index) {
+                Ok(gpu) => {
+                    let devices = self.devices_of(gpu, context);
+                    if devices.is_empty() {
+                        report.notes.push(format!("GPU {index} {}", Cause::NoMigInstances));
+                    }
+                    found.extend(devices);
+                }
                 Err(error) if error.is_any_of(&[api::NO_PERMISSION, api::BLOCKED_BY_SYSTEM]) => {
                     let note = format!("GPU {index} is not offered to this process: {error}");
                     report.notes.push(note);
-                    continue;
                 }
-                Err(error) => Err(error.into()),
-            };
-            match devices {
-                Ok(devices) if devices.is_empty() => {
-                    report.notes.push(format!("GPU {index} {}", Cause::NoMigInstances));
+                Err(error) => {
+                    let device = lost_device(Platform::Cuda, error);
+                    found.push(Unlinked { device, endpoint: Endpoint::Nothing });
                 }
-                Ok(devices) => found.extend(devices),
-                Err(error) => report.faults.push(format!("GPU {index}: {error}")),
             }
         }
-        report.devices = report::with_links(&found, |from, to| self.are_linked(*from, *to));
+        links::ask_driver(&found, |from, to| self.are_linked(*from, *to), &mut report);
         Ok(report)
     }
 
     /// The GPU itself or, if it is in MIG mode, its instances.
-    fn devices_of(
-        &self,
-        gpu: Handle,
-        context: &Context<'_>,
-    ) -> Result<Vec<Unlinked<Endpoint>>, ProbeError> {
+    fn devices_of(&self, gpu: Handle, context: &Context<'_>) -> Vec<Unlinked<Endpoint>> {
+        let mut readings = Readings::new(&api::CODES);
         let mut device = Device::new(Platform::Cuda);
-        device.name = self.name_of(gpu)?;
-        device.uuid = self.uuid_of(gpu)?;
-        if let Some(pci) = optional(self.pci(gpu), HARMLESS)? {
+        device.name = readings.essential(self.name_of(gpu)).flatten();
+        device.uuid = readings.essential(self.uuid_of(gpu)).flatten();
+        if let Some(pci) = readings.essential(self.pci(gpu)) {
             device.pci_address = Some(report::pci_address(pci.domain, pci.bus, pci.device, 0));
             device.pci_id = report::pci_id(pci.ids & 0xffff, pci.ids >> 16);
         }
-        let capability = match optional(self.capability(gpu), HARMLESS)? {
-            Some((major, minor)) => Some(Capability::new(major, minor)?),
-            None => None,
-        };
+        let capability = self.capability_of(gpu, &mut readings);
         device.arch = capability.map(Capability::arch);
-        device.facts = self.health(gpu, capability);
+        self.read_health(gpu, capability, &mut readings);
 
-        if let Some((api::MIG_ENABLED, _pending)) = optional(self.mig_mode(gpu), HARMLESS)? {
-            return self.instances_of(gpu, &device);
+        if let Some((api::MIG_ENABLED, _pending)) = readings.answer(self.mig_mode(gpu)) {
+            return self.instances_of(gpu, device, readings);
         }
 
-        device.facts.set_known("processes", self.process_count(gpu));
-        if let Some(cores) = optional(self.cores(gpu), HARMLESS)?
+        readings.facts.set_known("processes", self.process_count(gpu));
+        if let Some(cores) = readings.answer(self.cores(gpu))
             && let Some(capability) = capability
         {
             device.units = capability.multiprocessors(cores);
@@ -106,25 +103,46 @@ impl Nvml {
             Err(error) if error.is_any_of(&[api::NOT_SUPPORTED]) => {
                 set_system_memory(&mut device, context);
             }
-            memory => set_memory(&mut device, optional(memory, HARMLESS)?),
+            memory => set_memory(&mut device, readings.essential(memory)),
         }
-        Ok(vec![Unlinked { device, endpoint: Endpoint::WholeGpu(gpu) }])
+        device.facts = readings.facts;
+        vec![Unlinked { device, endpoint: Endpoint::WholeGpu(gpu) }]
     }
 
+    fn capability_of(&self, gpu: Handle, readings: &mut Readings) -> Option<Capability> {
+        let (major, minor) = readings.essential(self.capability(gpu))?;
+        Capability::new(major, minor).inspect_err(|error| readings.fail(error)).ok()
+    }
+
+    /// If an error hides the instances, one device stands for them all.
     fn instances_of(
         &self,
         gpu: Handle,
-        parent: &Device,
-    ) -> Result<Vec<Unlinked<Endpoint>>, ProbeError> {
+        mut parent: Device,
+        mut readings: Readings,
+    ) -> Vec<Unlinked<Endpoint>> {
+        parent.partition = Some("MIG".into());
+        let mut devices = Vec::new();
+        match self.instance_handles(gpu) {
+            Ok(instances) => {
+                for instance in instances {
+                    devices.push(self.describe_instance(instance, &parent, readings.clone()));
+                }
+            }
+            Err(error) => readings.fail(error),
+        }
+        if devices.is_empty() && readings.facts.error().is_some() {
+            devices.push(Device { facts: readings.facts, ..parent });
+        }
+        devices.into_iter().map(|device| Unlinked { device, endpoint: Endpoint::Nothing }).collect()
+    }
+
+    fn instance_handles(&self, gpu: Handle) -> Result<Vec<Handle>, ProbeError> {
         let mut instances = Vec::new();
         for slot in 0..plausible_count(self.mig_slots(gpu)?)? {
             match self.mig_instance(gpu, slot) {
-                Ok(instance) => {
-                    let device = self.describe_instance(instance, parent)?;
-                    instances.push(Unlinked { device, endpoint: Endpoint::MigInstance });
-                }
-                // The slot is empty, or its instance belongs to another container.
-                Err(error) if error.is_any_of(&[api::NOT_FOUND, api::NO_PERMISSION]) => {}
+                Ok(instance) => instances.push(instance),
+                Err(error) if error.is_any_of(api::NO_INSTANCE) => {}
                 Err(error) => return Err(error.into()),
             }
         }
@@ -132,20 +150,24 @@ impl Nvml {
     }
 
     /// An instance shares its GPU's architecture, PCI id, PCI address and health.
-    fn describe_instance(&self, instance: Handle, parent: &Device) -> Result<Device, CallError> {
+    fn describe_instance(
+        &self,
+        instance: Handle,
+        parent: &Device,
+        mut readings: Readings,
+    ) -> Device {
         let mut device = parent.clone();
         device.parent = parent.uuid.clone();
-        device.partition = Some("MIG".into());
-        if let Some(name) = self.name_of(instance)? {
+        if let Some(name) = readings.essential(self.name_of(instance)).flatten() {
             if let Some(profile) = mig_profile(&name) {
                 device.partition = Some(profile);
             }
             device.name = Some(name);
         }
-        device.uuid = self.uuid_of(instance)?;
-        device.facts.set_known("processes", self.process_count(instance));
-        set_memory(&mut device, optional(self.memory(instance), HARMLESS)?);
-        if let Some(attributes) = optional(self.attributes(instance), HARMLESS)? {
+        device.uuid = readings.essential(self.uuid_of(instance)).flatten();
+        readings.facts.set_known("processes", self.process_count(instance));
+        set_memory(&mut device, readings.essential(self.memory(instance)));
+        if let Some(attributes) = readings.answer(self.attributes(instance)) {
             device.units = Some(attributes.multiprocessors);
         }
         if let Ok(gpu_instance) = self.gpu_instance_id(instance)
@@ -153,17 +175,16 @@ impl Nvml {
         {
             device.instance = Some(format!("{gpu_instance}/{compute_instance}"));
         }
-        Ok(device)
+        device.facts = readings.facts;
+        device
     }
 
     fn name_of(&self, device: Handle) -> Result<Option<String>, CallError> {
-        let name = read_text(|name, length| self.name(device, name, length));
-        Ok(optional(name, HARMLESS)?.flatten())
+        read_text(|name, length| self.name(device, name, length))
     }
 
     fn uuid_of(&self, device: Handle) -> Result<Option<String>, CallError> {
-        let uuid = read_text(|uuid, length| self.uuid(device, uuid, length));
-        Ok(optional(uuid, HARMLESS)?.flatten())
+        read_text(|uuid, length| self.uuid(device, uuid, length))
     }
 
     /// `None` if the driver cannot tell.

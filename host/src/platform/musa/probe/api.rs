@@ -5,14 +5,16 @@
 
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::ffi::{Chars, Handle, TextBuffer, vendor_api};
+use crate::platform::probe::readings::Codes;
 
 pub const DRIVER_NOT_LOADED: i32 = 1;
 const NOT_SUPPORTED: i32 = 4;
 const NO_PERMISSION: i32 = 5;
 const NOT_FOUND: i32 = 7;
 
-/// The codes that leave a fact unknown, and say nothing of the GPU's health.
-pub const HARMLESS: &[i32] = &[NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND];
+/// MTML has no code of its own for a lost GPU, nor for one that needs a reset.
+pub const CODES: Codes =
+    Codes { harmless: &[NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND], lost: &[], needs_reset: &[] };
 
 pub const LINK_DOWN: u32 = 0;
 

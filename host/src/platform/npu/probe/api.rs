@@ -1,17 +1,22 @@
 //! The parts of Huawei's DCMI that the probe uses.
 //!
-//! No header is published, so each struct here stops after the last field that we read. The rest of
+//! Each struct here stops after the last field that we read. The rest of
 //! the library's struct lands in the spare room that `vendor_api!` gives every output.
 
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::ffi::{Chars, TextBuffer, vendor_api};
+use crate::platform::probe::readings::Codes;
 
 const NO_PERMISSION: i32 = -8002;
+const DEVICE_LOST: i32 = -8008;
 const NOT_SUPPORTED_IN_CONTAINER: i32 = -8013;
 const NOT_SUPPORTED: i32 = -8255;
 
-/// The codes that leave a fact unknown, and say nothing of the chip's health.
-pub const HARMLESS: &[i32] = &[NO_PERMISSION, NOT_SUPPORTED_IN_CONTAINER, NOT_SUPPORTED];
+pub const CODES: Codes = Codes {
+    harmless: &[NO_PERMISSION, NOT_SUPPORTED_IN_CONTAINER, NOT_SUPPORTED],
+    lost: &[DEVICE_LOST],
+    needs_reset: &[],
+};
 
 pub const MAX_CARDS: usize = 64;
 /// The type of a chip that computes. A card may also have a controller.
@@ -32,7 +37,7 @@ fn meaning(code: i32) -> Option<&'static str> {
         NO_PERMISSION => Cause::NoPermission.words(),
         -8005 => "internal driver error",
         -8006 => "the driver timed out",
-        -8008 => Cause::DeviceLost.words(),
+        DEVICE_LOST => Cause::DeviceLost.words(),
         -8009 => "a call into the kernel driver failed",
         -8012 => "the device is not ready",
         -8020 => Cause::DeviceInUse.words(),

@@ -3,14 +3,21 @@
 use crate::machine::MAX_DEVICES;
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::ffi::{Chars, Handle, vendor_api};
+use crate::platform::probe::readings::Codes;
 
 // Values of `ze_result_t`.
+const DEVICE_LOST: i32 = 0x7000_0001;
+const REQUIRES_RESET: i32 = 0x7000_0006;
+const NO_PERMISSION: i32 = 0x7001_0000;
 pub const UNINITIALIZED: i32 = 0x7800_0001;
 const UNSUPPORTED_VERSION: i32 = 0x7800_0002;
 const UNSUPPORTED_FEATURE: i32 = 0x7800_0003;
 
-/// The codes that leave a fact unknown, and say nothing of the GPU's health.
-pub const HARMLESS: &[i32] = &[UNSUPPORTED_VERSION, UNSUPPORTED_FEATURE];
+pub const CODES: Codes = Codes {
+    harmless: &[UNSUPPORTED_VERSION, UNSUPPORTED_FEATURE, NO_PERMISSION],
+    lost: &[DEVICE_LOST],
+    needs_reset: &[REQUIRES_RESET],
+};
 
 pub const INIT_FLAG_GPU_ONLY: u32 = 1;
 pub const DEVICE_TYPE_GPU: u32 = 1;
@@ -28,9 +35,9 @@ pub const MAX_MEMORY_MODULES: usize = 6;
 fn meaning(code: i32) -> Option<&'static str> {
     let cause = match code {
         UNINITIALIZED => Cause::LoaderFoundNothing,
-        0x7000_0001 => Cause::GpuLost,
-        0x7000_0006 => Cause::NeedsReset,
-        0x7001_0000 => Cause::NoPermission,
+        DEVICE_LOST => Cause::GpuLost,
+        REQUIRES_RESET => Cause::NeedsReset,
+        NO_PERMISSION => Cause::NoPermission,
         _ => return None,
     };
     Some(cause.words())

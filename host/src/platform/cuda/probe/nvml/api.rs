@@ -4,9 +4,11 @@ use std::ffi::c_void;
 
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::ffi::{Chars, Handle, TextBuffer, vendor_api};
+use crate::platform::probe::readings::Codes;
 
 // Values of `nvmlReturn_t`.
 pub const SUCCESS: i32 = 0;
+pub const INVALID_ARGUMENT: i32 = 2;
 pub const NOT_SUPPORTED: i32 = 3;
 pub const NO_PERMISSION: i32 = 4;
 pub const NOT_FOUND: i32 = 6;
@@ -18,8 +20,14 @@ pub const RESET_REQUIRED: i32 = 16;
 pub const BLOCKED_BY_SYSTEM: i32 = 17;
 pub const NO_GPU: i32 = 28;
 
-/// The codes that leave a fact unknown, and say nothing of the GPU's health.
-pub const HARMLESS: &[i32] = &[NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND, FUNCTION_NOT_FOUND];
+pub const CODES: Codes = Codes {
+    harmless: &[NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND, FUNCTION_NOT_FOUND, BLOCKED_BY_SYSTEM],
+    lost: &[GPU_IS_LOST],
+    needs_reset: &[RESET_REQUIRED],
+};
+
+/// What a MIG slot gives if it is empty, or if its instance belongs to another container.
+pub const NO_INSTANCE: &[i32] = &[NOT_FOUND, INVALID_ARGUMENT, NO_PERMISSION, BLOCKED_BY_SYSTEM];
 
 pub const MIG_ENABLED: u32 = 1;
 pub const P2P_OVER_NVLINK: u32 = 2;

@@ -4,53 +4,18 @@
 //! a reset. That is then a fact too.
 
 use super::api::{self, FabricInfo, FieldValue, Nvml};
-use crate::machine::{Fact, Facts};
 use crate::platform::cuda::probe::{Capability, compute_mode};
-use crate::platform::probe::error::CallError;
 use crate::platform::probe::ffi::{Handle, or_older};
-
-/// The facts of one GPU, as they are read.
-#[derive(Default)]
-struct Readings {
-    facts: Facts,
-}
-
-impl Readings {
-    /// The answer to a query, if there is one.
-    fn answer<T>(&mut self, result: Result<T, CallError>) -> Option<T> {
-        match result {
-            Ok(answer) => return Some(answer),
-            Err(error) if error.is_any_of(&[api::RESET_REQUIRED]) => {
-                self.facts.set("recovery_action", "reset");
-            }
-            Err(error) if error.is_any_of(&[api::GPU_IS_LOST]) => {
-                self.facts.set("error", error.to_string());
-            }
-            Err(_) => {}
-        }
-        None
-    }
-
-    /// Records the answer to a query as `convert` gives it.
-    fn record<T, F: Into<Fact>>(
-        &mut self,
-        key: &str,
-        result: Result<T, CallError>,
-        convert: impl FnOnce(T) -> Option<F>,
-    ) {
-        let fact = self.answer(result).and_then(convert);
-        self.facts.set_known(key, fact);
-    }
-
-    fn record_count(&mut self, key: &str, result: Result<impl TryInto<i64>, CallError>) {
-        self.record(key, result, |count| count.try_into().ok());
-    }
-}
+use crate::platform::probe::readings::Readings;
 
 impl Nvml {
-    /// All that a GPU's MIG instances share with it.
-    pub(super) fn health(&self, gpu: Handle, capability: Option<Capability>) -> Facts {
-        let mut readings = Readings::default();
+    /// Reads all that a GPU's MIG instances share with it.
+    pub(super) fn read_health(
+        &self,
+        gpu: Handle,
+        capability: Option<Capability>,
+        readings: &mut Readings,
+    ) {
         let mut field = FieldValue::asking_for(api::FIELD_RECOVERY_ACTION);
         let asked = self.fields(gpu, 1, &mut field);
         readings.record("recovery_action", asked, |()| recovery_action(&field));
@@ -76,7 +41,6 @@ impl Nvml {
         readings.record_count("throttle_reasons", reasons);
         readings.record_count("pcie_width", self.pcie_width(gpu));
         readings.record_count("pcie_max_width", self.pcie_max_width(gpu));
-        readings.facts
     }
 
     /// Of a GPU or a MIG instance. We offer no room for the list, so we never learn whose they are.

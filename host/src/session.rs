@@ -120,7 +120,8 @@ impl Session {
         Ok(judge)
     }
 
-    /// The machine as it was probed or recorded, whatever the policies make of it.
+    /// The machine as it was probed or recorded, whatever the policies make of it. With
+    /// [`Config::expect`] the probe is [thorough](Probe::thorough).
     ///
     /// # Errors
     /// Those of [`Engine::machine`], and [`Error::Mistake`] if a variable of the probe is mistyped.
@@ -131,6 +132,9 @@ impl Session {
             return Ok(machine.clone());
         }
         let machine = match self.source()? {
+            MachineSource::Live(probe) if state.engine.config().expect.is_some() => {
+                probe.clone().thorough().run()
+            }
             MachineSource::Live(probe) => probe.run(),
             MachineSource::Named(text) => {
                 state.engine.machine(text).map_err(|error| self.given.place(error))?
@@ -266,6 +270,9 @@ impl Session {
     /// Those of [`judge`](Self::judge). [`Error::Undecided`] if the machine is not as expected, and
     /// [`Error::Mistake`] if the expectation is mistyped.
     pub fn check_expectation(&self) -> Result<(), Error> {
+        if self.engine().config().expect.is_none() {
+            return Ok(());
+        }
         match self.judge()?.unmet_expectation()? {
             Some(reason) => Err(Error::Undecided(reason)),
             None => Ok(()),
@@ -274,6 +281,9 @@ impl Session {
 
     /// A diagnosis of each platform, or of the one that the configuration keeps to.
     ///
+    /// It needs a [thorough](Probe::thorough) probe. If the session's is not, it makes one of its
+    /// own, which changes no other answer.
+    ///
     /// # Errors
     /// Those of [`judge`](Self::judge). A platform that is broken is no error.
     pub fn doctor(&self) -> Result<Vec<Diagnosis>, Error> {
@@ -281,10 +291,17 @@ impl Session {
             MachineSource::Live(probe) => Some(probe),
             MachineSource::Named(_) => None,
         };
-        let mut diagnoses = self.judge()?.diagnose(probe);
+        let engine = self.engine();
+        let judge = match probe {
+            Some(probe) if !probe.is_thorough && engine.config().expect.is_none() => {
+                self.new_judge(&engine, &probe.clone().thorough().run())?
+            }
+            _ => self.judge()?,
+        };
+        let mut diagnoses = judge.diagnose(probe);
         #[cfg(target_os = "linux")]
-        holders::add(&self.pool()?, &mut diagnoses);
-        if let Some(only) = self.engine().config().platform {
+        holders::add(&crate::lease::Pool::new(judge), &mut diagnoses);
+        if let Some(only) = engine.config().platform {
             diagnoses.retain(|diagnosis| diagnosis.platform == only);
         }
         Ok(diagnoses)

@@ -3,15 +3,21 @@
 use serde_json::{Value, json};
 
 use crate::drivers::{CUDA, NVML};
-use crate::support::{Scratch, column, repository};
+use crate::support::{Ran, Scratch, column, repository};
 
 /// Eight H100s, of which GPU 1 is in this state. Reading health must never start CUDA.
 fn with_state(state: &str) -> Scratch {
     Scratch::new().driver(CUDA, "").driver(NVML, &format!("{state} no-cuinit"))
 }
 
+/// Unlike other commands, `doctor` may start CUDA.
+fn doctor(scratch: &Scratch, options: &str) -> Ran {
+    let allow_cuda = "FAKE_CUDA=$(echo $FAKE_CUDA | sed s/no-cuinit//)";
+    scratch.shell(&format!("{allow_cuda} hwpolicy doctor --platform cuda {options}"))
+}
+
 fn checkups(scratch: &Scratch, exit: i32) -> Value {
-    scratch.run("doctor --json --platform cuda").exits(exit).json()["devices"].clone()
+    doctor(scratch, "--json").exits(exit).json()["devices"].clone()
 }
 
 #[track_caller]
@@ -97,7 +103,7 @@ fn a_busy_or_exclusive_gpu_has_its_words() {
     assert_eq!(chosen("busy", "not idle"), json!([1]));
     assert_eq!(chosen("neighbour", "idle"), json!([0, 2, 3, 4, 5, 6, 7]));
     assert_eq!(chosen("mig busy", "idle"), json!([1]));
-    with_state("busy").run("doctor --platform cuda").exits(0).says("3 processes");
+    doctor(&with_state("busy"), "").exits(0).says("3 processes");
 }
 
 #[test]
@@ -131,6 +137,49 @@ fn health_takes_at_most_a_dozen_calls_a_gpu() {
     }
 }
 
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn doctor_and_an_expectation_see_that_cuda_cannot_start() {
+    for (state, code, advice) in [
+        ("init-stub", "gave 34", "`stubs` folder"),
+        ("init-no-device", "gave 100", "not the driver's own"),
+        ("init-not-ready", "gave 802", "nvidia-fabricmanager"),
+        ("init-mismatch", "gave 803", "reboot"),
+        ("init-unknown", "gave 999", "nvidia_uvm"),
+    ] {
+        let scratch = Scratch::new().driver(CUDA, "").driver(NVML, state);
+        let checkups = checkups(&scratch, 99);
+        assert_eq!(column(checkups.clone(), "health"), json!(vec!["broken"; 8]), "{state}");
+        assert_advises(&checkups[0], advice);
+        scratch.run("eval --platform cuda --expect cuda cuda").exits(99).says(code);
+        scratch.run("eval --platform cuda cuda").exits(0);
+    }
+    let healthy = Scratch::new().driver(CUDA, "").driver(NVML, "");
+    healthy.run("eval --platform cuda --expect 'count == 8' cuda").exits(0);
+}
+
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn doctor_sees_that_libcuda_is_missing() {
+    let load_libcuda = "python3 -c \"import ctypes; ctypes.CDLL('libcuda.so.1')\"";
+    if Scratch::new().shell(load_libcuda).code == Some(0) {
+        return eprintln!("not tested: this machine has a real libcuda, which cannot be hidden");
+    }
+    let scratch = Scratch::new().driver(NVML, "");
+    assert_advises(&checkups(&scratch, 99)[0], "NVIDIA_DRIVER_CAPABILITIES");
+}
+
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn doctor_probes_once() {
+    for options in ["", "--expect cuda"] {
+        let scratch = with_state("count-calls");
+        doctor(&scratch, options).exits(0);
+        let calls = std::fs::read_to_string(scratch.path("calls")).unwrap();
+        assert_eq!(calls.lines().count(), 80, "{options}");
+    }
+}
+
 /// An embedder's library may be older than the `hwpolicy` that it finds on the path.
 #[test]
 #[ignore = "needs vendors' files, which scripts/test fetches"]
@@ -145,6 +194,12 @@ print(ours.makefile().readline())";
     };
     assert_eq!(first_device("facts")["facts"]["fabric"], "completed");
     assert!(first_device("").as_object().is_some_and(|device| !device.contains_key("facts")));
+
+    // Without facts it could not tell a lost GPU from a working one.
+    let report = with_state("lost").file("ask.py", script).shell("python3 ask.py").exits(0).json();
+    assert_eq!(report["devices"].as_array().unwrap().len(), 7);
+    assert_eq!(report["devices"][3]["links"], json!([4, 5, 6]));
+    assert!(report["faults"][0].as_str().unwrap().starts_with("device 3: the GPU is lost"));
 }
 
 /// The script's other checks need a real GPU, so this calls just these two.

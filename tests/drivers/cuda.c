@@ -5,6 +5,11 @@
 
 CUresult cuInit(unsigned flags) {
   if (is("no-cuinit")) abort();
+  if (is("init-stub")) return CUDA_ERROR_STUB_LIBRARY;
+  if (is("init-no-device")) return CUDA_ERROR_NO_DEVICE;
+  if (is("init-not-ready")) return CUDA_ERROR_SYSTEM_NOT_READY;
+  if (is("init-mismatch")) return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+  if (is("init-unknown")) return CUDA_ERROR_UNKNOWN;
   return starts() ? CUDA_SUCCESS : CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
 }
 

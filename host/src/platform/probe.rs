@@ -31,6 +31,12 @@ use report::Report;
 /// A machine keeps at most this many of one platform's faults.
 const MAX_FAULTS: usize = 64;
 
+// What a library may wish of its child. Releases differ in which they know, so the words never change.
+/// The devices' `facts`, which a library of the first release would refuse.
+const WITH_FACTS: &str = "facts";
+/// A [thorough](Probe::thorough) probe.
+const THOROUGH: &str = "thorough";
+
 /// How to read one vendor's driver.
 pub(crate) struct Driver {
     /// The vendor's libraries, by name or path, best first. Empty where sysfs is enough.
@@ -73,6 +79,8 @@ pub(crate) struct Context<'a> {
     pub env: &'a BTreeMap<String, String>,
     /// Whether this process exists only to probe, so that a library may do as it likes with it.
     pub is_child: bool,
+    /// Whether the probe is [thorough](Probe::thorough).
+    pub is_thorough: bool,
 }
 
 /// One platform's probe, once it is started.
@@ -99,6 +107,7 @@ pub struct Probe {
     helper: Option<PathBuf>,
     deadline: Duration,
     loads_libraries: bool,
+    pub(crate) is_thorough: bool,
     only: Option<Platform>,
 }
 
@@ -109,6 +118,7 @@ impl Default for Probe {
             helper: None,
             deadline: Duration::from_secs(20),
             loads_libraries: true,
+            is_thorough: false,
             only: None,
         }
     }
@@ -169,6 +179,13 @@ impl Probe {
         self
     }
 
+    /// Also has the child start CUDA, since NVML answers when CUDA cannot work. If it does not start,
+    /// each NVIDIA device gets the fact `error`. This makes no context, but may take seconds.
+    pub fn thorough(mut self) -> Self {
+        self.is_thorough = true;
+        self
+    }
+
     /// Leaves the other platforms' drivers alone.
     pub fn platform(mut self, platform: Platform) -> Self {
         self.only = Some(platform);
@@ -179,7 +196,12 @@ impl Probe {
     pub fn run(&self) -> Machine {
         let mut machine = Machine { env: recorded_env(), ..Machine::default() };
         let ends = Instant::now() + self.deadline;
-        let context = Context { root: &self.root, env: &machine.env, is_child: false };
+        let context = Context {
+            root: &self.root,
+            env: &machine.env,
+            is_child: false,
+            is_thorough: self.is_thorough,
+        };
         let installed = Installed::new();
         let mut started = Vec::new();
         for &platform in Platform::ALL {
@@ -216,10 +238,15 @@ impl Probe {
     /// If a probe started this process, it reads one driver, answers and exits. Otherwise it
     /// returns at once.
     pub fn serve_if_child() {
-        child::serve_if_asked(|platform, root, wants_facts| {
+        child::serve_if_asked(|platform, root, wishes| {
+            let is_wished = |word: &str| wishes.iter().any(|wish| wish == word);
             let driver = &vendor(platform.parse().ok()?).driver;
-            let report = driver.report(&Context { root, env: &recorded_env(), is_child: true });
-            let report = if wants_facts { report } else { report.without_device_facts() };
+            let env = &recorded_env();
+            let context = Context { root, env, is_child: true, is_thorough: is_wished(THOROUGH) };
+            let mut report = driver.report(&context);
+            if !is_wished(WITH_FACTS) {
+                report = report.without_device_facts();
+            }
             serde_json::to_vec(&report).ok()
         });
     }
@@ -243,7 +270,9 @@ impl Probe {
         let Some(helper) = &self.helper else {
             return Pending::Done(driver.report(context));
         };
-        match Child::start(helper, platform.name(), &self.root, driver.obeys) {
+        let wishes: &[&str] =
+            if self.is_thorough { &[WITH_FACTS, THOROUGH] } else { &[WITH_FACTS] };
+        match Child::start(helper, platform.name(), &self.root, wishes, driver.obeys) {
             Ok(child) => Pending::Running(child),
             Err(error) => {
                 let error = ProbeError::ChildNotStarted { helper: helper.clone(), error };

@@ -82,6 +82,9 @@ impl SessionOptions {
         if let Some(platform) = self.platform {
             probe = probe.platform(platform);
         }
+        if choose(&self.expect, "--expect", EXPECT_VARIABLE).is_some() {
+            probe = probe.thorough();
+        }
         Ok(probe)
     }
 

@@ -19,8 +19,6 @@ use crate::sync::lock;
 /// never changes. What a later release wants of a child follows in further arguments, which an
 /// earlier child ignores.
 const REQUEST: &str = "--probe-child-1";
-/// Asks for the devices' `facts`, which a library of the first release would refuse.
-const WITH_FACTS: &str = "facts";
 const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
 /// Children that were killed and had not yet ended. A stuck driver can outlast any signal.
@@ -41,16 +39,18 @@ pub enum NoAnswer {
 
 impl Child {
     /// Starts `helper` to probe one platform, without the `hidden_variables` in its environment.
+    /// The `wishes` are words that it passes over if it does not know them.
     pub fn start(
         helper: &Path,
         platform: &str,
         root: &Path,
+        wishes: &[&str],
         hidden_variables: &[&str],
     ) -> io::Result<Self> {
         lock(&UNREAPED).retain_mut(is_running);
         let (socket, childs_end) = UnixStream::pair()?;
         let mut command = Command::new(helper);
-        command.args([REQUEST, platform]).arg(root).arg(WITH_FACTS);
+        command.args([REQUEST, platform]).arg(root).args(wishes);
         command.stdin(OwnedFd::from(childs_end)).stdout(Stdio::null()).stderr(Stdio::null());
         for variable in hidden_variables {
             command.env_remove(variable);
@@ -109,20 +109,20 @@ fn is_running(process: &mut process::Child) -> bool {
 }
 
 /// If [`Child::start`] started this process, answers with what `probe` gives and exits. `probe` gets
-/// the platform, the root and whether facts are wanted, and gives `None` if it knows no such platform.
+/// the platform, the root and the wishes, and gives `None` if it knows no such platform.
 #[expect(clippy::exit, reason = "a child exists only to answer")]
-pub fn serve_if_asked(probe: impl FnOnce(&str, &Path, bool) -> Option<Vec<u8>>) {
+pub fn serve_if_asked(probe: impl FnOnce(&str, &Path, &[String]) -> Option<Vec<u8>>) {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().unwrap_or_default() != REQUEST {
         return;
     }
     let platform = arguments.next().unwrap_or_default();
     let root = arguments.next().unwrap_or_default();
-    let wants_facts = arguments.any(|argument| argument == WITH_FACTS);
+    let wishes: Vec<String> = arguments.filter_map(|wish| wish.into_string().ok()).collect();
     let Ok(mut socket) = detach() else {
         process::exit(1);
     };
-    let Some(mut line) = probe(&platform.to_string_lossy(), Path::new(&root), wants_facts) else {
+    let Some(mut line) = probe(&platform.to_string_lossy(), Path::new(&root), &wishes) else {
         process::exit(1);
     };
     line.push(b'\n');

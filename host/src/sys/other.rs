@@ -50,7 +50,7 @@ pub mod child {
     }
 
     impl Child {
-        pub fn start(_: &Path, _: &str, _: &Path, _: &[&str]) -> io::Result<Self> {
+        pub fn start(_: &Path, _: &str, _: &Path, _: &[&str], _: &[&str]) -> io::Result<Self> {
             Err(io::ErrorKind::Unsupported.into())
         }
 
@@ -61,5 +61,5 @@ pub mod child {
 
     pub fn reap_all(_: Duration) {}
 
-    pub fn serve_if_asked(_: impl FnOnce(&str, &Path, bool) -> Option<Vec<u8>>) {}
+    pub fn serve_if_asked(_: impl FnOnce(&str, &Path, &[String]) -> Option<Vec<u8>>) {}
 }

@@ -52,6 +52,18 @@ fn remedy(cause: Cause) -> Option<&'static str> {
         Cause::UnknownDriverError => {
             "a container loses its GPUs when the host runs `systemctl daemon-reload`; restart it"
         }
+        Cause::CudaMissing => {
+            "install the driver's libcuda; in a container, add `compute` to NVIDIA_DRIVER_CAPABILITIES"
+        }
+        Cause::FabricNotReady => {
+            "start nvidia-fabricmanager, of the driver's own version, and read its log"
+        }
+        Cause::CudaUnknownError => {
+            "reload the nvidia_uvm module, or reboot; in a container, check that it has /dev/nvidia-uvm"
+        }
+        Cause::CudaCannotStart => {
+            "look in `dmesg`, and check LD_LIBRARY_PATH for a libcuda that is not the driver's own"
+        }
         Cause::NoPermission => "join the group that owns /dev/nvidia*",
         Cause::NoMigInstances => {
             "make instances (`hwpolicy plan --mig` prints the commands), or turn MIG off"
@@ -77,7 +89,32 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
     if !is_by_address && !are_alike(&report.devices) {
         put_in_cuda_order(&mut report, context);
     }
+    if context.is_thorough && !report.devices.is_empty() {
+        check_that_cuda_starts(&mut report, context);
+    }
     Ok(report)
+}
+
+/// If CUDA does not start, no device can be used, and each gets that as its `error`.
+fn check_that_cuda_starts(report: &mut Report, context: &Context<'_>) {
+    if !context.is_child {
+        let note = "whether CUDA starts is unknown, since the probe has no helper to try it in";
+        report.notes.push(note.into());
+        return;
+    }
+    let Err(error) = start_cuda() else { return };
+    for device in &mut report.devices {
+        if device.facts.error().is_none() {
+            device.facts.set("error", format!("{}: {error}", Cause::CudaCannotStart));
+        }
+    }
+}
+
+fn start_cuda() -> Result<(), ProbeError> {
+    match Library::open(&LIBCUDA)? {
+        Some(library) => Ok(libcuda::start(library)?),
+        None => Err(ProbeError::Particular(Cause::CudaMissing.to_string())),
+    }
 }
 
 /// What libcuda lists. The report is empty if libcuda is not installed.

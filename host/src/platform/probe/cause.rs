@@ -39,6 +39,9 @@ declare_causes! {
     /// The PCI bus has the devices, but this process has no library or device node for them.
     DriverNotOffered = "no driver is offered to this process",
     LoaderFoundNothing = "the loader found no driver or no GPU",
+    CudaMissing = "libcuda.so.1 is not on the loader's path",
+    FabricNotReady = "the system is not ready; is the fabric manager running?",
+    CudaUnknownError = "cuInit gave 999",
     UnknownDriverError = "unknown driver error",
     /// The vendor's library refuses this user.
     NoPermission = "no permission to use the driver",
@@ -58,6 +61,7 @@ declare_causes! {
     LibraryLacksFunction = "the library has no",
     LibraryMiscounts = "the library reports",
     LibraryCrashed = "the driver's library crashed the probe",
+    CudaCannotStart = "CUDA cannot start",
 }
 
 /// How `nvidia-smi` and `rocminfo` say some of the causes. An imported fault is in the tool's words.

@@ -8,7 +8,9 @@ use crate::output::{BAD, FAINT, GOOD, Output, WARN};
 use crate::setup::Setup;
 
 pub fn run(setup: &Setup, out: &mut Output) -> Result<Exit> {
-    let session = setup.session_on_machine()?;
+    // The diagnosis makes its own probe, so the session must not make an ordinary one first.
+    let session =
+        if setup.options.is_live() { setup.session()? } else { setup.session_on_machine()? };
     let all = session.doctor()?;
     for diagnosis in &all {
         if out.is_json { out.json(diagnosis) } else { show(diagnosis, out) }

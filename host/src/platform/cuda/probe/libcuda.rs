@@ -27,7 +27,7 @@ fn meaning(code: i32) -> Option<&'static str> {
     let words = match code {
         STUB_LIBRARY => Cause::BuildStub.words(),
         NO_DEVICE => "the driver found no GPU",
-        802 => "the system is not ready; is the fabric manager running?",
+        802 => Cause::FabricNotReady.words(),
         803 => Cause::VersionsDiffer.words(),
         804 => "the CUDA compatibility package does not fit this GPU",
         999 => Cause::UnknownDriverError.words(),
@@ -50,6 +50,11 @@ vendor_api! {
     fn total_memory = cuDeviceTotalMem_v2(bytes: &mut usize, gpu: Gpu);
     fn pci_address = cuDeviceGetPCIBusId(address: &mut TextBuffer<32>, length: i32, gpu: Gpu);
     fn get_attribute = cuDeviceGetAttribute(value: &mut i32, attribute: i32, gpu: Gpu);
+}
+
+/// Starts the driver, as every CUDA program does first.
+pub fn start(library: Library) -> Result<(), CallError> {
+    Cuda(library).init(0)
 }
 
 pub fn read(library: Library) -> Result<Report, ProbeError> {

@@ -51,7 +51,18 @@ impl Scratch {
 
     /// Puts a PCI function on the bus, with no driver bound.
     pub fn on_bus(self, vendor: &str, device: &str, class: &str) -> Self {
-        let folder = format!("sys/bus/pci/devices/0000:{}:00.0", &vendor[..2]);
+        self.on_bus_at(&vendor[..2], vendor, device, class)
+    }
+
+    /// Binds the function that is at this bus number to a kernel driver.
+    pub fn bound(self, bus: &str, driver: &str) -> Self {
+        let link = self.path(&format!("sys/bus/pci/devices/0000:{bus}:00.0/driver"));
+        std::os::unix::fs::symlink(format!("../../drivers/{driver}"), link).unwrap();
+        self
+    }
+
+    pub fn on_bus_at(self, bus: &str, vendor: &str, device: &str, class: &str) -> Self {
+        let folder = format!("sys/bus/pci/devices/0000:{bus}:00.0");
         let files = [("vendor", vendor), ("device", device), ("class", class)];
         files.iter().fold(self, |all, (file, id)| {
             all.file(&format!("{folder}/{file}"), format!("0x{id}\n"))

@@ -26,6 +26,7 @@ mod limits;
 mod lost;
 mod marks;
 mod mig;
+mod missing;
 mod names;
 mod nvidia;
 mod nvidia_health;

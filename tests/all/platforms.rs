@@ -122,7 +122,7 @@ fn the_bus_is_a_witness_only_for_accelerators() {
         let scratch = Scratch::new().driver(fake, "not-loaded").on_bus(vendor, "0001", class);
         scratch.run(&format!("eval --platform {platform} {platform}")).exits(code);
     }
-    let instinct = Scratch::new().on_bus("1002", "74a1", "120000");
+    let instinct = Scratch::new().on_bus("1002", "74a1", "120000").bound("10", "amdgpu");
     instinct.run("eval --platform rocm rocm").exits(77);
     instinct.file("dev/kfd", "").run("eval --platform rocm rocm").exits(99).says("lists no GPU");
 }
@@ -174,6 +174,7 @@ fn doctor_tells_the_four_states_apart() {
     let rows = scratch
         .env("MUSA_VISIBLE_DEVICES", "9")
         .on_bus("1002", "74a1", "120000")
+        .bound("10", "amdgpu")
         .run("doctor --json")
         .exits(99)
         .rows();

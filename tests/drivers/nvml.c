@@ -26,7 +26,7 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned length) {
 
 #ifndef LACKING
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
-  *count = count_of(is("mig") || is("unified") ? 1 : is("unlike") ? 2 : 8);
+  *count = count_of(is("none-given") ? 0 : is("mig") || is("unified") ? 1 : is("unlike") ? 2 : 8);
   return NVML_SUCCESS;
 }
 #endif

@@ -2,12 +2,14 @@
 
 pub(super) mod bus;
 pub(super) mod cause;
+mod driver;
 pub(super) mod error;
 pub(crate) mod evidence;
 pub(super) mod ffi;
 pub(super) mod host;
 pub(super) mod library;
 pub(super) mod links;
+mod missing;
 pub(super) mod readings;
 pub(super) mod report;
 
@@ -23,9 +25,10 @@ use crate::machine::{Fault, MAX_DEVICES, Machine, Platform};
 use crate::sys;
 use crate::sys::child::{self, Child, NoAnswer};
 use bus::Bus;
-use cause::Cause;
-use error::{CallError, ProbeError};
+pub(crate) use driver::{Context, Driver};
+use error::ProbeError;
 use library::Installed;
+use missing::{LibraryState, Witness};
 use report::Report;
 
 /// A machine keeps at most this many of one platform's faults.
@@ -36,52 +39,6 @@ const MAX_FAULTS: usize = 64;
 const WITH_FACTS: &str = "facts";
 /// A [thorough](Probe::thorough) probe.
 const THOROUGH: &str = "thorough";
-
-/// How to read one vendor's driver.
-pub(crate) struct Driver {
-    /// The vendor's libraries, by name or path, best first. Empty where sysfs is enough.
-    pub libraries: &'static [&'static str],
-    /// Variables that a library would apply itself. A child runs without them, to list every device.
-    pub obeys: &'static [&'static str],
-    /// The folders that are read in place of a library.
-    pub sysfs: &'static [&'static str],
-    /// The node that a process needs to reach the kernel driver.
-    pub device_node: &'static str,
-    /// Whether a PCI function is one of the platform's accelerators.
-    pub is_accelerator: fn(&bus::Function) -> bool,
-    /// Lists the devices. An error becomes a fault of the whole platform.
-    pub read: fn(&Context<'_>) -> Result<Report, ProbeError>,
-    /// The vendor's own advice, which `doctor` prefers to [`Cause::common_remedy`].
-    pub remedy: fn(Cause) -> Option<&'static str>,
-}
-
-impl Driver {
-    /// Reads the driver in this process.
-    fn report(&self, context: &Context<'_>) -> Report {
-        (self.read)(context).unwrap_or_else(Report::failed)
-    }
-
-    /// The report of a library that did not start, if its error codes do not tell a broken driver
-    /// from a machine without the hardware. Such a machine has no device node.
-    pub fn report_of_failed_start(&self, error: CallError, context: &Context<'_>) -> Report {
-        match context.root.join(self.device_node).try_exists() {
-            Ok(false) => Report::idle(error),
-            Ok(true) | Err(_) => Report::failed(error),
-        }
-    }
-}
-
-/// Where a driver is being read.
-pub(crate) struct Context<'a> {
-    /// The folder that holds `sys`, `dev` and `proc`.
-    pub root: &'a Path,
-    /// The variables that a snapshot records.
-    pub env: &'a BTreeMap<String, String>,
-    /// Whether this process exists only to probe, so that a library may do as it likes with it.
-    pub is_child: bool,
-    /// Whether the probe is [thorough](Probe::thorough).
-    pub is_thorough: bool,
-}
 
 /// One platform's probe, once it is started.
 enum Pending {
@@ -206,19 +163,20 @@ impl Probe {
         let mut started = Vec::new();
         for &platform in Platform::ALL {
             if self.only.is_none_or(|only| only == platform) {
-                started.push((platform, self.start(platform, &context, &installed)));
+                let library = self.library_state(platform, &installed);
+                started.push((platform, library, self.start(platform, library, &context)));
             }
         }
         // Without libraries, another root holds a copy of some other machine's files.
         let is_this_machine = self.loads_libraries || self.root == Path::new("/");
         machine.facts = host::facts(&self.root, is_this_machine);
         let bus = Bus::read(&self.root);
-        for (platform, pending) in started {
+        for (platform, library, pending) in started {
             let mut report = match pending {
                 Pending::Done(report) => report,
                 Pending::Running(child) => self.hear(child, ends).unwrap_or_else(Report::failed),
             };
-            bus.explain_missing_devices(&vendor(platform).driver, &self.root, &mut report);
+            Witness { platform, library, bus: &bus, root: &self.root }.explain(&mut report);
             add(&mut machine, platform, report);
         }
         machine
@@ -251,7 +209,7 @@ impl Probe {
         });
     }
 
-    fn start(&self, platform: Platform, context: &Context<'_>, installed: &Installed) -> Pending {
+    fn start(&self, platform: Platform, library: LibraryState, context: &Context<'_>) -> Pending {
         // No Mac has any of these accelerators, whereas a Windows machine may.
         if cfg!(target_os = "macos") {
             return Pending::Done(Report::default());
@@ -264,7 +222,7 @@ impl Probe {
         if driver.libraries.is_empty() {
             return Pending::Done(driver.report(context));
         }
-        if !self.loads_libraries || !installed.has_any(driver.libraries) {
+        if library != LibraryState::Installed {
             return Pending::Done(Report::default());
         }
         let Some(helper) = &self.helper else {
@@ -278,6 +236,17 @@ impl Probe {
                 let error = ProbeError::ChildNotStarted { helper: helper.clone(), error };
                 Pending::Done(Report::failed(error))
             }
+        }
+    }
+
+    fn library_state(&self, platform: Platform, installed: &Installed) -> LibraryState {
+        let libraries = vendor(platform).driver.libraries;
+        if libraries.is_empty() || !self.loads_libraries {
+            LibraryState::NotLookedFor
+        } else if installed.has_any(libraries) {
+            LibraryState::Installed
+        } else {
+            LibraryState::Missing
         }
     }
 

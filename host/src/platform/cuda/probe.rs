@@ -28,6 +28,8 @@ pub const DRIVER: Driver = Driver {
     obeys: &["CUDA_VISIBLE_DEVICES"],
     sysfs: &[],
     device_node: "dev/nvidiactl",
+    node_prefix: Some("nvidia"),
+    rivals: &["nouveau", "NovaCore"],
     is_accelerator,
     read,
     remedy,
@@ -51,6 +53,12 @@ fn remedy(cause: Cause) -> Option<&'static str> {
         }
         Cause::UnknownDriverError => {
             "a container loses its GPUs when the host runs `systemctl daemon-reload`; restart it"
+        }
+        Cause::NoDriverBound => {
+            "blacklist nouveau, run `modprobe nvidia`, and look in `dmesg` for why it did not take the GPU"
+        }
+        Cause::NoLibraryForNode => {
+            "add the driver's libraries to LD_LIBRARY_PATH; on GKE they are in /usr/local/nvidia/lib64"
         }
         Cause::CudaMissing => {
             "install the driver's libcuda; in a container, add `compute` to NVIDIA_DRIVER_CAPABILITIES"

@@ -23,6 +23,8 @@ pub const DRIVER: Driver = Driver {
     obeys: &["MUSA_VISIBLE_DEVICES"],
     sysfs: &[],
     device_node: "dev/mtgpu.0",
+    node_prefix: Some("mtgpu."),
+    rivals: &[],
     is_accelerator,
     read,
     remedy,

@@ -27,6 +27,8 @@ pub const DRIVER: Driver = Driver {
     obeys: &[],
     sysfs: &[],
     device_node: "dev/davinci_manager",
+    node_prefix: Some("davinci"),
+    rivals: &[],
     is_accelerator,
     read,
     remedy,

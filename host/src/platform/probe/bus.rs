@@ -1,12 +1,10 @@
-//! The PCI bus. When a probe finds no device, the bus tells whether there is none or the driver is
-//! broken.
+//! The accelerators on the PCI bus, and the kernel module that each is bound to.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Driver;
-use super::cause::Cause;
-use super::report::Report;
+use super::report;
 
 /// The PCI class of every kind of display controller, with or without an output.
 pub const DISPLAY_CONTROLLER: u32 = 0x03;
@@ -45,13 +43,28 @@ impl Function {
         self.class == DISPLAY_CONTROLLER && self.subclass == VGA
     }
 
-    /// Whether it works, but for someone else. It does if it is bound for pass-through to a virtual
-    /// machine, or if it has a driver whose device node was not given to this container.
-    fn belongs_elsewhere(&self, has_device_node: bool) -> bool {
-        match fs::read_link(self.folder.join("driver")) {
-            Ok(module) => !has_device_node || module.ends_with("vfio-pci"),
-            Err(_) => false,
-        }
+    pub fn address(&self) -> Option<String> {
+        Some(self.folder.file_name()?.to_str()?.to_owned())
+    }
+
+    pub fn pci_id(&self) -> Option<String> {
+        report::pci_id(self.vendor, read_hex(&self.folder.join("device"))?)
+    }
+
+    /// The name of the kernel driver that it is bound to. A container sees the host's.
+    pub fn bound_driver(&self) -> Option<String> {
+        let link = fs::read_link(self.folder.join("driver")).ok()?;
+        Some(link.file_name()?.to_str()?.to_owned())
+    }
+
+    /// Whether it is a share of another function, made for a virtual machine.
+    pub fn is_virtual(&self) -> bool {
+        self.folder.join("physfn").is_symlink()
+    }
+
+    /// Whether the machine started with its screen on it.
+    pub fn is_boot_display(&self) -> bool {
+        read_hex(&self.folder.join("boot_vga")) == Some(1)
     }
 }
 
@@ -70,30 +83,12 @@ impl Bus {
                 }
             }
         }
+        functions.sort_by(|a, b| a.folder.cmp(&b.folder));
         Self { functions }
     }
 
     pub fn accelerators(&self, driver: &Driver) -> Vec<&Function> {
         self.functions.iter().filter(|function| (driver.is_accelerator)(function)).collect()
-    }
-
-    /// Adds a fault or a note if the bus has accelerators and the probe found none.
-    pub fn explain_missing_devices(&self, driver: &Driver, root: &Path, report: &mut Report) {
-        let accelerators = self.accelerators(driver);
-        if accelerators.is_empty() || !report.devices.is_empty() || !report.faults.is_empty() {
-            return;
-        }
-        let has_device_node = root.join(driver.device_node).exists();
-        let all_belong_elsewhere =
-            accelerators.iter().all(|function| function.belongs_elsewhere(has_device_node));
-        let on_bus = format!("the PCI bus has {} of its accelerators", accelerators.len());
-        if let Some(library_says) = &report.idle
-            && !all_belong_elsewhere
-        {
-            report.faults.push(format!("{library_says}, but {on_bus}"));
-        } else if report.notes.is_empty() {
-            report.notes.push(format!("{on_bus}, but {}", Cause::DriverNotOffered));
-        }
     }
 }
 

@@ -38,6 +38,9 @@ declare_causes! {
     BuildStub = "libcuda is a build stub",
     /// The PCI bus has the devices, but this process has no library or device node for them.
     DriverNotOffered = "no driver is offered to this process",
+    NoDriverBound = "the vendor's kernel driver is not bound",
+    NoLibraryForNode = "the driver's libraries are not on the loader's path",
+    WslHasNoKfd = "under WSL it has no KFD to be read",
     LoaderFoundNothing = "the loader found no driver or no GPU",
     CudaMissing = "libcuda.so.1 is not on the loader's path",
     FabricNotReady = "the system is not ready; is the fabric manager running?",
@@ -95,6 +98,12 @@ impl Cause {
                 "look in `dmesg` for a hung driver; if it is only slow, raise HWPOLICY_PROBE_SECONDS"
             }
             Self::GpuLost | Self::DeviceLost => "look in `dmesg`, then reset the device or reboot",
+            Self::NoDriverBound => {
+                "load the vendor's kernel module, and look in `dmesg` for why it did not take the device"
+            }
+            Self::NoLibraryForNode => {
+                "install the driver's libraries, or add their folder to LD_LIBRARY_PATH"
+            }
             Self::NeedsReset => "reset the device or reboot",
             Self::LibraryNotLoaded
             | Self::LibraryLacksFunction

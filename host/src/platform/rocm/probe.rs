@@ -22,12 +22,17 @@ pub use node::is_apu;
 
 pub const PCI_VENDOR: u32 = 0x1002;
 const TOPOLOGY: &str = "sys/class/kfd/kfd/topology/nodes";
+/// Under WSL, every vendor's runtime reaches Windows' driver through this node.
+const WSL_NODE: &str = "dev/dxg";
+const ROCM_FOLDER: &str = "opt/rocm";
 
 pub const DRIVER: Driver = Driver {
     libraries: &[],
     obeys: &[],
     sysfs: &[TOPOLOGY],
     device_node: "dev/kfd",
+    node_prefix: None,
+    rivals: &[],
     is_accelerator,
     read,
     remedy,
@@ -44,6 +49,9 @@ fn remedy(cause: Cause) -> Option<&'static str> {
             "load the amdgpu module; in a container, pass /dev/kfd and /dev/dri"
         }
         Cause::KfdNotOffered => "start the container with `--device /dev/kfd --device /dev/dri`",
+        Cause::WslHasNoKfd => {
+            "import the output of `rocminfo` with `hwpolicy snapshot --from`, and set HWPOLICY_MACHINE"
+        }
         Cause::BadGfxOverride => "unset or correct the variable",
         _ => return None,
     };
@@ -58,6 +66,9 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
         Err(error) => return Err(ProbeError::Particular(format!("/{TOPOLOGY}: {error}"))),
     };
     if all_nodes.is_empty() {
+        if context.root.join(WSL_NODE).exists() && context.root.join(ROCM_FOLDER).exists() {
+            return Ok(Report::failed(format!("ROCm is installed, but {}", Cause::WslHasNoKfd)));
+        }
         if report.notes.is_empty() && should_list_a_gpu(context.root) {
             report.idle = Some("the driver lists no GPU".into());
         }

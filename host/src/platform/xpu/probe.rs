@@ -22,6 +22,8 @@ pub const DRIVER: Driver = Driver {
     obeys: &["ZE_AFFINITY_MASK"],
     sysfs: &[],
     device_node: "dev/dri",
+    node_prefix: None,
+    rivals: &[],
     is_accelerator,
     read,
     remedy,

@@ -228,7 +228,8 @@ def used_mib_with_a_context():
 
 def deciding_makes_no_context_and_a_fork_can_use_cuda():
     before = most = used_mib()
-    loop = 'for _ in $(seq 40); do "$0" eval cuda || exit; done'
+    # With an expectation, the probe goes as far as it ever does: its child starts CUDA.
+    loop = 'for _ in $(seq 40); do "$0" eval --expect cuda cuda || exit; done'
     with subprocess.Popen(["sh", "-c", loop, sys.argv[1]], stdout=subprocess.DEVNULL) as deciding:
         while deciding.poll() is None:
             most = max(most, used_mib())
@@ -238,6 +239,12 @@ def deciding_makes_no_context_and_a_fork_can_use_cuda():
     if (most - before) * 4 >= context:
         raise AssertionError(summary)
     return summary
+
+
+def doctor_starts_cuda_and_finds_it_working():
+    [diagnosis] = hwpolicy("doctor")
+    same("the health", diagnosis["health"], "working")
+    return f"{len(diagnosis['devices'])} devices, notes: {diagnosis.get('notes', [])}"
 
 
 def the_probe_is_timed():
@@ -303,6 +310,7 @@ CHECKS = [
     a_gpu_with_a_context_is_not_idle,
     the_visibility_rules_match_the_driver,
     deciding_makes_no_context_and_a_fork_can_use_cuda,
+    doctor_starts_cuda_and_finds_it_working,
     the_probe_is_timed,
     each_group_is_a_green_context_on_its_own_multiprocessors,
 ]

@@ -96,6 +96,20 @@ pub enum ComputeMode {
     Other,
 }
 
+/// An alarm that leaves a device usable. A critical one is the device's [`error`](Device::error).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Alarm {
+    /// There is none.
+    None,
+    /// The lower of the driver's two levels.
+    Minor,
+    /// The higher.
+    Major,
+    /// A level that this SDK has no name for. [`Facts::get`] gives the text.
+    Other,
+}
+
 impl<'a> Device<'a> {
     /// What the driver asks for before the device is used again.
     pub fn recovery_action(&self) -> Option<RecoveryAction> {
@@ -145,6 +159,12 @@ impl<'a> Device<'a> {
         self.facts().state("compute_mode", &modes, ComputeMode::Other)
     }
 
+    /// The gravest alarm that an Ascend chip has.
+    pub fn alarm(&self) -> Option<Alarm> {
+        let levels = [("none", Alarm::None), ("minor", Alarm::Minor), ("major", Alarm::Major)];
+        self.facts().state("alarm", &levels, Alarm::Other)
+    }
+
     /// How many processes compute on it. In a container, others' may go uncounted.
     pub fn processes(&self) -> Option<u64> {
         self.facts().get("processes").as_integer()
@@ -176,5 +196,11 @@ impl Machine {
     /// The newest CUDA that NVIDIA's driver runs, such as `12.8`.
     pub fn driver_cuda(&self) -> Option<&str> {
         self.facts().get("driver_cuda").as_text()
+    }
+
+    /// How many of NVIDIA's GPUs are in MIG mode and have no instances. They are not among the
+    /// devices. `None` if no such GPU was seen.
+    pub fn mig_without_instances(&self) -> Option<usize> {
+        self.facts().get("mig_without_instances").as_integer()
     }
 }

@@ -61,6 +61,7 @@ mod requests;
 mod roles;
 mod settings;
 mod size;
+mod tiles;
 mod value;
 mod words;
 
@@ -72,7 +73,7 @@ pub use bindings::mark::exports::hwpolicy::policy::mark::{MarkRequest, Marking, 
 pub use bindings::plan::exports::hwpolicy::policy::plan::{Group, Layout, PlanRequest};
 #[doc(hidden)]
 pub use export::Exported;
-pub use facts::{ComputeMode, Fabric, Facts, RecoveryAction};
+pub use facts::{Alarm, ComputeMode, Fabric, Facts, RecoveryAction};
 pub use first_words::is_first_release_word;
 pub use machine::{Device, Machine, log, warn};
 pub use requests::{NameInput, Options};

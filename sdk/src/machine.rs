@@ -174,6 +174,11 @@ impl<'a> Device<'a> {
         self.probed("hidden_by").as_text()
     }
 
+    /// Why the runtime may not give a test this device, though a visibility variable seems to show it.
+    pub fn mask_doubt(&self) -> Option<&'a str> {
+        self.probed("mask_doubt").as_text()
+    }
+
     /// A snapshot key as recorded, such as `pci_id`; unknown if it is absent.
     pub fn probed(&self, key: &str) -> &'a Value {
         find(&self.subject.probed, key)

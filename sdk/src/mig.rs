@@ -15,8 +15,10 @@ impl Machine {
     /// compute instance of each GPU instance.
     ///
     /// There is one list, or two if they differ and the driver's version is unknown. The older
-    /// driver's comes first.
+    /// driver's comes first. Intel's tiles are as [`one_tile_of_each_card`](Self::one_tile_of_each_card)
+    /// leaves them.
     pub fn enumerations<'m>(&self, visible: Vec<Device<'m>>) -> Vec<Vec<Device<'m>>> {
+        let visible = self.one_tile_of_each_card(visible);
         let Some(first_instance) = visible.iter().find(|device| is_instance(device)) else {
             return vec![visible];
         };

@@ -62,6 +62,7 @@ pub fn descriptions(catalogue: &Catalogue, machine: &Machine) -> Result<Vec<Desc
     for Kind { vendor, example, indexes } in kinds {
         let mut description = Description::of(indexes, "catalogue");
         describe_arch_name(vendor, &example, &mut description);
+        describe_xnack_mode(machine, &example, &mut description);
         describe_features(vendor, &example, &mut description);
         remove_hidden_words(own_words, &mut description);
         describe_model(vendor, &example, own_words, &mut description);
@@ -153,6 +154,21 @@ fn describe_arch_name(vendor: &Vendor, identity: &Identity<'_>, description: &mu
         if word == arch || runs(arch, &word) || (word == "HasXnack" && identity.has_xnack()) {
             description.set(&word, true);
         }
+    }
+}
+
+/// `HSA_XNACK=1` asks AMD's runtime for `xnack+`, which sysfs does not show. From gfx90a on an
+/// Instinct grants that to any process. An earlier gfx9 depends on how the kernel was started.
+fn describe_xnack_mode(machine: &Machine, identity: &Identity<'_>, description: &mut Description) {
+    if machine.env("HSA_XNACK") != Some("1") || identity.has_xnack() {
+        return;
+    }
+    match identity.hardware_arch() {
+        Some("gfx90a" | "gfx940" | "gfx941" | "gfx942" | "gfx950") => {
+            description.set("HasXnack", true);
+        }
+        Some(arch) if arch.starts_with("gfx9") => description.set("HasXnack", Value::Unknown),
+        _ => {}
     }
 }
 

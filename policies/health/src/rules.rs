@@ -1,6 +1,6 @@
-//! The signs of sickness. Each rule reads the fact that it is named for.
+//! The signs of sickness. Each rule but `mask` reads the fact that it is named for.
 
-use hwpolicy_sdk::{ComputeMode, Device, Fabric, RecoveryAction};
+use hwpolicy_sdk::{Alarm, ComputeMode, Device, Fabric, RecoveryAction};
 
 /// What a sign makes of a device.
 #[derive(Clone, Copy)]
@@ -36,9 +36,11 @@ pub const RULES: &[Rule] = &[
     Rule { name: "remap_failed", usual_level: Level::Broken, read: remap_failed },
     Rule { name: "fabric", usual_level: Level::Broken, read: fabric },
     Rule { name: "compute_mode", usual_level: Level::Broken, read: compute_mode },
+    Rule { name: "mask", usual_level: Level::Broken, read: mask },
     // The driver keeps work off such memory, so these two stop no test.
     Rule { name: "remap_pending", usual_level: Level::Warn, read: remap_pending },
     Rule { name: "ecc_uncorrected", usual_level: Level::Warn, read: ecc_uncorrected },
+    Rule { name: "alarm", usual_level: Level::Warn, read: alarm },
 ];
 
 fn error(device: Device<'_>) -> Reading {
@@ -106,6 +108,18 @@ fn compute_mode(device: Device<'_>) -> Reading {
     }
 }
 
+/// The device may be healthy, but a test that is sent to it would not find it.
+fn mask(device: Device<'_>) -> Reading {
+    let advice = match device.platform() {
+        "cuda" => "name GPUs by their UUIDs, until the lost one is mended",
+        _ => "unset or correct the variable",
+    };
+    match device.mask_doubt() {
+        Some(doubt) => sick(doubt, advice),
+        None => Reading::Unknown,
+    }
+}
+
 fn remap_pending(device: Device<'_>) -> Reading {
     match device.remap_pending() {
         None => Reading::Unknown,
@@ -121,6 +135,17 @@ fn ecc_uncorrected(device: Device<'_>) -> Reading {
         Some(0) => Reading::Fine,
         Some(1) => sick("it has had 1 uncorrected ECC error", advice),
         Some(count) => sick(format!("it has had {count} uncorrected ECC errors"), advice),
+    }
+}
+
+fn alarm(device: Device<'_>) -> Reading {
+    match device.alarm() {
+        None => Reading::Unknown,
+        Some(Alarm::None) => Reading::Fine,
+        Some(_) => sick(
+            format!("it has an alarm of the level `{}`", recorded(device, "alarm")),
+            "look up the error codes that `npu-smi info -t health` gives for it",
+        ),
     }
 }
 

@@ -99,7 +99,11 @@ fn shortfall(machine: &Machine, platform: &str, cards: i64) -> Option<Shortfall>
     let mut reason = format!("needs {cards} {platform} {noun}; found {found}");
 
     if found < visible_count {
-        reason += &format!(" ({} more that CUDA does not list under MIG)", visible_count - found);
+        let cause = match platform {
+            "xpu" => "that COMPOSITE makes part of another's card",
+            _ => "that CUDA does not list under MIG",
+        };
+        reason += &format!(" ({} more {cause})", visible_count - found);
     }
     let depends_on_driver = enumerations.iter().any(|listed| listed.len() as i64 >= cards);
     if depends_on_driver {

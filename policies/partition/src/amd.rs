@@ -18,7 +18,7 @@ pub fn plan(
     let arch = device.fact("arch");
     let arch = arch.as_text();
     // In WGP mode, which is the default, HIP counts a pair of CUs as one unit.
-    let is_wgp_mode = machine.env("GPU_ENABLE_WGP_MODE") != Some("0");
+    let is_wgp_mode = machine.env("GPU_ENABLE_WGP_MODE").is_none_or(is_on);
     let usual_rules = match arch {
         Some(arch) if has_cu_pairs(arch) && is_wgp_mode => {
             Some(SizeRules { alignment: 2, minimum: 2 })
@@ -77,6 +77,13 @@ pub fn plan(
         layout.warnings.push(warning);
     }
     Ok(layout)
+}
+
+/// HIP takes a flag to be on if it is `true`, or starts with a number other than 0.
+fn is_on(flag: &str) -> bool {
+    let number = flag.trim_start();
+    let unsigned = number.strip_prefix(['+', '-']).unwrap_or(number);
+    flag == "true" || unsigned.chars().take_while(char::is_ascii_digit).any(|digit| digit != '0')
 }
 
 /// From gfx10 on, two CUs make a workgroup processor (WGP), which the kernel will not split.

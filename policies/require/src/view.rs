@@ -58,6 +58,8 @@ impl View {
         if let Some(among) = test.among() {
             visible.retain(|device| among.contains(&device.index()));
         }
+        let count_with_all_tiles = visible.len();
+        let visible = machine.one_tile_of_each_card(visible);
         let visible_count = visible.len();
         let enumerations =
             if test.is_leased() { vec![visible] } else { machine.enumerations(visible) };
@@ -70,9 +72,11 @@ impl View {
                     left_out.add(format!("hidden by {cause}"));
                 }
             }
-            for _ in listed.len()..visible_count {
-                left_out.add("that CUDA does not list under MIG".into());
-            }
+            let tiles_left_out = count_with_all_tiles - visible_count;
+            left_out.add_many(tiles_left_out, "that COMPOSITE makes part of another's card");
+            left_out.add_many(visible_count - listed.len(), "that CUDA does not list under MIG");
+            let without_instances = machine.mig_without_instances().unwrap_or(0);
+            left_out.add_many(without_instances, "in MIG mode with no instances");
             views.push(Self::new(machine, hardware, test, &listed, left_out));
         }
         views

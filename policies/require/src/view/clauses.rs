@@ -60,6 +60,12 @@ impl LeftOut {
         }
     }
 
+    pub fn add_many(&mut self, count: usize, cause: &str) {
+        if count > 0 {
+            self.counts.push((cause.into(), count));
+        }
+    }
+
     /// The words that follow the list of what was found. Empty if nothing was left out.
     pub fn clause(&self, has_found_some: bool) -> String {
         if self.counts.is_empty() {

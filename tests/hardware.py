@@ -16,6 +16,7 @@ import sys
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from xml.etree import ElementTree
 
 # sum[i] = a[i] + b[i], and sm[i] is the multiprocessor that added them.
@@ -120,6 +121,14 @@ def the_snapshot_matches_nvidia_smi_and_libcuda():
     return ", ".join(device["name"] for device in machine["devices"])
 
 
+def numa_node(bus_id):
+    """The kernel's word on a GPU, since `nvidia-smi` has no column for it. None is unknown."""
+    # The tool gives eight digits of the PCI domain, and sysfs four.
+    path = Path("/sys/bus/pci/devices", bus_id[4:], "numa_node")
+    node = int(path.read_text()) if path.exists() else -1
+    return node if node >= 0 else None
+
+
 def smi_facts(gpu):
     """What `nvidia-smi` says of the GPU with this UUID, in our words. None is unknown."""
 
@@ -154,6 +163,7 @@ def smi_facts(gpu):
         "throttle_reasons": number("clocks_event_reasons.active", "clocks_throttle_reasons.active"),
         "pcie_width": number("pcie.link.width.current"),
         "pcie_max_width": number("pcie.link.width.max"),
+        "numa_node": numa_node(ask("pci.bus_id")),
         "virtualization": None if virtualization == "n/a" else virtualization,
     }
 

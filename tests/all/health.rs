@@ -6,7 +6,7 @@ use crate::sandbox::with_rogue;
 use crate::support::{Scratch, column};
 
 /// Each rule, a fact that fails it, and the health that follows by default.
-fn rules() -> [(&'static str, Value, &'static str); 7] {
+fn rules() -> [(&'static str, Value, &'static str); 8] {
     [
         ("error", json!("the GPU is lost"), "broken"),
         ("recovery_action", json!("reboot"), "broken"),
@@ -15,6 +15,7 @@ fn rules() -> [(&'static str, Value, &'static str); 7] {
         ("compute_mode", json!("prohibited"), "broken"),
         ("remap_pending", json!(true), "warning"),
         ("ecc_uncorrected", json!(1), "warning"),
+        ("alarm", json!("major"), "warning"),
     ]
 }
 

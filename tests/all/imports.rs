@@ -143,6 +143,28 @@ fn a_tools_complaint_is_a_fault() {
 }
 
 #[test]
+fn a_gpu_with_only_an_error_line_keeps_its_place() {
+    let rows = "uuid, pci.bus_id\nGPU-aa, 00000000:1A:00.0\nGPU-cc, 00000000:5E:00.0\n";
+    for name in ["GPU1", "GPU1: 0000:3B:00.0", "GPU0000:3B:00.0", "gpu 0000:3b:00.0"] {
+        let line = format!("Unable to determine the device handle for {name}: Unknown Error\n");
+        let machine =
+            import("nvidia-smi-csv", &format!("{line}{rows}{line}{rows}")).exits(0).json();
+        assert_eq!(column(machine["devices"].clone(), "uuid"), json!(["GPU-aa", null, "GPU-cc"]));
+        let replay = Scratch::new().machine(machine);
+        replay.run("eval 'total >= 3'").exits(99).says("device 1 is broken: Unable to determine");
+        replay.run("eval 'total >= 4'").exits(77);
+    }
+}
+
+#[test]
+fn a_skip_tells_of_a_gpu_in_mig_mode_with_no_instances() {
+    let (before, rest) = XML.split_once("<mig_device>").unwrap();
+    let xml = format!("{before}{}", rest.split_once("</mig_device>").unwrap().1);
+    let replay = Scratch::new().machine(import("nvidia-smi-xml", &xml).exits(0).json());
+    replay.run("eval 'count >= 2'").exits(77).says("(1 more in MIG mode with no instances)");
+}
+
+#[test]
 fn what_cannot_be_read_names_the_line() {
     for (format, text, hint) in [
         ("nvidia-smi-csv", "NVIDIA L4, 23034 MiB\n".into(), "out:1: `NVIDIA L4` is not a column"),

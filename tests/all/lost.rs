@@ -47,6 +47,18 @@ fn an_ascend_chip_that_hides_its_logic_id_takes_the_free_one() {
 }
 
 #[test]
+fn a_lost_ascend_950_keeps_its_place() {
+    assert_only_device_3_is_broken(DCMI, "950 lost");
+}
+
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn an_intel_tile_whose_status_alone_is_bad_is_broken() {
+    assert_only_device_3_is_broken(LEVEL_ZERO, "hung");
+    assert_only_device_3_is_broken(LEVEL_ZERO, "asks-reset");
+}
+
+#[test]
 #[ignore = "needs vendors' files, which scripts/test fetches"]
 fn a_job_that_was_given_the_lost_device_is_undecided_and_leases_no_other() {
     for (fake, variable, mask) in [
@@ -70,6 +82,21 @@ fn a_lost_gpus_uuid_does_not_end_the_mask() {
     let scratch = Scratch::new().driver(NVML, "lost").env("CUDA_VISIBLE_DEVICES", mask);
     let rows = scratch.run("devices --json --platform cuda").rows();
     assert_eq!(column(rows, "index"), json!([3, 5]));
+}
+
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn a_number_past_a_lost_gpu_settles_nothing() {
+    let with_mask = |mask| Scratch::new().driver(NVML, "lost").env("CUDA_VISIBLE_DEVICES", mask);
+    eval(NVML, &with_mask("2"), "H100").exits(0);
+    eval(NVML, &with_mask("GPU-00000004"), "H100").exits(0);
+    assert_eq!(eval(NVML, &with_mask("4,2"), "H100").exits(0).json()["devices"], json!([2]));
+
+    let past = with_mask("4");
+    eval(NVML, &past, "H100").exits(99).says("past a lost GPU");
+    past.run("run --platform cuda H100 -- true").exits(99);
+    past.run("doctor --platform cuda").exits(99).says("name GPUs by their UUIDs");
+    eval(NVML, &past.config("health.mask = 'warn'"), "H100").exits(0);
 }
 
 #[test]
@@ -137,7 +164,7 @@ fn a_slow_link_leaves_the_rest_unknown_and_spares_the_deadline() {
     assert_eq!(machine["devices"][0]["links"], json!([1, 2, 3]));
     let replay = Scratch::new().machine(machine);
     replay.run("eval 'count == 8'").exits(0);
-    replay.run("eval 'linked >= 8'").exits(99);
+    replay.run("eval 'linked >= 7'").exits(99);
     replay.run("doctor").says("slow to say whether devices 1 and 2 are linked");
 }
 

@@ -1,5 +1,7 @@
 //! Accelerators that no driver lists: a dead driver is undecided, and another job's devices skip.
 
+use serde_json::{Value, json};
+
 use crate::drivers::{LEVEL_ZERO, MTML, NVML};
 use crate::support::Scratch;
 
@@ -98,6 +100,38 @@ fn a_gpu_that_the_driver_did_not_take_counts_as_broken() {
     scratch.run("eval --platform cuda 'count >= 9'").exits(77);
 }
 
+/// The fake's eight GPUs and a ninth, all with NVIDIA's driver, and so many of their nodes.
+fn nine_bound_gpus(behaviour: &str, nodes: u32) -> Scratch {
+    let mut scratch = Scratch::new().driver(NVML, behaviour);
+    for bus in (0x1a..=0x22).map(|bus| format!("{bus:02x}")) {
+        scratch = with_h100_at(scratch, &bus).bound(&bus, "nvidia");
+    }
+    (0..nodes).fold(scratch, |scratch, number| scratch.file(&format!("dev/nvidia{number}"), ""))
+}
+
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn a_gpu_that_was_given_and_is_not_listed_counts_as_broken() {
+    let all_given = nine_bound_gpus("", 9);
+    all_given.run("eval --platform cuda 'count >= 9'").exits(99).says("does not list it");
+    all_given.run("eval --platform cuda 'count >= 10'").exits(77);
+    all_given.run("doctor --platform cuda").exits(99).says("0000:22:00.0").says("dmesg");
+
+    nine_bound_gpus("", 8).run("eval --platform cuda 'count >= 9'").exits(77);
+    // A lost GPU has no address, and must not be counted again as one on the bus.
+    nine_bound_gpus("lost", 9).run("eval --platform cuda 'count >= 10'").exits(77);
+}
+
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn an_hgx_a100_whose_fabric_manager_is_down_has_unknown_links() {
+    let unlinked = Scratch::new().driver(NVML, "no-peers");
+    unlinked.run("eval --platform cuda 'linked >= 8'").exits(77);
+    let hgx = unlinked.on_bus_at("c1", "10de", "1af1", "068000");
+    hgx.run("eval --platform cuda 'linked >= 8'").exits(99);
+    hgx.run("doctor --platform cuda").exits(99).says("NVSwitch").says("nvidia-fabricmanager");
+}
+
 #[test]
 #[ignore = "needs vendors' files, which scripts/test fetches"]
 fn a_card_with_no_driver_has_as_many_tiles_as_the_others() {
@@ -110,4 +144,15 @@ fn a_card_with_no_driver_has_as_many_tiles_as_the_others() {
 fn a_listed_device_is_not_counted_again() {
     let scratch = Scratch::new().driver(MTML, "").on_bus_at("2a", "1ed5", "0400", "030200");
     scratch.run("eval --platform musa 'count >= 9'").exits(77);
+}
+
+#[test]
+fn a_device_has_its_functions_numa_node() {
+    for (text, fact) in [("1\n", json!(1)), ("-1\n", Value::Null)] {
+        let scratch = Scratch::new()
+            .driver(MTML, "")
+            .on_bus_at("2a", "1ed5", "0400", "030200")
+            .file("sys/bus/pci/devices/0000:2a:00.0/numa_node", text);
+        assert_eq!(scratch.probed("musa")["devices"][0]["facts"]["numa_node"], fact);
+    }
 }

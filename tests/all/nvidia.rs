@@ -52,6 +52,15 @@ fn mig_instances_replace_their_gpu() {
 
 #[test]
 #[ignore = "needs vendors' files, which scripts/test fetches"]
+fn mig_mode_with_no_instances_is_told_in_a_skip_and_has_advice_that_works() {
+    let scratch = Scratch::new().driver(NVML, "mig undivided");
+    scratch.run("eval --platform cuda cuda").exits(77).says("(1 in MIG mode with no instances)");
+    scratch.run("doctor --platform cuda").says("`hwpolicy plan --mig PROFILES --machine MODEL`");
+    scratch.run("plan --mig 3g.40gb --machine H100").exits(0).says("nvidia-smi mig");
+}
+
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
 fn unlike_gpus_are_in_cudas_order() {
     let scratch =
         Scratch::new().driver(NVML, "").driver(CUDA, "unlike").env("CUDA_VISIBLE_DEVICES", "0");

@@ -212,6 +212,16 @@ fn rdna_masks_keep_whole_pairs() {
 }
 
 #[test]
+fn wgp_mode_is_off_for_any_value_that_hip_reads_as_false() {
+    // A group of one CU is refused where HIP counts in pairs.
+    for (value, code) in [("true", 1), ("2", 1), ("0", 0), ("false", 0), ("TRUE", 0)] {
+        let device = json!({"platform": "rocm", "name": "AMD Radeon RX 7900 XTX"});
+        let machine = json!({"devices": [device], "env": {"GPU_ENABLE_WGP_MODE": value}});
+        Scratch::new().machine(machine).run("plan --groups 1,rest").exits(code);
+    }
+}
+
+#[test]
 fn a_cu_mask_counts_devices_after_rocr_and_before_hip() {
     let env = json!({"ROCR_VISIBLE_DEVICES": "3,1,2", "HIP_VISIBLE_DEVICES": "1"});
     let scratch = Scratch::new().machine(

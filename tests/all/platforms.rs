@@ -12,7 +12,8 @@ fn an_intel_device_is_a_tile_in_either_hierarchy() {
     let flat = Scratch::new().driver(LEVEL_ZERO, "").probed("xpu");
     let expected = json!({"platform": "xpu", "name": "Intel(R) Data Center GPU Max 1550",
         "uuid": "00000000-0000-0000-0000-000000000003", "pci_id": "8086:0bd5",
-        "pci_address": "0000:19:00.0", "memory_mib": 65536, "units": 512});
+        "pci_address": "0000:19:00.0", "memory_mib": 65536, "units": 512,
+        "facts": {"recovery_action": "none"}});
     assert_eq!((&flat["devices"][3], &flat["driver"]["xpu"]), (&expected, &json!("1.3.29735")));
     assert_eq!(Scratch::new().driver(LEVEL_ZERO, "composite").probed("xpu"), flat);
     Scratch::new().driver(LEVEL_ZERO, "integrated").run("eval --platform xpu integrated").exits(0);
@@ -30,16 +31,49 @@ fn level_zeros_mask_is_applied_once() {
 }
 
 #[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn an_intel_tile_has_the_units_that_are_not_fused_off() {
+    for (behaviour, units) in [("fused", json!(448)), ("older", json!(null))] {
+        let machine = Scratch::new().driver(LEVEL_ZERO, behaviour).probed("xpu");
+        assert_eq!(machine["devices"][0]["units"], units);
+    }
+}
+
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn a_mask_that_level_zero_throws_on_is_never_shown_to_it() {
+    let scratch = Scratch::new().driver(LEVEL_ZERO, "").env("ZE_AFFINITY_MASK", "all");
+    scratch.run("eval --platform xpu xpu").exits(99).says("devices 0, 1, 2, 3, 4, 5, 6, 7 are");
+    scratch.run("doctor --platform xpu").exits(99).says("no number").says("unset or correct");
+}
+
+#[test]
+fn an_ascend_950_is_read_through_the_second_interface() {
+    let machine = Scratch::new().driver(DCMI, "950").probed("npu");
+    let expected = json!({"platform": "npu", "name": "Ascend950PR",
+        "uuid": "00000000-00000000-00000000-00000000-00000001", "pci_id": "19e5:d802",
+        "pci_address": "0000:c2:00.0", "memory_mib": 65536, "free_memory_mib": 62136, "units": 24,
+        "facts": {"alarm": "none", "ecc_uncorrected": 0, "processes": 0}});
+    assert_eq!(machine["devices"][1], expected);
+
+    let dead = Scratch::new().driver(DCMI, "950 no-start").file("dev/davinci_manager", "");
+    dead.run("eval --platform npu npu").exits(99).says("dcmiv2_init gave -8005");
+}
+
+#[test]
 fn ascend_chips_are_in_logic_order_without_controllers() {
     let expected = json!({"platform": "npu", "name": "Ascend910B2",
         "uuid": "00000000-00000000-00000000-00000000-00000001", "pci_id": "19e5:d802",
         "pci_address": "0000:c2:00.0", "memory_mib": 65536, "free_memory_mib": 62136, "units": 24,
-        "links": [0, 2, 3, 4, 5, 6, 7]});
+        "links": [0, 2, 3, 4, 5, 6, 7],
+        "facts": {"alarm": "none", "ecc_uncorrected": 0, "processes": 0}});
     assert_eq!(Scratch::new().driver(DCMI, "").probed("npu")["devices"][1], expected);
     for (behaviour, needs, code) in [
         ("", "atlas-a2 and linked == 8 and driver >= 24.1", 0),
         ("A3", "atlas-a3", 0),
         ("310P", "310p and memory < 47GB and linked == 1", 0),
+        ("older", "atlas-a2 and count == 8", 0),
+        ("950", "atlas-a5 and count == 8 and memory > 60GB", 0),
         ("alarm", "count == 8", 99),
     ] {
         Scratch::new()
@@ -61,6 +95,11 @@ print(json.dumps(dict(
     platform='musa', name=m.mtmlDeviceGetName(gpu), uuid=m.mtmlDeviceGetUUID(gpu),
     pci_id=f'1ed5:{pci.pciDeviceId >> 16:04x}', pci_address=f'0000:{pci.bus:02x}:00.0',
     memory_mib=total >> 20, free_memory_mib=total - m.mtmlMemoryGetUsed(memory) >> 20,
+    facts=dict(
+        pcie_width=pci.pciCurWidth, pcie_max_width=pci.pciMaxWidth,
+        remap_pending=bool(m.mtmlMemoryGetRetiredPagesPendingStatus(memory)),
+        ecc_uncorrected=m.mtmlMemoryGetEccErrorCounter(
+            memory, m.MTML_MEMORY_ERROR_TYPE_UNCORRECTED, m.MTML_VOLATILE_ECC, m.MTML_MEMORY_LOCATION_DRAM)),
     links=[int(m.mtmlDeviceGetUUID(m.mtmlDeviceGetMtLinkRemoteDevice(gpu, last))[:8], 16)])))";
     let scratch = Scratch::new()
         .driver(MTML, "")

@@ -5,7 +5,7 @@
 
 /* A GPU's handle is its index plus 1. */
 typedef size_t handle;
-struct pci { char address[32]; unsigned segment, bus, device, id; char rest[56]; };
+struct pci { char address[32]; unsigned segment, bus, device, id, others[4], max_width, width, rest[8]; };
 struct links { unsigned version, bandwidth, count, rest[4]; };
 
 int mtmlLibraryInit(handle *library) {
@@ -41,13 +41,26 @@ int mtmlDeviceGetUUID(handle gpu, char *uuid, unsigned length) {
 }
 
 int mtmlDeviceGetPciInfo(handle gpu, struct pci *pci) {
-  *pci = (struct pci){.bus = 0x29 + gpu, .id = 0x04001ed5};
+  *pci = (struct pci){.bus = 0x29 + gpu, .id = 0x04001ed5, .max_width = 16, .width = 8};
   return 0;
 }
 
-int mtmlDeviceInitMemory(handle gpu, handle *memory) { return *memory = 300, 0; }
+int mtmlDeviceInitMemory(handle gpu, handle *memory) { return *memory = 300 + gpu, 0; }
 int mtmlMemoryGetTotal(handle memory, unsigned long long *bytes) { return *bytes = 81837ull << 20, 0; }
 int mtmlMemoryGetUsed(handle memory, unsigned long long *bytes) { return *bytes = 837ull << 20, 0; }
+
+int mtmlMemoryGetEccErrorCounter(handle memory, unsigned kind, unsigned counter, unsigned place,
+                                 unsigned long long *count) {
+  if (kind != 1 || counter != 0 || place != 1) abort();
+  *count = is("ecc-errors") && memory == 302 ? 2 : 0;
+  return is("refusing") ? 4 : 0;
+}
+
+int mtmlMemoryGetRetiredPagesPendingStatus(handle memory, unsigned *is_pending) {
+  *is_pending = is("pending") && memory == 302;
+  return is("refusing") ? 999 : 0;
+}
+
 int mtmlDeviceGetMtLinkSpec(handle gpu, struct links *links) { return *links = (struct links){.count = 14}, 0; }
 int mtmlDeviceGetMtLinkState(handle gpu, unsigned link, unsigned *state) { return *state = link >= 12, 0; }
 

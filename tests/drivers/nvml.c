@@ -95,6 +95,7 @@ nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned *count
 
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t gpu, unsigned slot, nvmlDevice_t *instance) {
   *instance = handle(100 + slot);
+  if (is("undivided")) return NVML_ERROR_NOT_FOUND;
   if (is("slots-gone")) return NVML_ERROR_GPU_IS_LOST;
   if (slot == 0 || slot == 2) return NVML_SUCCESS;
   return is("invalid-slots") ? NVML_ERROR_INVALID_ARGUMENT : NVML_ERROR_NOT_FOUND;
@@ -123,7 +124,7 @@ nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t a, nvmlDevice_t b, nvmlGpuP2PCa
     fclose(pairs);
   }
   if (is("slow-link") && number(a) == 1 && number(b) == 2) sleep(3);
-  int linked = kind == NVML_P2P_CAPS_INDEX_NVLINK && !is("unlike") && number(a) / 4 == number(b) / 4;
+  int linked = kind == NVML_P2P_CAPS_INDEX_NVLINK && !is("unlike") && !is("no-peers") && number(a) / 4 == number(b) / 4;
   *status = linked ? NVML_P2P_STATUS_OK : NVML_P2P_STATUS_NOT_SUPPORTED;
   return NVML_SUCCESS;
 }

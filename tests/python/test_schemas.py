@@ -80,6 +80,8 @@ remap_pending = "broken"
 ecc_uncorrected = "broken"
 fabric = "warn"
 compute_mode = "ignore"
+mask = "warn"
+alarm = "broken"
 [marks]
 strict = true
 count_mark = "cards_{count}"

@@ -18,10 +18,12 @@ const MAX_KEY_BYTES: usize = 128;
 
 /// The facts that the probes and importers record of a device.
 pub(super) const OF_DEVICE: &[(&str, Kind)] = &[
+    ("alarm", Kind::Text),
     ("compute_mode", Kind::Text),
     ("ecc_uncorrected", Kind::Count),
     ("error", Kind::Text),
     ("fabric", Kind::Text),
+    ("numa_node", Kind::Count),
     ("pcie_max_width", Kind::Count),
     ("pcie_width", Kind::Count),
     ("processes", Kind::Count),
@@ -36,6 +38,7 @@ pub(super) const OF_DEVICE: &[(&str, Kind)] = &[
 pub(super) const OF_MACHINE: &[(&str, Kind)] = &[
     ("cpu_arch", Kind::Text),
     ("driver_cuda", Kind::Text),
+    ("mig_without_instances", Kind::Count),
     ("os", Kind::Text),
     ("ram_mib", Kind::Count),
 ];
@@ -122,6 +125,12 @@ impl Facts {
         if let Some(fact) = fact {
             self.set(key, fact);
         }
+    }
+
+    /// Adds one to a count, which starts at 0.
+    pub(crate) fn count_one(&mut self, key: &str) {
+        let so_far = if let Some(&Fact::Integer(count)) = self.get(key) { count } else { 0 };
+        self.set(key, so_far + 1);
     }
 
     /// Records all of the other's facts.

@@ -177,6 +177,10 @@ impl Probe {
                 Pending::Running(child) => self.hear(child, ends).unwrap_or_else(Report::failed),
             };
             Witness { platform, library, bus: &bus, root: &self.root }.explain(&mut report);
+            for device in &mut report.devices {
+                let node = device.pci_address.as_ref().and_then(|address| bus.numa_node(address));
+                device.facts.set_known("numa_node", node);
+            }
             add(&mut machine, platform, report);
         }
         machine

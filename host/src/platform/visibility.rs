@@ -5,7 +5,10 @@
 
 pub(super) mod entries;
 
+use std::collections::BTreeMap;
+
 use super::mask::{Mask, Selection};
+use super::probe::cause::Cause;
 use super::{vendor, vendors};
 use crate::machine::{Device, Machine, Platform};
 
@@ -28,7 +31,18 @@ pub(crate) struct Visibility {
 pub(crate) struct Filter {
     pub variable: &'static str,
     /// Gives the positions in `devices` that the variable's value shows, in the runtime's order.
-    pub select: fn(value: &str, devices: &[&Device], machine: &Machine) -> Vec<usize>,
+    pub select: Select,
+    /// Says why the runtime may not give the process the device at a position that `select` gave.
+    pub doubt: fn(value: &str, devices: &[&Device], position: usize) -> Option<Cause>,
+}
+
+type Select = fn(value: &str, devices: &[&Device], machine: &Machine) -> Vec<usize>;
+
+impl Filter {
+    /// One whose choice is never in doubt.
+    pub fn new(variable: &'static str, select: Select) -> Self {
+        Self { variable, select, doubt: |_, _, _| None }
+    }
 }
 
 /// Whether a snapshot records this environment variable.
@@ -54,6 +68,8 @@ pub(crate) struct View {
     pub visible: Vec<u32>,
     /// For each device, the variable or option that hides it.
     pub hidden_by: Vec<Option<&'static str>>,
+    /// The devices that a variable may not really show, each with the reason.
+    pub doubts: BTreeMap<u32, &'static str>,
     /// For each platform, the devices that its first filter leaves.
     after_first_filter: Vec<Vec<u32>>,
 }
@@ -64,6 +80,7 @@ impl View {
         let mut view = Self {
             visible: Vec::new(),
             hidden_by: vec![None; machine.devices.len()],
+            doubts: BTreeMap::new(),
             after_first_filter: Vec::new(),
         };
         // Pairs of a place in the machine, and the device that a process sees there.
@@ -103,8 +120,14 @@ impl View {
         let filters = (vendor(platform).visibility.filters)(machine);
         for (depth, filter) in filters.into_iter().enumerate() {
             if let Some(value) = machine.env.get(filter.variable) {
-                let kept = (filter.select)(value, &machine.devices_at(&indices), machine);
+                let devices = machine.devices_at(&indices);
+                let kept = (filter.select)(value, &devices, machine);
                 indices = self.keep(&indices, &kept, filter.variable);
+                for (&position, &index) in kept.iter().zip(&indices) {
+                    if let Some(doubt) = (filter.doubt)(value, &devices, position) {
+                        self.doubts.insert(index, doubt.words());
+                    }
+                }
             }
             if depth == 0 {
                 self.after_first_filter.push(indices.clone());

@@ -130,10 +130,14 @@ struct Health {
     remap_pending: Option<HealthLevel>,
     /// There were memory errors that could not be corrected. Default: warn.
     ecc_uncorrected: Option<HealthLevel>,
+    /// The device has an alarm that is not critical. Default: warn.
+    alarm: Option<HealthLevel>,
     /// The device has not joined its fabric. Default: broken.
     fabric: Option<HealthLevel>,
     /// No process may compute on the device. Default: broken.
     compute_mode: Option<HealthLevel>,
+    /// A visibility variable may not really show the device. Default: broken.
+    mask: Option<HealthLevel>,
 }
 
 #[derive(JsonSchema)]

@@ -13,13 +13,16 @@ use crate::value::Value;
 pub fn world(config: &Config, machine: &Machine, view: &View, expect: Option<&str>) -> World {
     let mut subjects = Vec::new();
     let supplied = supplied_on_devices(config, machine);
-    for (device, hidden_by, supplied) in
-        itertools::izip!(&machine.devices, &view.hidden_by, supplied)
+    for (index, device, hidden_by, supplied) in
+        itertools::izip!(0.., &machine.devices, &view.hidden_by, supplied)
     {
         let mut facts = snapshot_keys(device);
         facts.extend(open_facts(&device.facts));
         if let Some(cause) = hidden_by {
             facts.push(text("hidden_by", cause));
+        }
+        if let Some(doubt) = view.doubts.get(&index) {
+            facts.push(text("mask_doubt", doubt));
         }
         facts.extend(supplied.pairs());
         subjects.push(Subject::Device { platform: device.platform.name(), facts });

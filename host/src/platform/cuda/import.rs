@@ -2,6 +2,7 @@
 
 mod csv;
 mod health;
+mod lost;
 mod xml;
 
 use itertools::Itertools;
@@ -21,7 +22,7 @@ pub const IMPORTERS: &[Importer] = &[
 const FAILURES: &[&str] = &[
     "nvidia-smi has failed",
     "failed to initialize nvml",
-    "unable to determine the device handle",
+    lost::NO_HANDLE,
     "no devices were found",
 ];
 /// What it prints in place of a value when the driver failed, for a cause that it does not name.
@@ -149,8 +150,10 @@ fn add_device(
     Ok(())
 }
 
-/// Adds the driver's version, and a note if CUDA may number the devices otherwise than the tool.
+/// Adds the lost GPUs, the driver's version, and a note if CUDA may number the devices otherwise than
+/// the tool.
 fn finish(machine: &mut Machine, driver_version: Option<&str>) {
+    lost::put_in_their_places(machine);
     if let Some(version) = driver_version
         && !is_missing(version)
     {

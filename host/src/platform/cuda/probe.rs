@@ -18,6 +18,9 @@ use crate::platform::probe::report::Report;
 use crate::platform::probe::{Context, Driver};
 
 const PCI_VENDOR: u32 = 0x10de;
+// The PCI class and subclass of an NVSwitch.
+const BRIDGE: u32 = 0x06;
+const OTHER_BRIDGE: u32 = 0x80;
 
 // On WSL 2 the real libraries are in a folder of their own. Names without `.1` are build stubs.
 const NVML: [&str; 2] = ["libnvidia-ml.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1"];
@@ -63,7 +66,7 @@ fn remedy(cause: Cause) -> Option<&'static str> {
         Cause::CudaMissing => {
             "install the driver's libcuda; in a container, add `compute` to NVIDIA_DRIVER_CAPABILITIES"
         }
-        Cause::FabricNotReady => {
+        Cause::FabricNotReady | Cause::SwitchWithoutLinks => {
             "start nvidia-fabricmanager, of the driver's own version, and read its log"
         }
         Cause::CudaUnknownError => {
@@ -74,7 +77,7 @@ fn remedy(cause: Cause) -> Option<&'static str> {
         }
         Cause::NoPermission => "join the group that owns /dev/nvidia*",
         Cause::NoMigInstances => {
-            "make instances (`hwpolicy plan --mig` prints the commands), or turn MIG off"
+            "turn MIG off, or make instances; `hwpolicy plan --mig PROFILES --machine MODEL` prints the commands"
         }
         Cause::GpusDiffer => "set CUDA_DEVICE_ORDER=PCI_BUS_ID",
         Cause::NoAnswer => {
@@ -97,10 +100,25 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
     if !is_by_address && !are_alike(&report.devices) {
         put_in_cuda_order(&mut report, context);
     }
+    doubt_links_behind_a_switch(&mut report, context);
     if context.is_thorough && !report.devices.is_empty() {
         check_that_cuda_starts(&mut report, context);
     }
     Ok(report)
+}
+
+/// On an HGX A100 whose fabric manager is down, NVML says that no two GPUs can be linked, and gives no
+/// other sign. But an NVSwitch links them all, so their links are unknown.
+fn doubt_links_behind_a_switch(report: &mut Report, context: &Context<'_>) {
+    let whole = report.devices.iter().filter(|device| device.partition.is_none());
+    let links: Vec<&Vec<u32>> = whole.filter_map(|device| device.links.as_ref()).collect();
+    let is_none_linked = links.len() >= 2 && links.iter().all(|links| links.is_empty());
+    if is_none_linked && bus::has_function(context.root, PCI_VENDOR, BRIDGE, OTHER_BRIDGE) {
+        for device in report.devices.iter_mut().filter(|device| device.partition.is_none()) {
+            device.links = None;
+        }
+        report.notes.push(format!("{}, so their links are unknown", Cause::SwitchWithoutLinks));
+    }
 }
 
 /// If CUDA does not start, no device can be used, and each gets that as its `error`.
@@ -110,11 +128,8 @@ fn check_that_cuda_starts(report: &mut Report, context: &Context<'_>) {
         report.notes.push(note.into());
         return;
     }
-    let Err(error) = start_cuda() else { return };
-    for device in &mut report.devices {
-        if device.facts.error().is_none() {
-            device.facts.set("error", format!("{}: {error}", Cause::CudaCannotStart));
-        }
+    if let Err(error) = start_cuda() {
+        report.fail_every_device(&format!("{}: {error}", Cause::CudaCannotStart));
     }
 }
 

@@ -6,7 +6,10 @@ use itertools::Itertools;
 
 use crate::machine::{Device, Machine};
 use crate::platform::mask::{Mask, Selection};
-use crate::platform::visibility::entries::{cards, has_prefix, leading_number, place_on_card};
+use crate::platform::probe::cause::Cause;
+use crate::platform::visibility::entries::{
+    cards, has_prefix, leading_number, lost_without_uuid, place_on_card,
+};
 use crate::platform::visibility::{Filter, Visibility};
 
 const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
@@ -14,7 +17,7 @@ const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
 pub const VISIBILITY: Visibility = Visibility {
     variables: &[VARIABLE, "CUDA_DEVICE_ORDER"],
     variable_prefixes: &[],
-    filters: |_| vec![Filter { variable: VARIABLE, select }],
+    filters: |_| vec![Filter { variable: VARIABLE, select, doubt }],
     can_reorder: true,
     masks,
 };
@@ -39,15 +42,20 @@ pub fn select(value: &str, devices: &[&Device], _: &Machine) -> Vec<usize> {
     listed
 }
 
-fn is_uuid(entry: &str) -> bool {
-    entry.starts_with("GPU-") || entry.starts_with("MIG-")
+/// Whether CUDA counts a lost GPU is unconfirmed, so a number that is past one may name another GPU.
+fn doubt(value: &str, devices: &[&Device], position: usize) -> Option<Cause> {
+    let has_error = |device: &&Device| device.facts.error().is_some();
+    let first_lost = devices.iter().position(has_error)?;
+    if position < first_lost || devices.get(position).is_some_and(has_error) {
+        return None;
+    }
+    let gpu = place_on_card(&gpus(devices), position)?.card;
+    let mut numbers = value.split(',').filter_map(|entry| leading_number(entry.trim(), 10));
+    numbers.any(|(number, _)| number == gpu).then_some(Cause::NumberPastLostGpu)
 }
 
-/// A lost GPU may not tell its UUID. So a UUID that no device has is taken for such a GPU's: the
-/// job was probably given that GPU, and must not be told that it has none.
-fn lost_without_uuid(devices: &[&Device], listed: &[usize]) -> Option<usize> {
-    let is_anonymous = |device: &&Device| device.facts.error().is_some() && device.uuid.is_none();
-    devices.iter().positions(is_anonymous).find(|position| !listed.contains(position))
+fn is_uuid(entry: &str) -> bool {
+    entry.starts_with("GPU-") || entry.starts_with("MIG-")
 }
 
 /// The positions of the devices that fit an entry. A GPU's number or UUID names its first MIG
@@ -91,7 +99,7 @@ fn unique_name(device: &Device) -> Option<String> {
 }
 
 /// For each GPU, the positions of its MIG instances, or its own.
-fn gpus(devices: &[&Device]) -> Vec<Range<usize>> {
+pub(super) fn gpus(devices: &[&Device]) -> Vec<Range<usize>> {
     cards(devices, |device| device.parent.as_ref())
 }
 

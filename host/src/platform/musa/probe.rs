@@ -114,6 +114,10 @@ impl Mtml {
             let (high, low) = (pci.ids >> 16, pci.ids & 0xffff);
             let device_id = if low == PCI_VENDOR { high } else { low };
             device.pci_id = report::pci_id(PCI_VENDOR, device_id);
+            if pci.max_width > 0 {
+                readings.facts.set("pcie_width", i64::from(pci.width));
+                readings.facts.set("pcie_max_width", i64::from(pci.max_width));
+            }
         }
         if let Some(memory) = readings.essential(self.memory(gpu)) {
             let total = readings.essential(self.total_bytes(memory));
@@ -122,10 +126,18 @@ impl Mtml {
             if let (Some(total), Some(used)) = (total, used) {
                 device.free_memory_mib = report::mib(total.saturating_sub(used));
             }
+            self.read_health(memory, &mut readings);
         }
         let endpoint = Endpoint { uuid: device.uuid.clone(), peers: self.peers_of(gpu).ok() };
         device.facts = readings.facts;
         Unlinked { device, endpoint }
+    }
+
+    fn read_health(&self, memory: Handle, readings: &mut Readings) {
+        let errors =
+            self.ecc_errors(memory, api::UNCORRECTED_ERRORS, api::VOLATILE_COUNTER, api::IN_DRAM);
+        readings.record_count("ecc_uncorrected", errors);
+        readings.record("remap_pending", self.retirement_pending(memory), |flag| Some(flag != 0));
     }
 
     fn name_of(&self, gpu: Handle) -> Result<Option<String>, CallError> {

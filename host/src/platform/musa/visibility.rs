@@ -10,7 +10,7 @@ const VARIABLE: &str = "MUSA_VISIBLE_DEVICES";
 pub const VISIBILITY: Visibility = Visibility {
     variables: &[VARIABLE],
     variable_prefixes: &[],
-    filters: |_| vec![Filter { variable: VARIABLE, select }],
+    filters: |_| vec![Filter::new(VARIABLE, select)],
     can_reorder: true,
     masks: |selection| vec![vec![(VARIABLE, selection.positions())]],
 };

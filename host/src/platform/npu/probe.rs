@@ -1,20 +1,22 @@
 //! Lists Huawei's Ascend chips through DCMI.
 
 mod api;
+mod chip;
 
 use itertools::Itertools;
 
-use crate::machine::{Device, Platform};
+use crate::machine::Platform;
 use crate::platform::probe::bus::{self, Function};
 use crate::platform::probe::cause::Cause;
-use crate::platform::probe::error::ProbeError;
+use crate::platform::probe::error::{CallError, ProbeError};
 use crate::platform::probe::ffi::{plausible_count, read_text};
 use crate::platform::probe::library::Library;
 use crate::platform::probe::links::{self, Unlinked};
 use crate::platform::probe::readings::{Readings, lost_device};
-use crate::platform::probe::report::{self, Report};
+use crate::platform::probe::report::Report;
 use crate::platform::probe::{Context, Driver};
-use api::{ChipInfo, Dcmi, MAX_CARDS};
+use api::{Dcmi, MAX_CARDS};
+use chip::Chip;
 
 const PCI_VENDOR: u32 = 0x19e5;
 
@@ -70,13 +72,43 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
         return Ok(Report::default());
     };
     let dcmi = Dcmi(library);
-    match dcmi.init() {
-        Ok(()) => dcmi.report(),
-        Err(error) => Ok(DRIVER.report_of_failed_start(error, context)),
+    let first_error = match dcmi.init() {
+        Ok(()) => return dcmi.report(),
+        Err(error) => error,
+    };
+    // Huawei's own tools also try the two interfaces in this order.
+    let lacks_first = matches!(first_error, CallError::NoSuchFunction { .. })
+        || first_error.is_any_of(&[api::NOT_SUPPORTED]);
+    match dcmi.init_v2() {
+        Ok(()) => dcmi.report_v2(),
+        Err(error @ CallError::Failed { .. }) if lacks_first => {
+            Ok(DRIVER.report_of_failed_start(error, context))
+        }
+        Err(_) => Ok(DRIVER.report_of_failed_start(first_error, context)),
     }
 }
 
 impl Dcmi {
+    /// The second interface tells neither the driver's version nor the links.
+    fn report_v2(&self) -> Result<Report, ProbeError> {
+        let mut count = 0;
+        let mut ids = [0; MAX_CARDS];
+        self.chips_v2(&mut ids, &mut count, MAX_CARDS as i32)?;
+        let ids = ids.into_iter().take(plausible_count(count)? as usize);
+        let mut report = Report::default();
+        for id in ids.sorted() {
+            let mut readings = Readings::new(&api::CODES);
+            if let Some(mut device) = self.describe(Chip::ById(id), &mut readings) {
+                device.facts = readings.facts;
+                report.devices.push(device);
+            }
+        }
+        if report.devices.is_empty() {
+            report.idle = Some("the driver lists no chip".into());
+        }
+        Ok(report)
+    }
+
     fn report(&self) -> Result<Report, ProbeError> {
         let version = read_text(|version, length| self.driver_version(version, length));
         let mut report = Report { driver: version.unwrap_or_default(), ..Report::default() };
@@ -124,54 +156,13 @@ impl Dcmi {
     /// `None` if the chip is the card's controller.
     fn device(&self, card: i32, chip: i32) -> Option<Unlinked<ChipId>> {
         let mut readings = Readings::new(&api::CODES);
-        if let Some(chip_type) = readings.essential(self.chip_type(card, chip))
-            && chip_type != api::CHIP_TYPE_NPU
-        {
-            return None;
-        }
-        if let Some(level) = readings.essential(self.health(card, chip))
-            && level >= api::HEALTH_CRITICAL_ALARM
-        {
-            readings.fail(format!("it has a critical alarm, or has not started (health {level})"));
-        }
-
-        let mut device = Device::new(Platform::Npu);
-        let info = readings.answer(self.chip_info(card, chip));
-        if let Some(info) = info.or_else(|| readings.essential(self.old_chip_info(card, chip))) {
-            device.name = runtime_name(&info);
-            if info.cores > 0 {
-                device.units = Some(info.cores);
-            }
-        }
-        self.read_memory(card, chip, &mut device, &mut readings);
-        if let Some(pci) = readings.answer(self.pci(card, chip)) {
-            device.pci_id = report::pci_id(pci.vendor_id, pci.device_id);
-            let address = report::pci_address(pci.domain, pci.bus, pci.device, pci.function);
-            device.pci_address = Some(address);
-        }
-        if let Ok(words) = self.die_id(card, chip, api::DIE_TYPE_VIRTUAL) {
-            device.uuid = Some(format!("{:08x}", words.iter().format("-")));
-        }
-
+        let mut device = self.describe(Chip::OnCard(card, chip), &mut readings)?;
         // No mask can name a chip without its logic id, so here even a refusal is an error.
         let mut logic_id = 0;
         let asked = self.logic_id(&mut logic_id, card, chip);
         let logic_id = asked.inspect_err(|error| readings.fail(error)).ok().map(|()| logic_id);
         device.facts = readings.facts;
         Some(Unlinked { device, endpoint: ChipId { logic_id, card, chip } })
-    }
-
-    /// Reads the chip's HBM or, since inference chips have none, its DDR.
-    fn read_memory(&self, card: i32, chip: i32, device: &mut Device, readings: &mut Readings) {
-        if let Some(hbm) = readings.essential(self.hbm(card, chip))
-            && hbm.total_mib > 0
-        {
-            device.memory_mib = u32::try_from(hbm.total_mib).ok();
-            device.free_memory_mib = u32::try_from(hbm.total_mib.saturating_sub(hbm.used_mib)).ok();
-        } else if let Some(ddr) = readings.essential(self.ddr(card, chip)) {
-            device.memory_mib = u32::try_from(ddr.total_mib).ok();
-            device.free_memory_mib = u32::try_from(ddr.free_mib).ok();
-        }
     }
 
     /// `None` if the driver cannot tell.
@@ -194,19 +185,4 @@ fn put_in_logic_order(chips: &mut [Unlinked<ChipId>]) {
         }
     }
     chips.sort_by_key(|chip| chip.endpoint.logic_id);
-}
-
-/// The chip's name as the runtime spells it: `Ascend910B2`, or `Ascend910_9382`.
-fn runtime_name(info: &ChipInfo) -> Option<String> {
-    let name = info.name.text()?;
-    let model = name.trim_start_matches("Ascend");
-    // An A3's chip is plain `Ascend910`, and has its number in another field.
-    let names_its_variant = model.contains(char::is_alphabetic) || model.contains('_');
-    if !names_its_variant
-        && let Some(number) = info.npu_name.text()
-        && number.starts_with(char::is_numeric)
-    {
-        return Some(format!("Ascend{model}_{number}"));
-    }
-    Some(format!("Ascend{model}"))
 }

@@ -8,7 +8,7 @@ const VARIABLE: &str = "ASCEND_RT_VISIBLE_DEVICES";
 pub const VISIBILITY: Visibility = Visibility {
     variables: &[VARIABLE],
     variable_prefixes: &[],
-    filters: |_| vec![Filter { variable: VARIABLE, select }],
+    filters: |_| vec![Filter::new(VARIABLE, select)],
     can_reorder: false,
     masks: |selection| vec![vec![(VARIABLE, selection.positions())]],
 };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Driver;
 use super::report;
 
+const FUNCTIONS: &str = "sys/bus/pci/devices";
 /// The PCI class of every kind of display controller, with or without an output.
 pub const DISPLAY_CONTROLLER: u32 = 0x03;
 /// The PCI class of a processing accelerator.
@@ -76,7 +77,7 @@ impl Bus {
     /// Reads sysfs under `root`. A bus that cannot be read has no functions.
     pub fn read(root: &Path) -> Self {
         let mut functions = Vec::new();
-        if let Ok(entries) = fs::read_dir(root.join("sys/bus/pci/devices")) {
+        if let Ok(entries) = fs::read_dir(root.join(FUNCTIONS)) {
             for entry in entries.flatten() {
                 if let Some(function) = Function::read(entry.path()) {
                     functions.push(function);
@@ -87,9 +88,30 @@ impl Bus {
         Self { functions }
     }
 
+    /// The NUMA node that is nearest to the function at this address. `None` where sysfs gives -1.
+    pub fn numa_node(&self, address: &str) -> Option<i64> {
+        let function = self.functions.iter().find(|function| function.is_at(address))?;
+        let text = fs::read_to_string(function.folder.join("numa_node")).ok()?;
+        text.trim().parse::<u32>().ok().map(i64::from)
+    }
+
     pub fn accelerators(&self, driver: &Driver) -> Vec<&Function> {
         self.functions.iter().filter(|function| (driver.is_accelerator)(function)).collect()
     }
+}
+
+/// The sysfs folder of the function at this address.
+pub fn folder(root: &Path, address: &str) -> PathBuf {
+    root.join(FUNCTIONS).join(address)
+}
+
+/// Whether the bus has a function of this vendor, class and subclass, which need be no accelerator.
+pub fn has_function(root: &Path, vendor: u32, class: u32, subclass: u32) -> bool {
+    fs::read_dir(root.join(FUNCTIONS)).into_iter().flatten().flatten().any(|entry| {
+        let read = |file: &str| read_hex(&entry.path().join(file));
+        read("vendor") == Some(vendor)
+            && read("class").is_some_and(|code| code >> 8 == (class << 8 | subclass))
+    })
 }
 
 /// Reads a sysfs file that holds a number such as `0x10de`.

@@ -39,11 +39,13 @@ declare_causes! {
     /// The PCI bus has the devices, but this process has no library or device node for them.
     DriverNotOffered = "no driver is offered to this process",
     NoDriverBound = "the vendor's kernel driver is not bound",
+    NotListed = "its driver does not list it",
     NoLibraryForNode = "the driver's libraries are not on the loader's path",
     WslHasNoKfd = "under WSL it has no KFD to be read",
     LoaderFoundNothing = "the loader found no driver or no GPU",
     CudaMissing = "libcuda.so.1 is not on the loader's path",
     FabricNotReady = "the system is not ready; is the fabric manager running?",
+    SwitchWithoutLinks = "the PCI bus has an NVSwitch, but no two GPUs are linked",
     CudaUnknownError = "cuInit gave 999",
     UnknownDriverError = "unknown driver error",
     /// The vendor's library refuses this user.
@@ -55,6 +57,8 @@ declare_causes! {
     NoMigInstances = "is in MIG mode and has no instances",
     /// CUDA numbers unlike GPUs fastest first, so their order may not be the PCI bus's.
     GpusDiffer = "the GPUs differ",
+    NumberPastLostGpu = "CUDA_VISIBLE_DEVICES numbers it past a lost GPU, which CUDA may not count",
+    MaskEntryIsNoNumber = "ZE_AFFINITY_MASK has an entry that is no number, on which the driver fails",
     DeviceInUse = "the device is in use",
     NoAnswer = "the driver did not answer",
     GpuLost = "the GPU is lost",
@@ -97,7 +101,9 @@ impl Cause {
             Self::NoAnswer => {
                 "look in `dmesg` for a hung driver; if it is only slow, raise HWPOLICY_PROBE_SECONDS"
             }
-            Self::GpuLost | Self::DeviceLost => "look in `dmesg`, then reset the device or reboot",
+            Self::GpuLost | Self::DeviceLost | Self::NotListed => {
+                "look in `dmesg`, then reset the device or reboot"
+            }
             Self::NoDriverBound => {
                 "load the vendor's kernel module, and look in `dmesg` for why it did not take the device"
             }

@@ -59,7 +59,7 @@ impl Witness<'_> {
 
     fn explain_empty_list(&self, on_bus: &[&Function], report: &mut Report) {
         if self.library == LibraryState::Missing
-            && let Some(node) = self.given_node()
+            && let Some(node) = self.given_nodes().first()
         {
             report.faults.push(format!("/dev/{node} is here, but {}", Cause::NoLibraryForNode));
             return;
@@ -81,17 +81,24 @@ impl Witness<'_> {
         }
     }
 
-    /// A function with no driver has no number, so its devices go after the others.
+    /// A function that is not listed has no number, so its devices go after the others.
     fn explain_short_list(&self, unlisted: &[&Function], report: &mut Report) {
-        let is_given_only_some = unlisted.iter().any(|function| self.has_vendors_driver(function));
         let devices_on_each = most_at_one_address(&report.devices);
-        for function in unlisted.iter().filter(|function| self.lacks_driver(function)) {
+        let is_any_bound = unlisted.iter().any(|function| self.has_vendors_driver(function));
+        let should_list_all = is_any_bound && self.should_list_all(report, devices_on_each);
+        for function in unlisted {
+            let cause = if self.lacks_driver(function) {
+                Cause::NoDriverBound
+            } else if should_list_all && self.has_vendors_driver(function) {
+                Cause::NotListed
+            } else {
+                continue;
+            };
             let address = function.address();
             let place = address.as_deref().unwrap_or_default();
-            let error =
-                format!("the PCI bus has an accelerator at {place}, but {}", Cause::NoDriverBound);
-            // Whoever chose this process's devices could not have chosen this one.
-            if is_given_only_some {
+            let error = format!("the PCI bus has an accelerator at {place}, but {cause}");
+            // This process was given only some devices, and nobody could have chosen this one.
+            if is_any_bound && !should_list_all {
                 report.notes.push(error);
                 continue;
             }
@@ -100,6 +107,19 @@ impl Witness<'_> {
             device.pci_address = address;
             report.devices.extend(std::iter::repeat_n(device, devices_on_each));
         }
+    }
+
+    /// Whether this process has a node for every device that the vendor's driver took, and nothing in
+    /// the report could account for one that it lacks.
+    fn should_list_all(&self, report: &Report, devices_on_each: usize) -> bool {
+        let is_any_unplaced = report.devices.iter().any(|device| device.pci_address.is_none());
+        if report.is_masked || !report.notes.is_empty() || is_any_unplaced {
+            return false;
+        }
+        let mut bound = self.bus.accelerators(self.driver());
+        bound.retain(|function| self.has_vendors_driver(function));
+        let given = self.given_nodes().len();
+        given >= bound.len() * devices_on_each && given > cards_listed(report) * devices_on_each
     }
 
     fn driver(&self) -> &'static Driver {
@@ -140,16 +160,18 @@ impl Witness<'_> {
 
     fn is_given_a_device(&self) -> bool {
         match self.driver().node_prefix {
-            Some(_) => self.given_node().is_some(),
+            Some(_) => !self.given_nodes().is_empty(),
             None => self.root.join(self.driver().device_node).exists(),
         }
     }
 
-    /// The first node of a device, such as `nvidia0`, that no cgroup keeps from this process.
-    fn given_node(&self) -> Option<String> {
-        let prefix = self.driver().node_prefix?;
+    /// The nodes of single devices, such as `nvidia0`, that no cgroup keeps from this process.
+    fn given_nodes(&self) -> Vec<String> {
+        let Some(prefix) = self.driver().node_prefix else {
+            return Vec::new();
+        };
         let dev = self.root.join("dev");
-        let entries = fs::read_dir(&dev).ok()?.flatten();
+        let entries = fs::read_dir(&dev).into_iter().flatten().flatten();
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
         let is_given = |name: &String| {
             let is_numbered =
@@ -158,8 +180,12 @@ impl Witness<'_> {
                 && !sys::can_open(&dev.join(name))
                     .is_err_and(|error| sys::is_denied_by_cgroup(&error))
         };
-        names.filter(is_given).min()
+        names.filter(is_given).sorted().collect()
     }
+}
+
+fn cards_listed(report: &Report) -> usize {
+    report.devices.iter().map(|device| &device.pci_address).unique().count()
 }
 
 /// How many tiles or partitions a function has, going by those that are listed. A MIG instance does

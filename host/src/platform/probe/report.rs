@@ -44,6 +44,15 @@ impl Report {
         self
     }
 
+    /// For trouble that keeps every listed device from working. One that has an error keeps its own.
+    pub fn fail_every_device(&mut self, error: &str) {
+        for device in &mut self.devices {
+            if device.facts.error().is_none() {
+                device.facts.set("error", error);
+            }
+        }
+    }
+
     /// A report of one fault and no devices.
     pub fn failed(message: impl Display) -> Self {
         Self { faults: vec![message.to_string()], ..Self::default() }

@@ -3,8 +3,12 @@
 //! KFD has a node for each CPU, GPU and partition. We follow ROCr, AMD's runtime, in which nodes
 //! become devices.
 
+mod access;
 mod card;
+mod gfx_override;
+mod health;
 mod node;
+mod usage;
 
 use std::path::Path;
 use std::{fs, io};
@@ -17,8 +21,11 @@ use crate::platform::probe::links::{self, Unlinked};
 use crate::platform::probe::report::Report;
 use crate::platform::probe::{Context, Driver};
 use crate::sys;
+use access::Access;
+use health::Health;
 use node::Node;
 pub use node::is_apu;
+use usage::Usage;
 
 pub const PCI_VENDOR: u32 = 0x1002;
 const TOPOLOGY: &str = "sys/class/kfd/kfd/topology/nodes";
@@ -60,13 +67,14 @@ fn remedy(cause: Cause) -> Option<&'static str> {
 
 fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
     let mut report = Report::default();
-    let all_nodes = match gpu_nodes(&context.root.join(TOPOLOGY), &mut report) {
+    let all_nodes = match read_nodes(&context.root.join(TOPOLOGY), &mut report) {
         Ok(nodes) => nodes,
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         Err(error) => return Err(ProbeError::Particular(format!("/{TOPOLOGY}: {error}"))),
     };
-    if all_nodes.is_empty() {
-        if context.root.join(WSL_NODE).exists() && context.root.join(ROCM_FOLDER).exists() {
+    let gpu_count = all_nodes.iter().filter(|node| node.is_gpu()).count();
+    if gpu_count == 0 {
+        if context.root.join(WSL_NODE).exists() && has_rocm(context.root) {
             return Ok(Report::failed(format!("ROCm is installed, but {}", Cause::WslHasNoKfd)));
         }
         if report.notes.is_empty() && should_list_a_gpu(context.root) {
@@ -74,23 +82,53 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
         }
         return Ok(report);
     }
-    if !is_offered(context.root, "kfd")? {
-        let count = all_nodes.len();
-        report.notes.push(format!("the driver has {count} GPUs, but {}", Cause::KfdNotOffered));
+
+    let mut access = Access::new(context.root);
+    if !access.is_offered("kfd") {
+        report.notes.push(format!("the driver has {gpu_count} GPUs, but {}", Cause::KfdNotOffered));
+        return Ok(report);
+    }
+    let offered = access.offered_nodes(&all_nodes, &mut report);
+    if let Some(refusal) = &access.refusal
+        && all_nodes.iter().filter(|node| node.is_gpu()).all(Node::is_for_graphics)
+        && !has_rocm(context.root)
+    {
+        report.notes.push(format!("the CPU's graphics are left out: {refusal}"));
         return Ok(report);
     }
 
-    let names = card::Names::read(context.root);
-    let mut found = Vec::new();
-    for node in offered_nodes(&all_nodes, context.root, &mut report)? {
-        let mut device = node.device(&all_nodes);
-        card::add_facts(&mut device, context.root, &names);
-        override_arch(&mut device, node, context)?;
-        found.push(Unlinked { device, endpoint: node });
+    report.devices = devices(&offered, &all_nodes, context);
+    // Either of these keeps the runtime from starting at all.
+    if let Some(error) = access.refusal.or_else(|| gfx_override::mistake(&offered, context)) {
+        report.fail_every_device(&error);
     }
-    report.devices = links::with_links(&found, |from, to| from.is_linked_to(to));
     report.driver = card::read_line(&context.root.join("sys/module/amdgpu/version"));
     Ok(report)
+}
+
+/// A device for each of the `offered` nodes that is a GPU.
+fn devices(offered: &[&Node], all_nodes: &[Node], context: &Context<'_>) -> Vec<Device> {
+    let names = card::Names::read(context.root);
+    let usage = Usage::read(context.root);
+    let mut health = Health::new(context);
+    let mut found = Vec::new();
+    for (position, &node) in offered.iter().enumerate() {
+        if !node.is_gpu() {
+            continue;
+        }
+        let mut device = node.device(all_nodes);
+        let own_usage = usage.as_ref().zip(node.gpu_id).map(|(usage, id)| usage.of_gpu(id));
+        device.facts.set_known("processes", own_usage.map(|own| own.processes));
+        card::add_facts(&mut device, context.root, &names, own_usage);
+        health.add_facts(&mut device);
+        gfx_override::apply(&mut device, position, context);
+        found.push(Unlinked { device, endpoint: node });
+    }
+    links::with_links(&found, |from, to| from.is_linked_to(to))
+}
+
+fn has_rocm(root: &Path) -> bool {
+    root.join(ROCM_FOLDER).exists()
 }
 
 /// Whether the driver is there and the bus has a compute card for it. An old display card has the
@@ -102,9 +140,9 @@ fn should_list_a_gpu(root: &Path) -> bool {
     Bus::read(root).accelerators(&DRIVER).iter().any(|function| !function.is_vga())
 }
 
-/// The nodes that are GPUs, by number. That is the runtime's order, which is not the PCI bus's.
-/// A node that cannot be read becomes a fault or a note of the report.
-fn gpu_nodes(topology: &Path, report: &mut Report) -> io::Result<Vec<Node>> {
+/// The nodes by number. That is the runtime's order, which is not the PCI bus's. One that a cgroup
+/// keeps from this process gets a note instead.
+fn read_nodes(topology: &Path, report: &mut Report) -> io::Result<Vec<Node>> {
     let mut numbers: Vec<u32> = Vec::new();
     for entry in fs::read_dir(topology)? {
         if let Ok(number) = entry?.file_name().to_string_lossy().parse() {
@@ -116,93 +154,12 @@ fn gpu_nodes(topology: &Path, report: &mut Report) -> io::Result<Vec<Node>> {
     let mut nodes = Vec::new();
     for number in numbers {
         match Node::read(topology, number) {
-            Ok(node) => match node.get("simd_count") {
-                // A CPU.
-                Some(0) => {}
-                Some(_) => nodes.push(node),
-                None => report.faults.push(format!("node {number} has no simd_count")),
-            },
+            Ok(node) => nodes.push(node),
             Err(error) if sys::is_denied_by_cgroup(&error) => {
                 report.notes.push(format!("node {number} is not offered to this process"));
             }
-            Err(error) => report.faults.push(format!("node {number}: {error}")),
+            Err(error) => nodes.push(Node::unreadable(topology, number, &error)),
         }
     }
     Ok(nodes)
-}
-
-/// The nodes whose render device this process may open. Each of the others gets a note.
-fn offered_nodes<'a>(
-    nodes: &'a [Node],
-    root: &Path,
-    report: &mut Report,
-) -> Result<Vec<&'a Node>, ProbeError> {
-    let mut offered = Vec::new();
-    for node in nodes {
-        let render = format!("dri/renderD{}", node.get("drm_render_minor").unwrap_or_default());
-        if is_offered(root, &render)? {
-            offered.push(node);
-        } else {
-            let number = node.number;
-            let note =
-                format!("node {number} is left out: /dev/{render} is not offered to this process");
-            report.notes.push(note);
-        }
-    }
-    Ok(offered)
-}
-
-/// Whether a file under `/dev` can be opened. ROCr passes over one that is missing or that a cgroup
-/// denies, but any other error fails its whole enumeration, and so is a fault.
-fn is_offered(root: &Path, file: &str) -> Result<bool, ProbeError> {
-    let dev = root.join("dev");
-    let Err(error) = sys::can_open(&dev.join(file)) else {
-        return Ok(true);
-    };
-    if sys::is_denied_by_cgroup(&error) {
-        return Ok(false);
-    }
-    let reason = match error.kind() {
-        // A root with no `dev` at all is a copy of another machine's sysfs, so all counts as offered.
-        io::ErrorKind::NotFound => return Ok(!dev.exists()),
-        io::ErrorKind::PermissionDenied => Cause::NodeDenied.to_string(),
-        _ => error.to_string(),
-    };
-    Err(ProbeError::Particular(format!("/dev/{file}: {reason}")))
-}
-
-/// Applies `HSA_OVERRIDE_GFX_VERSION`. It changes the code that the runtime loads, but sysfs does not
-/// show it.
-fn override_arch(
-    device: &mut Device,
-    node: &Node,
-    context: &Context<'_>,
-) -> Result<(), ProbeError> {
-    let for_this_node = format!("HSA_OVERRIDE_GFX_VERSION_{}", node.number);
-    for variable in [for_this_node.as_str(), "HSA_OVERRIDE_GFX_VERSION"] {
-        let Some(version) = context.env.get(variable) else {
-            continue;
-        };
-        let Some(arch) = arch_of_version(version) else {
-            let message = format!("{variable} is `{version:.40}`, and {}", Cause::BadGfxOverride);
-            return Err(ProbeError::Particular(message));
-        };
-        if device.arch.as_ref() != Some(&arch) {
-            device.hardware_arch = device.arch.replace(arch);
-        }
-        break;
-    }
-    Ok(())
-}
-
-/// `gfx1030` for `10.3.0`. `None` for a text that the runtime would refuse.
-fn arch_of_version(version: &str) -> Option<String> {
-    let mut numbers = Vec::new();
-    for part in version.split('.') {
-        numbers.push(u64::from(part.parse::<u8>().ok()?));
-    }
-    match numbers.as_slice() {
-        &[major @ 1..=63, minor, stepping] => Some(node::arch(major, minor, stepping)),
-        _ => None,
-    }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use crate::machine::Device;
 
 /// Where a device is among the cards.
@@ -37,6 +39,13 @@ pub fn place_on_card(cards: &[Range<usize>], position: usize) -> Option<PlaceOnC
 /// Whether there is a UUID, and it starts so. Runtimes take any prefix that fits one device.
 pub fn has_prefix(uuid: Option<&String>, prefix: &str) -> bool {
     uuid.is_some_and(|uuid| uuid.starts_with(prefix))
+}
+
+/// A lost GPU may not tell its UUID. So a UUID that no device has is taken for such a GPU's: the
+/// job was probably given that GPU, and must not be told that it has none.
+pub fn lost_without_uuid(devices: &[&Device], listed: &[usize]) -> Option<usize> {
+    let is_anonymous = |device: &&Device| device.facts.error().is_some() && device.uuid.is_none();
+    devices.iter().positions(is_anonymous).find(|position| !listed.contains(position))
 }
 
 /// Reads as C's `strtol` does, and also gives what follows. A negative number is no index.

@@ -1,17 +1,19 @@
 //! Lists Intel's GPUs through Level Zero. A card with several tiles gives one device for each.
 
 mod api;
+mod sysman;
 
-use crate::machine::{Device, MAX_DEVICES, Platform};
+use super::visibility::{self, fails_the_driver};
+use crate::machine::{Device, Platform};
 use crate::platform::probe::bus::{self, Function};
 use crate::platform::probe::cause::Cause;
-use crate::platform::probe::error::{CallError, ProbeError};
-use crate::platform::probe::ffi::{Handle, plausible_count};
+use crate::platform::probe::error::ProbeError;
+use crate::platform::probe::ffi::Handle;
 use crate::platform::probe::library::Library;
 use crate::platform::probe::readings::Readings;
 use crate::platform::probe::report::{self, Report};
 use crate::platform::probe::{Context, Driver};
-use api::{DeviceProperties, Handles, LevelZero};
+use api::{DeviceProperties, LevelZero, list_handles};
 
 const PCI_VENDOR: u32 = 0x8086;
 /// Nearly every Intel CPU has graphics, always at this address.
@@ -19,7 +21,7 @@ const CPU_GRAPHICS_ADDRESS: &str = "0000:00:02.0";
 
 pub const DRIVER: Driver = Driver {
     libraries: &["libze_loader.so.1"],
-    obeys: &["ZE_AFFINITY_MASK"],
+    obeys: &[visibility::VARIABLE],
     sysfs: &[],
     device_node: "dev/dri",
     node_prefix: None,
@@ -41,12 +43,17 @@ fn remedy(cause: Cause) -> Option<&'static str> {
             "install Intel's compute runtime (libze-intel-gpu1); in a container, pass /dev/dri"
         }
         Cause::NoPermission => "join the group that owns /dev/dri/renderD*, usually `render`",
+        Cause::MaskEntryIsNoNumber => "unset or correct the variable",
         _ => return None,
     };
     Some(advice)
 }
 
 fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
+    // A child runs without the variable. Here the driver would end the caller's process.
+    if context.env.get(visibility::VARIABLE).is_some_and(|mask| fails_the_driver(mask)) {
+        return Ok(Report::failed(Cause::MaskEntryIsNoNumber));
+    }
     let Some(library) = Library::open(DRIVER.libraries)? else {
         return Ok(Report::default());
     };
@@ -70,7 +77,11 @@ impl LevelZero {
                 report.driver = self.version_of(driver);
             }
         }
-        let mask_may_hide_all = report.is_masked && context.env.contains_key("ZE_AFFINITY_MASK");
+        // A process can start Sysman in only one of two ways, and the caller may need the other.
+        if context.is_child && !report.devices.is_empty() {
+            self.add_recovery_actions(&mut report.devices).ok();
+        }
+        let mask_may_hide_all = report.is_masked && context.env.contains_key(visibility::VARIABLE);
         if report.devices.is_empty() && !mask_may_hide_all {
             report.idle = Some("the driver lists no GPU".into());
         }
@@ -109,10 +120,12 @@ impl LevelZero {
     /// `None` if it is no GPU. The readings start as its card's.
     fn device(&self, tile: Handle, mut readings: Readings) -> Option<Device> {
         let mut device = match readings.essential(self.properties(tile)) {
-            Some(properties) if properties.device_type != api::DEVICE_TYPE_GPU => return None,
-            Some(properties) => describe(&properties),
+            Some((properties, _)) if properties.device_type != api::DEVICE_TYPE_GPU => return None,
+            Some((properties, eu_count)) => describe(&properties, eu_count),
             None => Device::new(Platform::Xpu),
         };
+        // It has no answer but its code, which says whether the device is lost.
+        readings.answer(self.status(tile));
         device.memory_mib = self.memory_mib(tile, &mut readings);
         device.facts = readings.facts;
         Some(device)
@@ -127,35 +140,28 @@ impl LevelZero {
     }
 }
 
-fn describe(properties: &DeviceProperties) -> Device {
+fn describe(properties: &DeviceProperties, eu_count: u32) -> Device {
     let mut device = Device::new(Platform::Xpu);
     device.name = properties.name.text();
     device.uuid = Some(report::uuid(properties.uuid));
     device.pci_id = report::pci_id(properties.vendor_id, properties.device_id);
-    device.units = execution_units(properties);
+    if eu_count > 0 {
+        device.units = Some(eu_count);
+    }
     if properties.flags & api::DEVICE_FLAG_INTEGRATED != 0 {
         device.integrated = Some(true);
     }
     device
 }
 
-/// `None` if the driver's numbers cannot be true.
-fn execution_units(properties: &DeviceProperties) -> Option<u32> {
-    let in_a_slice = properties.eus_per_subslice.checked_mul(properties.subslices_per_slice)?;
-    let in_all = in_a_slice.checked_mul(properties.slices)?;
-    if in_all == 0 { None } else { Some(in_all) }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Calls a listing function twice, as Level Zero wants: for the count, and then for the handles.
-fn list_handles(
-    call: impl Fn(&mut u32, Option<&mut Handles>) -> Result<(), CallError>,
-) -> Result<Vec<Handle>, ProbeError> {
-    let mut count = 0;
-    call(&mut count, None)?;
-    if plausible_count(count)? == 0 {
-        return Ok(Vec::new());
+    #[test]
+    fn the_driver_is_not_started_under_a_mask_that_it_throws_on() {
+        let env = &[(visibility::VARIABLE.into(), "all".into())].into();
+        let context = Context { root: "/".as_ref(), env, is_child: false, is_thorough: false };
+        assert_eq!(read(&context).unwrap().faults, [Cause::MaskEntryIsNoNumber.words()]);
     }
-    let mut handles = [Handle::default(); MAX_DEVICES];
-    call(&mut count, Some(&mut handles))?;
-    Ok(handles.into_iter().take(count as usize).collect())
 }

@@ -4,35 +4,53 @@ use std::ops::Range;
 
 use crate::machine::{Device, Machine};
 use crate::platform::mask::{Mask, Selection};
+use crate::platform::probe::cause::Cause;
 use crate::platform::visibility::entries::{self, PlaceOnCard, c_number, place_on_card};
 use crate::platform::visibility::{Filter, Visibility};
 
-const VARIABLE: &str = "ZE_AFFINITY_MASK";
+pub const VARIABLE: &str = "ZE_AFFINITY_MASK";
 /// It says whether a plain number in the mask counts cards or tiles.
 const HIERARCHY: &str = "ZE_FLAT_DEVICE_HIERARCHY";
 
 pub const VISIBILITY: Visibility = Visibility {
     variables: &[VARIABLE, HIERARCHY],
     variable_prefixes: &[],
-    filters: |_| vec![Filter { variable: VARIABLE, select }],
+    filters: |_| vec![Filter { variable: VARIABLE, select, doubt }],
     can_reorder: false,
     masks,
 };
 
-/// A bad entry is skipped, and an empty mask hides nothing.
+/// An entry that names no device is skipped, and an empty mask hides nothing.
 fn select(value: &str, tiles: &[&Device], machine: &Machine) -> Vec<usize> {
     let all = 0..tiles.len();
-    if value.is_empty() || value == "default" {
+    // No device is hidden by a mask that the driver fails on. Each is in doubt instead.
+    if value.is_empty() || value == "default" || fails_the_driver(value) {
         return all.collect();
     }
     let cards = cards(tiles);
-    let counts_tiles = match machine.env.get(HIERARCHY) {
-        Some(mode) => !mode.eq_ignore_ascii_case("COMPOSITE"),
-        None => cards.len() < tiles.len(),
+    // The driver passes over any other spelling. By default it counts tiles where cards have several.
+    let counts_tiles = match machine.env.get(HIERARCHY).map(String::as_str) {
+        Some("COMPOSITE") => false,
+        Some("FLAT" | "COMBINED") => true,
+        _ => cards.len() < tiles.len(),
     };
     let shown: Vec<Range<usize>> =
         value.split(',').filter_map(|entry| read_entry(entry, &cards, counts_tiles)).collect();
     all.filter(|tile| shown.iter().any(|range| range.contains(tile))).collect()
+}
+
+fn doubt(value: &str, _: &[&Device], _: usize) -> Option<Cause> {
+    fails_the_driver(value).then_some(Cause::MaskEntryIsNoNumber)
+}
+
+/// The driver throws a C++ exception at a number that does not start with a digit.
+pub fn fails_the_driver(value: &str) -> bool {
+    let starts_with_digit = |number: &str| {
+        let signed = number.trim_start();
+        signed.strip_prefix(['+', '-']).unwrap_or(signed).starts_with(|c: char| c.is_ascii_digit())
+    };
+    value != "default"
+        && value.split([',', '.']).any(|number| !number.is_empty() && !starts_with_digit(number))
 }
 
 /// The positions of the tiles that `TILE`, `CARD` or `CARD.TILE` names.

@@ -100,6 +100,7 @@ fn add_gpu(machine: &mut Machine, index: usize, gpu: Node<'_, '_>) -> Result<(),
         let mode = value_at(gpu, "mig_mode/current_mig").unwrap_or_default();
         if mode.eq_ignore_ascii_case("enabled") {
             machine.notes.push(format!("cuda: GPU {index} {}", Cause::NoMigInstances));
+            machine.facts.count_one("mig_without_instances");
             return Ok(());
         }
         let values = [values_of(gpu, SHARED_KEYS), values_of(gpu, DEVICE_KEYS)].concat();

@@ -57,6 +57,7 @@ impl Nvml {
                     let devices = self.devices_of(gpu, context);
                     if devices.is_empty() {
                         report.notes.push(format!("GPU {index} {}", Cause::NoMigInstances));
+                        report.facts.count_one("mig_without_instances");
                     }
                     found.extend(devices);
                 }

@@ -1,4 +1,4 @@
-//! The parts of MTML that the probe uses, as Moore Threads' Python binding declares them.
+//! The parts of Moore Threads' `mtml.h` that the probe uses.
 //!
 //! Each struct here stops after the last field that we read. The rest of the library's struct lands
 //! in the spare room that `vendor_api!` gives every output.
@@ -17,6 +17,11 @@ pub const CODES: Codes =
     Codes { harmless: &[NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND], lost: &[], needs_reset: &[] };
 
 pub const LINK_DOWN: u32 = 0;
+
+// Which ECC counter is meant.
+pub const UNCORRECTED_ERRORS: u32 = 1;
+pub const VOLATILE_COUNTER: u32 = 0;
+pub const IN_DRAM: u32 = 1;
 
 fn meaning(code: i32) -> Option<&'static str> {
     let words = match code {
@@ -42,6 +47,12 @@ pub struct PciInfo {
     pub device: u32,
     /// The vendor id and the device id, 16 bits each. Their order is not documented.
     pub ids: u32,
+    _subsystem_id: u32,
+    _bus_width: u32,
+    _max_speed: f32,
+    _speed: f32,
+    pub max_width: u32,
+    pub width: u32,
 }
 
 #[derive(Default)]
@@ -66,6 +77,9 @@ vendor_api! {
     fn memory = mtmlDeviceInitMemory(gpu: Handle) -> (memory: Handle);
     fn total_bytes = mtmlMemoryGetTotal(memory: Handle) -> (bytes: u64);
     fn used_bytes = mtmlMemoryGetUsed(memory: Handle) -> (bytes: u64);
+    fn ecc_errors = mtmlMemoryGetEccErrorCounter(memory: Handle, kind: u32, counter: u32, place: u32)
+        -> (count: u64);
+    fn retirement_pending = mtmlMemoryGetRetiredPagesPendingStatus(memory: Handle) -> (flag: u32);
     fn link_spec = mtmlDeviceGetMtLinkSpec(gpu: Handle) -> (spec: LinkSpec);
     fn link_state = mtmlDeviceGetMtLinkState(gpu: Handle, link: u32) -> (state: u32);
     fn link_peer = mtmlDeviceGetMtLinkRemoteDevice(gpu: Handle, link: u32) -> (peer: Handle);

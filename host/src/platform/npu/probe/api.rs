@@ -1,7 +1,7 @@
-//! The parts of Huawei's DCMI that the probe uses.
+//! The parts of Huawei's `dcmi_interface_api.h` and `dcmi_interface_api_v2.h` that the probe uses.
 //!
-//! Each struct here stops after the last field that we read. The rest of
-//! the library's struct lands in the spare room that `vendor_api!` gives every output.
+//! Each struct here stops after the last field that we read. The rest of the library's struct lands
+//! in the spare room that `vendor_api!` gives every output.
 
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::ffi::{Chars, TextBuffer, vendor_api};
@@ -10,7 +10,7 @@ use crate::platform::probe::readings::Codes;
 const NO_PERMISSION: i32 = -8002;
 const DEVICE_LOST: i32 = -8008;
 const NOT_SUPPORTED_IN_CONTAINER: i32 = -8013;
-const NOT_SUPPORTED: i32 = -8255;
+pub const NOT_SUPPORTED: i32 = -8255;
 
 pub const CODES: Codes = Codes {
     harmless: &[NO_PERMISSION, NOT_SUPPORTED_IN_CONTAINER, NOT_SUPPORTED],
@@ -21,9 +21,16 @@ pub const CODES: Codes = Codes {
 pub const MAX_CARDS: usize = 64;
 /// The type of a chip that computes. A card may also have a controller.
 pub const CHIP_TYPE_NPU: u32 = 0;
-/// Lower levels of health are alarms that leave the chip usable.
-pub const HEALTH_CRITICAL_ALARM: u32 = 3;
 pub const DIE_TYPE_VIRTUAL: u32 = 1;
+
+// Kinds of memory.
+pub const DDR: u32 = 0;
+pub const HBM: u32 = 2;
+
+/// The function that lists processes takes no length. Huawei's own callers give it room for 32.
+pub const MAX_PROCESSES: usize = 256;
+/// For each process, its id and the size of its memory.
+pub type Processes = [[u64; 2]; MAX_PROCESSES];
 
 // Kinds of link between two chips.
 pub const LINK_HCCS: i32 = 3;
@@ -86,6 +93,15 @@ pub struct PciInfo {
     pub function: u32,
 }
 
+#[derive(Default)]
+#[repr(C)]
+pub struct EccInfo {
+    pub is_enabled: i32,
+    _single_bit_errors: u32,
+    /// These are the errors that cannot be corrected.
+    pub double_bit_errors: u32,
+}
+
 vendor_api! {
     struct Dcmi, codes explained by meaning;
     fn init = dcmi_init();
@@ -103,4 +119,17 @@ vendor_api! {
     fn die_id = dcmi_get_device_die_v2(card: i32, chip: i32, die_type: u32) -> (id: [u32; 5]);
     fn link = dcmi_get_topo_info_by_device_id(card: i32, chip: i32, other_card: i32, other_chip: i32)
         -> (kind: i32);
+    fn ecc = dcmi_get_device_ecc_info(card: i32, chip: i32, memory: u32) -> (info: EccInfo);
+    fn processes = dcmi_get_device_resource_info(card: i32, chip: i32, list: &mut Processes) -> (count: u32);
+
+    fn init_v2 = dcmiv2_init();
+    fn chips_v2 = dcmiv2_get_device_list(ids: &mut [i32; MAX_CARDS], count: &mut i32, room: i32);
+    fn chip_type_v2 = dcmiv2_get_device_type(id: i32) -> (chip_type: u32);
+    fn health_v2 = dcmiv2_get_device_health(id: i32) -> (level: u32);
+    fn chip_info_v2 = dcmiv2_get_device_chip_info(id: i32) -> (info: ChipInfo);
+    fn hbm_v2 = dcmiv2_get_device_hbm_info(id: i32) -> (info: HbmInfo);
+    fn pci_v2 = dcmiv2_get_device_pcie_info(id: i32) -> (info: PciInfo);
+    fn die_id_v2 = dcmiv2_get_device_die_id(id: i32, die_type: u32) -> (die: [u32; 5]);
+    fn ecc_v2 = dcmiv2_get_device_ecc_info(id: i32, memory: u32) -> (info: EccInfo);
+    fn processes_v2 = dcmiv2_get_device_proc_mem_info(id: i32, list: &mut Processes) -> (count: u32);
 }

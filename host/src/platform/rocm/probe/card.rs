@@ -5,6 +5,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
+use super::usage::GpuUsage;
 use crate::machine::Device;
 use crate::platform::probe::{bus, report};
 
@@ -41,11 +42,11 @@ impl Names {
 }
 
 /// Adds the name, the PCI revision, the partition mode and the free memory.
-pub fn add_facts(device: &mut Device, root: &Path, names: &Names) {
+pub fn add_facts(device: &mut Device, root: &Path, names: &Names, usage: Option<GpuUsage>) {
     let Some(address) = &device.pci_address else {
         return;
     };
-    let folder = root.join("sys/bus/pci/devices").join(address);
+    let folder = bus::folder(root, address);
     if let Some(revision) = bus::read_hex(&folder.join("revision")) {
         device.pci_revision = Some(format!("{:02x}", revision & 0xff));
     }
@@ -58,14 +59,23 @@ pub fn add_facts(device: &mut Device, root: &Path, names: &Names) {
     }
     // The files count the whole card's memory, and of an APU's only the small reserved part.
     if device.partition.is_none() && device.integrated.is_none() {
-        device.free_memory_mib = free_memory_mib(&folder);
+        device.free_memory_mib = free_memory_mib(device, &folder, usage);
     }
 }
 
-fn free_memory_mib(folder: &Path) -> Option<u32> {
-    let total: u64 = read_line(&folder.join("mem_info_vram_total"))?.parse().ok()?;
-    let used: u64 = read_line(&folder.join("mem_info_vram_used"))?.parse().ok()?;
+fn free_memory_mib(device: &Device, folder: &Path, usage: Option<GpuUsage>) -> Option<u32> {
+    let total = read_number(&folder.join("mem_info_vram_total"))?;
+    // An MI300A shares its memory with its CPU, and only KFD counts it.
+    if total == 0 {
+        return Some(device.memory_mib?.saturating_sub(report::mib(usage?.bytes)?));
+    }
+    let used = read_number(&folder.join("mem_info_vram_used"))?;
     report::mib(total.saturating_sub(used))
+}
+
+/// Reads a sysfs file that holds a decimal number.
+pub fn read_number(path: &Path) -> Option<u64> {
+    read_line(path)?.parse().ok()
 }
 
 /// At most 200 characters of a sysfs file, trimmed. `None` if it is empty or cannot be read.

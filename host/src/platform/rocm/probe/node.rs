@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::card::read_number;
 use crate::machine::{Device, Platform};
+use crate::platform::probe::readings::lost_device;
 use crate::platform::probe::report;
 
 /// The `type` of a link that is XGMI, AMD's fast link between GPUs.
@@ -28,6 +30,10 @@ type Properties = HashMap<String, u64>;
 
 pub struct Node {
     pub number: u32,
+    /// How KFD's other files name a GPU. It is 0 for a CPU.
+    pub gpu_id: Option<u64>,
+    /// Why its properties could not be read. It then has none.
+    error: Option<String>,
     folder: PathBuf,
     properties: Properties,
     /// The numbers of the nodes that it reaches by XGMI, if its links can be read.
@@ -38,11 +44,50 @@ impl Node {
     pub fn read(topology: &Path, number: u32) -> io::Result<Self> {
         let folder = topology.join(number.to_string());
         let properties = read_properties(&folder)?;
+        if !properties.contains_key("simd_count") {
+            return Err(io::Error::other("it has no simd_count"));
+        }
+        let gpu_id = read_number(&folder.join("gpu_id"));
         let xgmi_peers = read_xgmi_peers(&folder);
-        Ok(Self { number, folder, properties, xgmi_peers })
+        Ok(Self { number, gpu_id, error: None, folder, properties, xgmi_peers })
     }
 
-    pub fn get(&self, key: &str) -> Option<u64> {
+    /// Holds the place of a node that [`read`](Self::read) failed on.
+    pub fn unreadable(topology: &Path, number: u32, error: &io::Error) -> Self {
+        let folder = topology.join(number.to_string());
+        Self {
+            number,
+            gpu_id: read_number(&folder.join("gpu_id")),
+            error: Some(format!("node {number} cannot be read: {error}")),
+            folder,
+            properties: Properties::new(),
+            xgmi_peers: None,
+        }
+    }
+
+    /// An unreadable node is taken for a GPU, unless its id says that it is a CPU.
+    pub fn is_gpu(&self) -> bool {
+        match self.get("simd_count") {
+            Some(count) => count > 0,
+            None => self.gpu_id != Some(0),
+        }
+    }
+
+    /// Whether it is the graphics of a Ryzen that ROCm was not made for. It supports those from
+    /// gfx1150 on.
+    pub fn is_for_graphics(&self) -> bool {
+        self.arch().is_some_and(|arch| is_apu(&arch) && !arch.starts_with("gfx115"))
+    }
+
+    /// Its file under `/dev`. `None` for a CPU, and for a node that cannot be read.
+    pub fn render_device(&self) -> Option<String> {
+        if self.get("simd_count")? == 0 {
+            return None;
+        }
+        Some(format!("dri/renderD{}", self.get("drm_render_minor").unwrap_or_default()))
+    }
+
+    fn get(&self, key: &str) -> Option<u64> {
         self.properties.get(key).copied()
     }
 
@@ -50,8 +95,11 @@ impl Node {
         u32::try_from(self.get(key)?).ok()
     }
 
-    /// `all_nodes` is every GPU node. It shows how many partitions share this one's card.
+    /// `all_nodes` shows how many partitions share this one's card.
     pub fn device(&self, all_nodes: &[Self]) -> Device {
+        if let Some(error) = &self.error {
+            return lost_device(Platform::Rocm, error);
+        }
         let mut device = Device::new(Platform::Rocm);
         device.arch = self.arch();
         device.pci_id = self.pci_id();

@@ -1,8 +1,11 @@
-//! The parts of Level Zero's `ze_api.h` that the probe uses.
+//! The parts of Level Zero's `ze_api.h` and `zes_api.h` that the probe uses.
+
+use std::ptr;
 
 use crate::machine::MAX_DEVICES;
 use crate::platform::probe::cause::Cause;
-use crate::platform::probe::ffi::{Chars, Handle, vendor_api};
+use crate::platform::probe::error::{CallError, ProbeError};
+use crate::platform::probe::ffi::{Chars, Handle, Padded, plausible_count, vendor_api};
 use crate::platform::probe::readings::Codes;
 
 // Values of `ze_result_t`.
@@ -27,7 +30,12 @@ pub const DEVICE_FLAG_INTEGRATED: u32 = 1;
 const DRIVER_PROPERTIES: u32 = 0x1;
 const DEVICE_PROPERTIES: u32 = 0x3;
 const MEMORY_PROPERTIES: u32 = 0x7;
+const EU_COUNT: u32 = 0x10005;
 const PCI_PROPERTIES: u32 = 0x10008;
+
+// Values of `zes_structure_type_t`.
+const SYSMAN_PCI_PROPERTIES: u32 = 0x2;
+const SYSMAN_STATE: u32 = 0x15;
 
 /// The most memory modules that we ask a device about.
 pub const MAX_MEMORY_MODULES: usize = 6;
@@ -47,13 +55,13 @@ fn meaning(code: i32) -> Option<&'static str> {
 #[repr(C)]
 struct Header<const STRUCTURE_TYPE: u32> {
     _structure_type: u32,
-    /// A pointer to an extension. We pass none.
-    _next: usize,
+    /// The address of an extension, or 0.
+    next: usize,
 }
 
 impl<const STRUCTURE_TYPE: u32> Default for Header<STRUCTURE_TYPE> {
     fn default() -> Self {
-        Self { _structure_type: STRUCTURE_TYPE, _next: 0 }
+        Self { _structure_type: STRUCTURE_TYPE, next: 0 }
     }
 }
 
@@ -71,7 +79,7 @@ pub struct DriverProperties {
 #[derive(Default)]
 #[repr(C)]
 pub struct DeviceProperties {
-    _header: Header<DEVICE_PROPERTIES>,
+    header: Header<DEVICE_PROPERTIES>,
     pub device_type: u32,
     pub vendor_id: u32,
     pub device_id: u32,
@@ -83,14 +91,23 @@ pub struct DeviceProperties {
     _max_command_queue_priority: u32,
     _threads_per_eu: u32,
     _eu_simd_width: u32,
-    pub eus_per_subslice: u32,
-    pub subslices_per_slice: u32,
-    pub slices: u32,
+    _eus_per_subslice: u32,
+    _subslices_per_slice: u32,
+    _slices: u32,
     _timer_resolution: u64,
     _timestamp_valid_bits: u32,
     _kernel_timestamp_valid_bits: u32,
     pub uuid: [u8; 16],
     pub name: Chars<256>,
+}
+
+/// `ze_eu_count_ext_t`. The figures in [`DeviceProperties`] multiply to a maximum, which also counts
+/// units that are fused off.
+#[derive(Default)]
+#[repr(C)]
+struct EuCount {
+    _header: Header<EU_COUNT>,
+    total: u32,
 }
 
 /// `ze_device_memory_properties_t`. The driver fills in an array of these, so its size must be exact.
@@ -119,6 +136,27 @@ pub struct PciProperties {
     _max_bandwidth: i64,
 }
 
+/// `zes_pci_properties_t`, as far as the address.
+#[derive(Default)]
+#[repr(C)]
+pub struct SysmanPciProperties {
+    _header: Header<SYSMAN_PCI_PROPERTIES>,
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
+/// `zes_device_state_t`.
+#[derive(Default)]
+#[repr(C)]
+pub struct SysmanState {
+    _header: Header<SYSMAN_STATE>,
+    /// A bit for each reason to reset the card: it is wedged, or a repair of its memory waits.
+    pub reset_reasons: u32,
+    _repair_status: u32,
+}
+
 pub type Handles = [Handle; MAX_DEVICES];
 
 // Each `count` goes in as the room in the list, and comes back as the number that were listed.
@@ -129,8 +167,40 @@ vendor_api! {
     fn driver_properties = zeDriverGetProperties(driver: Handle) -> (properties: DriverProperties);
     fn cards = zeDeviceGet(driver: Handle, count: &mut u32, cards: Option<&mut Handles>);
     fn tiles = zeDeviceGetSubDevices(card: Handle, count: &mut u32, tiles: Option<&mut Handles>);
-    fn properties = zeDeviceGetProperties(device: Handle) -> (properties: DeviceProperties);
+    fn fill_properties = zeDeviceGetProperties(device: Handle, properties: &mut Padded<DeviceProperties>);
+    fn status = zeDeviceGetStatus(device: Handle);
     fn memory_modules = zeDeviceGetMemoryProperties(device: Handle, count: &mut u32)
         -> (modules: [MemoryProperties; MAX_MEMORY_MODULES]);
     fn pci = zeDevicePciGetPropertiesExt(device: Handle) -> (properties: PciProperties);
+
+    fn init_sysman = zesInit(flags: u32);
+    fn sysman_drivers = zesDriverGet(count: &mut u32, drivers: Option<&mut Handles>);
+    fn sysman_cards = zesDeviceGet(driver: Handle, count: &mut u32, cards: Option<&mut Handles>);
+    fn sysman_pci = zesDevicePciGetProperties(card: Handle) -> (properties: SysmanPciProperties);
+    fn sysman_state = zesDeviceGetState(card: Handle) -> (state: SysmanState);
+}
+
+impl LevelZero {
+    /// A device's properties, and its number of EUs. That is 0 if the driver is too old to tell.
+    pub fn properties(&self, device: Handle) -> Result<(DeviceProperties, u32), CallError> {
+        let mut eu_count = EuCount::default();
+        let mut properties = Padded::<DeviceProperties>::default();
+        properties.value.header.next = ptr::from_mut(&mut eu_count).expose_provenance();
+        self.fill_properties(device, &mut properties)?;
+        Ok((properties.value, eu_count.total))
+    }
+}
+
+/// Calls a listing function twice, as Level Zero wants: for the count, and then for the handles.
+pub fn list_handles(
+    call: impl Fn(&mut u32, Option<&mut Handles>) -> Result<(), CallError>,
+) -> Result<Vec<Handle>, ProbeError> {
+    let mut count = 0;
+    call(&mut count, None)?;
+    if plausible_count(count)? == 0 {
+        return Ok(Vec::new());
+    }
+    let mut handles = [Handle::default(); MAX_DEVICES];
+    call(&mut count, Some(&mut handles))?;
+    Ok(handles.into_iter().take(count as usize).collect())
 }

@@ -87,7 +87,9 @@ fn a_lost_gpus_uuid_does_not_end_the_mask() {
 #[test]
 #[ignore = "needs vendors' files, which scripts/test fetches"]
 fn a_number_past_a_lost_gpu_settles_nothing() {
-    let with_mask = |mask| Scratch::new().driver(NVML, "lost").env("CUDA_VISIBLE_DEVICES", mask);
+    let with_mask = |mask| {
+        Scratch::new().driver(CUDA, "").driver(NVML, "lost").env("CUDA_VISIBLE_DEVICES", mask)
+    };
     eval(NVML, &with_mask("2"), "H100").exits(0);
     eval(NVML, &with_mask("GPU-00000004"), "H100").exits(0);
     assert_eq!(eval(NVML, &with_mask("4,2"), "H100").exits(0).json()["devices"], json!([2]));

@@ -141,8 +141,11 @@ fn libcuda_stands_in_for_a_missing_nvml() {
     assert_eq!(diagnosis["found"], json!(["libcuda.so.1"]));
     scratch.run("eval --platform cuda 'L4 and units == 58 and total == 1'").exits(0);
     scratch.run("eval --platform cuda 'driver_cuda == 12.8 and not exclusive'").exits(0);
-    let scratch = scratch.driver(CUDA, "first-gone");
-    scratch.run("eval --platform cuda L4").exits(0);
+    let scratch = Scratch::new().driver(CUDA, "first-gone");
+    assert_eq!(
+        scratch.run("eval --json --platform cuda L4").exits(0).json()["devices"],
+        json!([1])
+    );
     scratch.env("CUDA_VISIBLE_DEVICES", "0").run("eval --platform cuda cuda").exits(99);
     for behaviour in ["no-start", "lacking", "absurd", "crash", "prohibited"] {
         Scratch::new().driver(CUDA, behaviour).run("eval --platform cuda cuda").exits(99);

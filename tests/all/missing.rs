@@ -32,6 +32,22 @@ fn an_accelerator_with_no_driver_bound_is_broken() {
 }
 
 #[test]
+fn a_display_does_not_excuse_a_dead_amd_driver() {
+    let workstation = Scratch::new()
+        .on_bus_at("03", "1002", "744c", "030000")
+        .file("sys/bus/pci/devices/0000:03:00.0/boot_vga", "1\n")
+        .file("opt/rocm/bin/rocminfo", "");
+    assert_broken(&workstation, "rocm", "driver is not bound", "kernel module");
+
+    let with_old_display = |scratch: Scratch| {
+        let scratch = scratch.on_bus_at("03", "1002", "6779", "030000").bound("03", "radeon");
+        scratch.file("opt/rocm/bin/rocminfo", "")
+    };
+    assert_broken(&with_old_display(instinct()), "rocm", "driver is not bound", "kernel module");
+    assert_hidden(&with_old_display(Scratch::new()), "rocm");
+}
+
+#[test]
 fn one_that_is_not_meant_for_this_process_is_hidden() {
     assert_hidden(&instinct().bound("10", "amdgpu"), "rocm");
     assert_hidden(&instinct().bound("10", "vfio-pci"), "rocm");
@@ -83,7 +99,23 @@ fn a_job_that_was_given_no_gpu_on_a_gpu_node_skips() {
     let scratch = with_h100_at(Scratch::new().driver(NVML, "none-given"), "1a");
     let scratch = scratch.bound("1a", "nvidia").file("dev/nvidiactl", "");
     assert_hidden(&scratch, "cuda");
+    // The host's own trouble is not this job's.
+    let scratch = with_h100_at(scratch, "05");
+    assert_hidden(&scratch, "cuda");
     assert_broken(&scratch.file("dev/nvidia0", ""), "cuda", "lists no GPU", "dmesg");
+}
+
+#[test]
+#[ignore = "needs vendors' files, which scripts/test fetches"]
+fn a_job_without_an_intel_cards_render_node_skips() {
+    let scratch = Scratch::new()
+        .driver(LEVEL_ZERO, "not-loaded")
+        .on_bus_at("18", "8086", "0bd5", "038000")
+        .bound("18", "i915")
+        .file("sys/bus/pci/devices/0000:18:00.0/drm/renderD129/dev", "")
+        .file("dev/dri/renderD128", "");
+    assert_hidden(&scratch, "xpu");
+    assert_broken(&scratch.file("dev/dri/renderD129", ""), "xpu", "found no driver", "install");
 }
 
 #[test]
@@ -116,6 +148,11 @@ fn a_gpu_that_was_given_and_is_not_listed_counts_as_broken() {
     all_given.run("eval --platform cuda 'count >= 9'").exits(99).says("does not list it");
     all_given.run("eval --platform cuda 'count >= 10'").exits(77);
     all_given.run("doctor --platform cuda").exits(99).says("0000:22:00.0").says("dmesg");
+
+    // Nine of the host's ten were given, so one of two functions is the missing one.
+    let some_given = with_h100_at(all_given, "23").bound("23", "nvidia");
+    some_given.run("eval --platform cuda 'count >= 9'").exits(99).says("does not list it");
+    some_given.run("eval --platform cuda 'count >= 10'").exits(77);
 
     nine_bound_gpus("", 8).run("eval --platform cuda 'count >= 9'").exits(77);
     // A lost GPU has no address, and must not be counted again as one on the bus.

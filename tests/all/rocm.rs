@@ -61,6 +61,16 @@ fn partitions_and_apus_are_told_apart() {
 }
 
 #[test]
+fn a_card_with_no_driver_has_as_many_partitions_as_the_others() {
+    let xcd = MI300X.replace("1216", "152").replace("num_xcc 8", "num_xcc 1");
+    let scratch = (0..8).fold(Scratch::new(), |all, at| with_gpu(all, at + 1, 0x6300 + at, &xcd));
+    let scratch = scratch.on_bus("1002", "74a1", "120000");
+    scratch.run("eval --platform rocm 'count >= 16'").exits(99);
+    scratch.run("eval --platform rocm 'count >= 17'").exits(77);
+    scratch.run("eval --platform rocm 'count >= 8 and not partitioned'").exits(77);
+}
+
+#[test]
 fn a_container_has_only_the_nodes_that_it_was_given() {
     let scratch = two_gpus().file("dev/null", "");
     scratch.run("eval --platform rocm rocm").exits(77);

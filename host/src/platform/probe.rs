@@ -10,6 +10,7 @@ pub(super) mod host;
 pub(super) mod library;
 pub(super) mod links;
 mod missing;
+mod nodes;
 pub(super) mod readings;
 pub(super) mod report;
 

@@ -58,6 +58,13 @@ impl Function {
         Some(link.file_name()?.to_str()?.to_owned())
     }
 
+    /// The name of its node under `/dev/dri`, such as `renderD128`.
+    pub fn render_node(&self) -> Option<String> {
+        let entries = fs::read_dir(self.folder.join("drm")).ok()?.flatten();
+        let mut names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names.find(|name| name.starts_with("renderD"))
+    }
+
     /// Whether it is a share of another function, made for a virtual machine.
     pub fn is_virtual(&self) -> bool {
         self.folder.join("physfn").is_symlink()

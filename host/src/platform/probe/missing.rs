@@ -3,7 +3,7 @@
 //! A driver that lists nothing may be dead, or this process may have been given nothing. The PCI bus
 //! and the device nodes tell which. docs/probes.md has the table.
 
-use std::fs;
+use std::iter::repeat_n;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -11,11 +11,11 @@ use itertools::Itertools;
 use super::Driver;
 use super::bus::{Bus, Function};
 use super::cause::Cause;
+use super::nodes::Nodes;
 use super::readings::lost_device;
 use super::report::Report;
 use crate::machine::{Device, Platform};
 use crate::platform::vendor;
-use crate::sys;
 
 /// Kernel drivers that keep a function for a virtual machine.
 const PASS_THROUGH_DRIVERS: &[&str] = &["vfio-pci", "pci-stub"];
@@ -59,7 +59,7 @@ impl Witness<'_> {
 
     fn explain_empty_list(&self, on_bus: &[&Function], report: &mut Report) {
         if self.library == LibraryState::Missing
-            && let Some(node) = self.given_nodes().first()
+            && let Some(node) = self.nodes().given().first()
         {
             report.faults.push(format!("/dev/{node} is here, but {}", Cause::NoLibraryForNode));
             return;
@@ -68,13 +68,19 @@ impl Witness<'_> {
             return;
         }
         let bus_says = format!("the PCI bus has {} of its accelerators", on_bus.len());
-        let is_any_ours = on_bus.iter().any(|function| !self.belongs_elsewhere(function));
-        let are_all_driverless = on_bus.iter().all(|function| !self.has_vendors_driver(function));
+        let bound =
+            on_bus.iter().filter(|function| self.has_vendors_driver(function)).collect_vec();
+        // Where some work, the question is whether this job was given one of those.
+        let is_any_ours = if bound.is_empty() {
+            !on_bus.iter().all(|function| is_for_a_virtual_machine(function))
+        } else {
+            bound.iter().any(|function| self.nodes().may_reach(function))
+        };
         if let Some(library_says) = &report.idle
             && is_any_ours
         {
             report.faults.push(format!("{library_says}, but {bus_says}"));
-        } else if are_all_driverless && on_bus.iter().any(|function| self.lacks_driver(function)) {
+        } else if bound.is_empty() && on_bus.iter().any(|function| self.lacks_driver(function)) {
             report.faults.push(format!("{bus_says}, but {}", Cause::NoDriverBound));
         } else if report.notes.is_empty() {
             report.notes.push(format!("{bus_says}, but {}", Cause::DriverNotOffered));
@@ -84,42 +90,59 @@ impl Witness<'_> {
     /// A function that is not listed has no number, so its devices go after the others.
     fn explain_short_list(&self, unlisted: &[&Function], report: &mut Report) {
         let devices_on_each = most_at_one_address(&report.devices);
-        let is_any_bound = unlisted.iter().any(|function| self.has_vendors_driver(function));
-        let should_list_all = is_any_bound && self.should_list_all(report, devices_on_each);
+        let bound = unlisted.iter().filter(|function| self.has_vendors_driver(function));
+        let bound_devices = bound.count() * devices_on_each;
+        let spare_nodes = self.spare_nodes(report, devices_on_each);
+        let is_given_all = spare_nodes >= bound_devices;
         for function in unlisted {
             let cause = if self.lacks_driver(function) {
                 Cause::NoDriverBound
-            } else if should_list_all && self.has_vendors_driver(function) {
+            } else if is_given_all && self.has_vendors_driver(function) {
                 Cause::NotListed
             } else {
                 continue;
             };
-            let address = function.address();
-            let place = address.as_deref().unwrap_or_default();
+            let place = function.address().unwrap_or_default();
             let error = format!("the PCI bus has an accelerator at {place}, but {cause}");
-            // This process was given only some devices, and nobody could have chosen this one.
-            if is_any_bound && !should_list_all {
+            if is_given_all {
+                let device = self.stand_in(function, error, &report.devices);
+                report.devices.extend(repeat_n(device, devices_on_each));
+            } else {
+                // Nobody could have chosen this one for the job.
                 report.notes.push(error);
-                continue;
             }
-            let mut device = lost_device(self.platform, error);
-            device.pci_id = function.pci_id();
-            device.pci_address = address;
-            report.devices.extend(std::iter::repeat_n(device, devices_on_each));
+        }
+        // A node does not say which of the functions it is for.
+        if !is_given_all {
+            let error = format!("/dev has a node for it, but {}", Cause::NotListed);
+            report.devices.extend(repeat_n(lost_device(self.platform, error), spare_nodes));
         }
     }
 
-    /// Whether this process has a node for every device that the vendor's driver took, and nothing in
-    /// the report could account for one that it lacks.
-    fn should_list_all(&self, report: &Report, devices_on_each: usize) -> bool {
+    /// A broken device for a function. It is taken to be divided as the listed ones of its model are.
+    fn stand_in(&self, function: &Function, error: String, listed: &[Device]) -> Device {
+        let pci_id = function.pci_id();
+        let alike = listed.iter().find(|other| other.pci_id == pci_id && other.instance.is_none());
+        Device {
+            partition: alike.and_then(|other| other.partition.clone()),
+            pci_address: function.address(),
+            pci_id,
+            ..lost_device(self.platform, error)
+        }
+    }
+
+    /// How many more device nodes this process has than the driver lists devices. It is 0 if
+    /// something in the report could account for them.
+    fn spare_nodes(&self, report: &Report, devices_on_each: usize) -> usize {
         let is_any_unplaced = report.devices.iter().any(|device| device.pci_address.is_none());
         if report.is_masked || !report.notes.is_empty() || is_any_unplaced {
-            return false;
+            return 0;
         }
-        let mut bound = self.bus.accelerators(self.driver());
-        bound.retain(|function| self.has_vendors_driver(function));
-        let given = self.given_nodes().len();
-        given >= bound.len() * devices_on_each && given > cards_listed(report) * devices_on_each
+        self.nodes().given().len().saturating_sub(cards_listed(report) * devices_on_each)
+    }
+
+    fn nodes(&self) -> Nodes<'_> {
+        Nodes { root: self.root, driver: self.driver() }
     }
 
     fn driver(&self) -> &'static Driver {
@@ -148,39 +171,12 @@ impl Witness<'_> {
             None => true,
         }
     }
+}
 
-    /// Whether it is for someone else: a virtual machine, or a job that was given its device node.
-    fn belongs_elsewhere(&self, function: &Function) -> bool {
-        match function.bound_driver() {
-            Some(name) if PASS_THROUGH_DRIVERS.contains(&name.as_str()) => true,
-            Some(_) => self.has_vendors_driver(function) && !self.is_given_a_device(),
-            None => function.is_virtual(),
-        }
-    }
-
-    fn is_given_a_device(&self) -> bool {
-        match self.driver().node_prefix {
-            Some(_) => !self.given_nodes().is_empty(),
-            None => self.root.join(self.driver().device_node).exists(),
-        }
-    }
-
-    /// The nodes of single devices, such as `nvidia0`, that no cgroup keeps from this process.
-    fn given_nodes(&self) -> Vec<String> {
-        let Some(prefix) = self.driver().node_prefix else {
-            return Vec::new();
-        };
-        let dev = self.root.join("dev");
-        let entries = fs::read_dir(&dev).into_iter().flatten().flatten();
-        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        let is_given = |name: &String| {
-            let is_numbered =
-                name.strip_prefix(prefix).is_some_and(|rest| rest.parse::<u32>().is_ok());
-            is_numbered
-                && !sys::can_open(&dev.join(name))
-                    .is_err_and(|error| sys::is_denied_by_cgroup(&error))
-        };
-        names.filter(is_given).sorted().collect()
+fn is_for_a_virtual_machine(function: &Function) -> bool {
+    match function.bound_driver() {
+        Some(name) => PASS_THROUGH_DRIVERS.contains(&name.as_str()),
+        None => function.is_virtual(),
     }
 }
 

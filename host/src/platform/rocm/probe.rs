@@ -39,7 +39,7 @@ pub const DRIVER: Driver = Driver {
     sysfs: &[TOPOLOGY],
     device_node: "dev/kfd",
     node_prefix: None,
-    rivals: &[],
+    rivals: &["radeon"],
     is_accelerator,
     read,
     remedy,
@@ -74,8 +74,8 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
     };
     let gpu_count = all_nodes.iter().filter(|node| node.is_gpu()).count();
     if gpu_count == 0 {
-        if context.root.join(WSL_NODE).exists() && has_rocm(context.root) {
-            return Ok(Report::failed(format!("ROCm is installed, but {}", Cause::WslHasNoKfd)));
+        if let Some(cause) = why_installed_rocm_has_no_gpu(context.root) {
+            return Ok(Report::failed(format!("ROCm is installed, but {cause}")));
         }
         if report.notes.is_empty() && should_list_a_gpu(context.root) {
             report.idle = Some("the driver lists no GPU".into());
@@ -129,6 +129,21 @@ fn devices(offered: &[&Node], all_nodes: &[Node], context: &Context<'_>) -> Vec<
 
 fn has_rocm(root: &Path) -> bool {
     root.join(ROCM_FOLDER).exists()
+}
+
+/// `None` if ROCm is not installed, or nothing is known to be wrong. Whoever installs it means to
+/// compute, even on the card that shows the boot screen.
+fn why_installed_rocm_has_no_gpu(root: &Path) -> Option<Cause> {
+    if !has_rocm(root) {
+        return None;
+    }
+    if root.join(WSL_NODE).exists() {
+        return Some(Cause::WslHasNoKfd);
+    }
+    let bus = Bus::read(root);
+    let cards = bus.accelerators(&DRIVER);
+    let is_driverless = |card: &&Function| card.bound_driver().is_none() && !card.is_virtual();
+    (!cards.is_empty() && cards.iter().all(is_driverless)).then_some(Cause::NoDriverBound)
 }
 
 /// Whether the driver is there and the bus has a compute card for it. An old display card has the

@@ -1,0 +1,48 @@
+//! Which of a platform's nodes under `/dev` this process was given.
+//!
+//! A container lacks the others. A Slurm job sees them all, and a cgroup denies it the others.
+
+use std::fs;
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::Driver;
+use super::bus::Function;
+use crate::sys;
+
+pub struct Nodes<'a> {
+    /// The folder that holds `dev`.
+    pub root: &'a Path,
+    pub driver: &'a Driver,
+}
+
+impl Nodes<'_> {
+    /// The names of those that stand for single devices, such as `nvidia0`.
+    pub fn given(&self) -> Vec<String> {
+        let Some(prefix) = self.driver.node_prefix else {
+            return Vec::new();
+        };
+        let entries = fs::read_dir(self.root.join("dev")).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let is_numbered = |name: &String| {
+            name.strip_prefix(prefix).is_some_and(|rest| rest.parse::<u32>().is_ok())
+        };
+        names.filter(is_numbered).filter(|name| self.is_given(name)).sorted().collect()
+    }
+
+    /// Whether this process has a node that is, or could be, this function's.
+    pub fn may_reach(&self, function: &Function) -> bool {
+        if self.driver.node_prefix.is_some() {
+            return !self.given().is_empty();
+        }
+        self.root.join(self.driver.device_node).exists()
+            && function.render_node().is_none_or(|name| self.is_given(&format!("dri/{name}")))
+    }
+
+    /// A node that this user has no permission for was given all the same.
+    fn is_given(&self, name: &str) -> bool {
+        let node = self.root.join("dev").join(name);
+        node.exists() && !sys::can_open(&node).is_err_and(|error| sys::is_denied_by_cgroup(&error))
+    }
+}

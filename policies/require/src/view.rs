@@ -69,14 +69,14 @@ impl View {
             let mut left_out = LeftOut::default();
             for device in machine.devices() {
                 if let Some(cause) = device.hidden_by() {
-                    left_out.add(format!("hidden by {cause}"));
+                    left_out.add(1, &format!("hidden by {cause}"));
                 }
             }
             let tiles_left_out = count_with_all_tiles - visible_count;
-            left_out.add_many(tiles_left_out, "that COMPOSITE makes part of another's card");
-            left_out.add_many(visible_count - listed.len(), "that CUDA does not list under MIG");
+            left_out.add(tiles_left_out, "that COMPOSITE makes part of another's card");
+            left_out.add(visible_count - listed.len(), "that CUDA does not list under MIG");
             let without_instances = machine.mig_without_instances().unwrap_or(0);
-            left_out.add_many(without_instances, "in MIG mode with no instances");
+            left_out.add(without_instances, "in MIG mode with no instances");
             views.push(Self::new(machine, hardware, test, &listed, left_out));
         }
         views
@@ -95,10 +95,10 @@ impl View {
         for &device in listed {
             let refusal = test.withheld().iter().find(|refusal| refusal.device == device.index());
             if let Some(refusal) = refusal {
-                left_out.add(format!("withheld by {}", refusal.reason));
+                left_out.add(1, &format!("withheld by {}", refusal.reason));
                 grouping.add_withheld(device);
             } else if has_discrete && is_integrated(hardware, device) {
-                left_out.add("left out as integrated".into());
+                left_out.add(1, "left out as integrated");
             } else {
                 grouping.add(device);
             }
@@ -110,8 +110,7 @@ impl View {
             keep_leading(&mut groups, listed);
             for index in &order {
                 if !groups.iter().any(|group| group.members.contains(index)) {
-                    left_out
-                        .add("behind a different device, which the test would use first".into());
+                    left_out.add(1, "behind a different device, which the test would use first");
                 }
             }
         }

@@ -53,16 +53,11 @@ pub struct LeftOut {
 }
 
 impl LeftOut {
-    pub fn add(&mut self, cause: String) {
-        match self.counts.iter_mut().find(|(known, _)| *known == cause) {
-            Some((_, count)) => *count += 1,
-            None => self.counts.push((cause, 1)),
-        }
-    }
-
-    pub fn add_many(&mut self, count: usize, cause: &str) {
-        if count > 0 {
-            self.counts.push((cause.into(), count));
+    pub fn add(&mut self, count: usize, cause: &str) {
+        match self.counts.iter_mut().find(|(known, _)| known == cause) {
+            Some((_, so_far)) => *so_far += count,
+            None if count > 0 => self.counts.push((cause.into(), count)),
+            None => {}
         }
     }
 

@@ -28,6 +28,11 @@ fn two_gpus() -> Scratch {
     with_gpu(with_gpu(Scratch::new(), 2, 0x6300, MI300X), 10, 0x0300, MI300X)
 }
 
+fn one_gpu_in_cpx() -> Scratch {
+    let xcd = MI300X.replace("1216", "152").replace("num_xcc 8", "num_xcc 1");
+    (0..8).fold(Scratch::new(), |all, at| with_gpu(all, at + 1, 0x6300 + at, &xcd))
+}
+
 fn snapshot(scratch: &Scratch) -> Value {
     scratch.run("snapshot --platform rocm").exits(0).json()
 }
@@ -51,10 +56,8 @@ fn nodes_become_devices_in_the_runtimes_order() {
 
 #[test]
 fn partitions_and_apus_are_told_apart() {
-    let xcd = MI300X.replace("1216", "152").replace("num_xcc 8", "num_xcc 1");
-    let scratch = (0..8).fold(Scratch::new(), |all, at| with_gpu(all, at + 1, 0x6300 + at, &xcd));
     let apu = "simd_count 24\nsimd_per_cu 2\ngfx_target_version 110003\n";
-    let scratch = with_gpu(scratch, 9, 0xc100, apu);
+    let scratch = with_gpu(one_gpu_in_cpx(), 9, 0xc100, apu);
     let devices = &snapshot(&scratch)["devices"];
     assert_eq!((&devices[7]["partition"], &devices[7]["units"]), (&json!("CPX"), &json!(38)));
     assert_eq!((&devices[8]["arch"], &devices[8]["integrated"]), (&json!("gfx1103"), &json!(true)));
@@ -62,9 +65,7 @@ fn partitions_and_apus_are_told_apart() {
 
 #[test]
 fn a_card_with_no_driver_has_as_many_partitions_as_the_others() {
-    let xcd = MI300X.replace("1216", "152").replace("num_xcc 8", "num_xcc 1");
-    let scratch = (0..8).fold(Scratch::new(), |all, at| with_gpu(all, at + 1, 0x6300 + at, &xcd));
-    let scratch = scratch.on_bus("1002", "74a1", "120000");
+    let scratch = one_gpu_in_cpx().on_bus("1002", "74a1", "120000");
     scratch.run("eval --platform rocm 'count >= 16'").exits(99);
     scratch.run("eval --platform rocm 'count >= 17'").exits(77);
     scratch.run("eval --platform rocm 'count >= 8 and not partitioned'").exits(77);

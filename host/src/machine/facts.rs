@@ -120,6 +120,13 @@ impl Facts {
         }
     }
 
+    /// Records a device's `error`. The first is kept, since later ones usually follow from it.
+    pub(crate) fn fail(&mut self, error: impl fmt::Display) {
+        if self.error().is_none() {
+            self.set("error", error.to_string());
+        }
+    }
+
     /// Records a fact if it is known.
     pub(crate) fn set_known(&mut self, key: &str, fact: Option<impl Into<Fact>>) {
         if let Some(fact) = fact {

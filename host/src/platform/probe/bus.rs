@@ -14,7 +14,7 @@ pub const ACCELERATOR: u32 = 0x12;
 /// The subclass of a display controller that can drive a screen.
 const VGA: u32 = 0x00;
 
-/// A PCI function whose class is [`DISPLAY_CONTROLLER`] or [`ACCELERATOR`].
+/// A PCI function.
 pub struct Function {
     pub vendor: u32,
     pub class: u32,
@@ -25,11 +25,11 @@ pub struct Function {
 
 impl Function {
     /// `None` for a function of another class, or one that cannot be read.
-    fn read(folder: PathBuf) -> Option<Self> {
+    fn read(folder: PathBuf, classes: &[u32]) -> Option<Self> {
         // The file holds three bytes: the class, the subclass and the programming interface.
         let class_code = read_hex(&folder.join("class"))?;
         let class = class_code >> 16;
-        if class != DISPLAY_CONTROLLER && class != ACCELERATOR {
+        if !classes.contains(&class) {
             return None;
         }
         let vendor = read_hex(&folder.join("vendor"))?;
@@ -76,6 +76,7 @@ impl Function {
     }
 }
 
+/// The functions whose class is [`DISPLAY_CONTROLLER`] or [`ACCELERATOR`].
 pub struct Bus {
     functions: Vec<Function>,
 }
@@ -83,14 +84,7 @@ pub struct Bus {
 impl Bus {
     /// Reads sysfs under `root`. A bus that cannot be read has no functions.
     pub fn read(root: &Path) -> Self {
-        let mut functions = Vec::new();
-        if let Ok(entries) = fs::read_dir(root.join(FUNCTIONS)) {
-            for entry in entries.flatten() {
-                if let Some(function) = Function::read(entry.path()) {
-                    functions.push(function);
-                }
-            }
-        }
+        let mut functions = read_functions(root, &[DISPLAY_CONTROLLER, ACCELERATOR]);
         functions.sort_by(|a, b| a.folder.cmp(&b.folder));
         Self { functions }
     }
@@ -114,11 +108,15 @@ pub fn folder(root: &Path, address: &str) -> PathBuf {
 
 /// Whether the bus has a function of this vendor, class and subclass, which need be no accelerator.
 pub fn has_function(root: &Path, vendor: u32, class: u32, subclass: u32) -> bool {
-    fs::read_dir(root.join(FUNCTIONS)).into_iter().flatten().flatten().any(|entry| {
-        let read = |file: &str| read_hex(&entry.path().join(file));
-        read("vendor") == Some(vendor)
-            && read("class").is_some_and(|code| code >> 8 == (class << 8 | subclass))
-    })
+    let of_class = read_functions(root, &[class]);
+    of_class.iter().any(|function| function.vendor == vendor && function.subclass == subclass)
+}
+
+fn read_functions(root: &Path, classes: &[u32]) -> Vec<Function> {
+    let Ok(entries) = fs::read_dir(root.join(FUNCTIONS)) else {
+        return Vec::new();
+    };
+    entries.flatten().filter_map(|entry| Function::read(entry.path(), classes)).collect()
 }
 
 /// Reads a sysfs file that holds a number such as `0x10de`.

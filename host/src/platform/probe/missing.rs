@@ -52,7 +52,7 @@ impl Witness<'_> {
         unlisted.retain(|function| !is_listed(function));
         if report.devices.is_empty() {
             self.explain_empty_list(&unlisted, report);
-        } else {
+        } else if !unlisted.is_empty() {
             self.explain_short_list(&unlisted, report);
         }
     }
@@ -68,13 +68,12 @@ impl Witness<'_> {
             return;
         }
         let bus_says = format!("the PCI bus has {} of its accelerators", on_bus.len());
-        let bound =
-            on_bus.iter().filter(|function| self.has_vendors_driver(function)).collect_vec();
-        // Where some work, the question is whether this job was given one of those.
+        let bound = self.with_vendors_driver(on_bus);
+        // Where some have their driver, all that matters is whether this job was given one of those.
         let is_any_ours = if bound.is_empty() {
             !on_bus.iter().all(|function| is_for_a_virtual_machine(function))
         } else {
-            bound.iter().any(|function| self.nodes().may_reach(function))
+            self.nodes().may_reach_any(&bound)
         };
         if let Some(library_says) = &report.idle
             && is_any_ours
@@ -90,33 +89,30 @@ impl Witness<'_> {
     /// A function that is not listed has no number, so its devices go after the others.
     fn explain_short_list(&self, unlisted: &[&Function], report: &mut Report) {
         let devices_on_each = most_at_one_address(&report.devices);
-        let bound = unlisted.iter().filter(|function| self.has_vendors_driver(function));
-        let bound_devices = bound.count() * devices_on_each;
         let spare_nodes = self.spare_nodes(report, devices_on_each);
-        let is_given_all = spare_nodes >= bound_devices;
-        for function in unlisted {
-            let cause = if self.lacks_driver(function) {
-                Cause::NoDriverBound
-            } else if is_given_all && self.has_vendors_driver(function) {
-                Cause::NotListed
-            } else {
-                continue;
-            };
-            let place = function.address().unwrap_or_default();
-            let error = format!("the PCI bus has an accelerator at {place}, but {cause}");
-            if is_given_all {
-                let device = self.stand_in(function, error, &report.devices);
+        let is_given_all =
+            spare_nodes >= self.with_vendors_driver(unlisted).len() * devices_on_each;
+        if is_given_all {
+            for function in unlisted {
+                let cause = if self.lacks_driver(function) {
+                    Cause::NoDriverBound
+                } else if self.has_vendors_driver(function) {
+                    Cause::NotListed
+                } else {
+                    continue;
+                };
+                let device = self.stand_in(function, on_bus_but(function, cause), &report.devices);
                 report.devices.extend(repeat_n(device, devices_on_each));
-            } else {
-                // Nobody could have chosen this one for the job.
-                report.notes.push(error);
             }
+            return;
         }
-        // A node does not say which of the functions it is for.
-        if !is_given_all {
-            let error = format!("/dev has a node for it, but {}", Cause::NotListed);
-            report.devices.extend(repeat_n(lost_device(self.platform, error), spare_nodes));
+        // This job was given some of the devices that work, so one with no driver is not among its own.
+        for function in unlisted.iter().filter(|function| self.lacks_driver(function)) {
+            report.notes.push(on_bus_but(function, Cause::NoDriverBound));
         }
+        // A node does not say which function it is for, so these devices have no address.
+        let error = format!("/dev has a node for it, but {}", Cause::NotListed);
+        report.devices.extend(repeat_n(lost_device(self.platform, error), spare_nodes));
     }
 
     /// A broken device for a function. It is taken to be divided as the listed ones of its model are.
@@ -149,6 +145,10 @@ impl Witness<'_> {
         &vendor(self.platform).driver
     }
 
+    fn with_vendors_driver<'f>(&self, functions: &[&'f Function]) -> Vec<&'f Function> {
+        functions.iter().copied().filter(|function| self.has_vendors_driver(function)).collect()
+    }
+
     /// Whether it is bound to a driver through which this machine could compute on it.
     fn has_vendors_driver(&self, function: &Function) -> bool {
         function.bound_driver().is_some_and(|name| {
@@ -171,6 +171,11 @@ impl Witness<'_> {
             None => true,
         }
     }
+}
+
+fn on_bus_but(function: &Function, cause: Cause) -> String {
+    let address = function.address().unwrap_or_default();
+    format!("the PCI bus has an accelerator at {address}, but {cause}")
 }
 
 fn is_for_a_virtual_machine(function: &Function) -> bool {

@@ -31,13 +31,15 @@ impl Nodes<'_> {
         names.filter(is_numbered).filter(|name| self.is_given(name)).sorted().collect()
     }
 
-    /// Whether this process has a node that is, or could be, this function's.
-    pub fn may_reach(&self, function: &Function) -> bool {
+    /// Whether this process has a node that is, or could be, for one of these functions.
+    pub fn may_reach_any(&self, functions: &[&Function]) -> bool {
         if self.driver.node_prefix.is_some() {
             return !self.given().is_empty();
         }
-        self.root.join(self.driver.device_node).exists()
-            && function.render_node().is_none_or(|name| self.is_given(&format!("dri/{name}")))
+        let may_reach = |function: &&Function| {
+            function.render_node().is_none_or(|name| self.is_given(&format!("dri/{name}")))
+        };
+        self.root.join(self.driver.device_node).exists() && functions.iter().any(may_reach)
     }
 
     /// A node that this user has no permission for was given all the same.

@@ -54,11 +54,9 @@ impl Readings {
         None
     }
 
-    /// Records an error. The first is kept, since later ones usually follow from it.
+    /// Records an error, unless there is an earlier one.
     pub fn fail(&mut self, error: impl Display) {
-        if self.facts.error().is_none() {
-            self.facts.set("error", error.to_string());
-        }
+        self.facts.fail(error);
     }
 
     /// Records the [`answer`](Self::answer) to a query, as `convert` gives it.
@@ -80,6 +78,6 @@ impl Readings {
 /// Holds the place of a device of which the driver tells nothing but an error.
 pub fn lost_device(platform: Platform, error: impl Display) -> Device {
     let mut device = Device::new(platform);
-    device.facts.set("error", error.to_string());
+    device.facts.fail(error);
     device
 }

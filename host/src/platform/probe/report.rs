@@ -47,9 +47,7 @@ impl Report {
     /// For trouble that keeps every listed device from working. One that has an error keeps its own.
     pub fn fail_every_device(&mut self, error: &str) {
         for device in &mut self.devices {
-            if device.facts.error().is_none() {
-                device.facts.set("error", error);
-            }
+            device.facts.fail(error);
         }
     }
 

@@ -72,8 +72,8 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         Err(error) => return Err(ProbeError::Particular(format!("/{TOPOLOGY}: {error}"))),
     };
-    let gpu_count = all_nodes.iter().filter(|node| node.is_gpu()).count();
-    if gpu_count == 0 {
+    let gpus: Vec<&Node> = all_nodes.iter().filter(|node| node.is_gpu()).collect();
+    if gpus.is_empty() {
         if let Some(cause) = why_installed_rocm_has_no_gpu(context.root) {
             return Ok(Report::failed(format!("ROCm is installed, but {cause}")));
         }
@@ -85,12 +85,16 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
 
     let mut access = Access::new(context.root);
     if !access.is_offered("kfd") {
-        report.notes.push(format!("the driver has {gpu_count} GPUs, but {}", Cause::KfdNotOffered));
+        report.notes.push(format!(
+            "the driver has {} GPUs, but {}",
+            gpus.len(),
+            Cause::KfdNotOffered
+        ));
         return Ok(report);
     }
     let offered = access.offered_nodes(&all_nodes, &mut report);
     if let Some(refusal) = &access.refusal
-        && all_nodes.iter().filter(|node| node.is_gpu()).all(Node::is_for_graphics)
+        && gpus.iter().all(|gpu| gpu.is_for_graphics())
         && !has_rocm(context.root)
     {
         report.notes.push(format!("the CPU's graphics are left out: {refusal}"));

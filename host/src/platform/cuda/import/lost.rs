@@ -21,8 +21,8 @@ struct LostGpu {
     address: Option<String>,
 }
 
-/// Turns such a fault into a device, if a listed GPU comes after it. If none does, the tool may have
-/// stopped there, and the fault stays to stand for any number of GPUs.
+/// Each error line has become a fault. This turns it into a device, if a listed GPU comes after it.
+/// If none does, the tool may have stopped there, so the fault stays: any number of GPUs may follow.
 pub fn put_in_their_places(machine: &mut Machine) {
     let faults = std::mem::take(&mut machine.faults);
     // Output that was appended to a file repeats the line.

@@ -10,7 +10,7 @@ mod rocm;
 mod xpu;
 
 mod import;
-mod mask;
+pub(crate) mod mask;
 pub(crate) mod probe;
 pub(crate) mod snapshot;
 pub(crate) mod visibility;

@@ -1,20 +1,47 @@
 //! The values of the visibility variables that show a process just some devices.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use itertools::Itertools;
 
 use super::vendor;
-use super::visibility::View;
+use super::visibility::{self, View};
 use crate::error::Mistake;
 use crate::machine::{Device, Machine, Platform};
-use crate::text::device_list;
+use crate::text::{self, device_list};
 
 /// Variables to set together, each with its value.
 pub(crate) type Mask = Vec<(&'static str, String)>;
 
+/// How a mask names its devices. docs/leases.md compares the two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MaskStyle {
+    /// Numbers wherever they are exact, and on AMD one variable. vLLM, Ray and verl take these.
+    #[default]
+    Plain,
+    /// UUIDs on NVIDIA, and on AMD both ROCr's variable and HIP's.
+    Strict,
+}
+
+/// Reads `plain` or `strict`, in any letter case.
+impl FromStr for MaskStyle {
+    type Err = Mistake;
+
+    fn from_str(name: &str) -> Result<Self, Mistake> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "plain" => Ok(Self::Plain),
+            "strict" => Ok(Self::Strict),
+            _ => Err(Mistake::new(text::unknown("mask style", name, &["plain", "strict"]))),
+        }
+    }
+}
+
 /// The devices of one platform that a mask is to show.
 pub(crate) struct Selection<'a> {
+    pub style: MaskStyle,
+    pub platform: Platform,
     pub machine: &'a Machine,
     /// All of the platform's devices, hidden ones too.
     pub devices: Vec<&'a Device>,
@@ -36,6 +63,18 @@ impl Selection<'_> {
         }
         Some(entries.join(","))
     }
+
+    /// The value that the job came with.
+    pub fn inherited(&self, variable: &str) -> Option<&str> {
+        self.machine.env.get(variable).map(String::as_str)
+    }
+
+    /// Whether the runtime may count otherwise than we do, since a device is lost or unlisted.
+    pub fn may_miscount(&self) -> bool {
+        let last = self.chosen.iter().copied().max().unwrap_or(0);
+        self.devices.iter().take(last).any(|device| device.facts.error().is_some())
+            || self.machine.faults.iter().any(|fault| fault.platform == self.platform)
+    }
 }
 
 impl Machine {
@@ -46,18 +85,67 @@ impl Machine {
     /// If the machine lacks one of them, or if no value can show just those, as for a MIG instance
     /// with no UUID.
     pub fn mask(&self, shown: &[u32]) -> Result<BTreeMap<String, String>, Mistake> {
+        self.mask_in(MaskStyle::default(), shown)
+    }
+
+    /// Like [`mask`](Self::mask), in a style of your choice.
+    ///
+    /// # Errors
+    /// Those of [`mask`](Self::mask).
+    pub fn mask_in(
+        &self,
+        style: MaskStyle,
+        shown: &[u32],
+    ) -> Result<BTreeMap<String, String>, Mistake> {
         for &index in shown {
             self.check_index(index)?;
         }
         let mut masked = self.clone();
         let mut variables = BTreeMap::new();
         for &platform in Platform::ALL {
-            for (variable, value) in platform_mask(self, platform, shown, &mut masked)? {
+            for (variable, value) in platform_mask(self, style, platform, shown, &mut masked)? {
                 variables.insert(variable.to_owned(), value);
             }
         }
         Ok(variables)
     }
+
+    /// This recorded machine, showing only what a process with the variables `env` would see too.
+    /// `None` if those hold no mask.
+    ///
+    /// # Errors
+    /// If they name devices by UUID, and the machine has none.
+    pub(crate) fn within(&self, env: BTreeMap<String, String>) -> Result<Option<Self>, Mistake> {
+        let mut masks = env.iter().filter(|(variable, _)| visibility::is_mask(variable)).peekable();
+        if masks.peek().is_none() {
+            return Ok(None);
+        }
+        let has_no_uuid = self.devices.iter().all(|device| device.uuid.is_none());
+        if let Some((variable, _)) = masks.find(|(_, value)| has_uuids(value))
+            && has_no_uuid
+            && !self.devices.is_empty()
+        {
+            let cause = "it names devices by UUID, and the machine that stands in has none";
+            return Err(Mistake::new(cause).at(variable));
+        }
+        let mut narrowed = self.clone();
+        narrowed.env.retain(|variable, _| !visibility::is_mask(variable));
+        narrowed.env.extend(env);
+
+        let recorded = self.visible();
+        let mut shown = narrowed.visible();
+        if !shown.iter().all(|device| recorded.contains(device)) {
+            shown.retain(|device| recorded.contains(device));
+            narrowed.env.extend(narrowed.mask(&shown)?);
+        }
+        Ok(Some(narrowed))
+    }
+}
+
+/// Whether a variable's value names some device by its UUID.
+pub(super) fn has_uuids(value: &str) -> bool {
+    let value = value.to_ascii_uppercase();
+    value.contains("GPU-") || value.contains("MIG-")
 }
 
 /// The vendor's first mask that its own rules read back as the wanted devices.
@@ -66,6 +154,7 @@ impl Machine {
 /// another's variable. It gains this platform's.
 fn platform_mask(
     machine: &Machine,
+    style: MaskStyle,
     platform: Platform,
     shown: &[u32],
     masked: &mut Machine,
@@ -81,9 +170,12 @@ fn platform_mask(
         wanted.sort_unstable();
     }
     let chosen = wanted.iter().filter_map(|index| indices.binary_search(index).ok()).collect();
-    let selection = Selection { machine, devices: machine.devices_at(&indices), chosen };
+    let devices = machine.devices_at(&indices);
+    let selection = Selection { style, platform, machine, devices, chosen };
 
+    let earlier = masked.env.clone();
     for mask in (visibility.masks)(&selection) {
+        masked.env.clone_from(&earlier);
         for (variable, value) in &mask {
             masked.env.insert((*variable).to_owned(), value.clone());
         }

@@ -292,7 +292,7 @@ fn parse_seconds(text: &str) -> Option<Duration> {
 }
 
 /// Those of this process's variables that a snapshot records.
-fn recorded_env() -> BTreeMap<String, String> {
+pub(crate) fn recorded_env() -> BTreeMap<String, String> {
     let mut recorded = BTreeMap::new();
     for (name, value) in env::vars_os() {
         if let Ok(name) = name.into_string()

@@ -54,6 +54,16 @@ pub(super) fn is_recorded(variable: &str) -> bool {
     })
 }
 
+/// Whether this variable picks devices, as opposed to changing how they are counted or used.
+pub(super) fn is_mask(variable: &str) -> bool {
+    // A runtime reads some variables only if they are set.
+    let mut machine = Machine::default();
+    machine.env.insert(variable.into(), String::new());
+    vendors().any(|vendor| {
+        (vendor.visibility.filters)(&machine).iter().any(|filter| filter.variable == variable)
+    })
+}
+
 impl Machine {
     /// The indices of the devices that its variables let a process see, in that order.
     pub fn visible(&self) -> Vec<u32> {

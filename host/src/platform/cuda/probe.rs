@@ -6,6 +6,8 @@ mod nvml;
 
 pub use capability::Capability;
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use crate::machine::Device;
@@ -94,10 +96,7 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
             .map_err(|error| ProbeError::Particular(format!("NVML is missing: {error}")));
     };
     let mut report = nvml::read(library, context)?;
-    // NVML lists GPUs by PCI address. So does CUDA if it is told to, or if all are of one model.
-    let is_by_address =
-        context.env.get("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID");
-    if !is_by_address && !are_alike(&report.devices) {
+    if !is_in_address_order(context.env, &report.devices) {
         put_in_cuda_order(&mut report, context);
     }
     doubt_links_behind_a_switch(&mut report, context);
@@ -153,9 +152,16 @@ fn read_libcuda(context: &Context<'_>) -> Result<Report, ProbeError> {
     }
 }
 
-/// A device with an error may lack its name, and does not count.
-fn are_alike(devices: &[Device]) -> bool {
-    let described = devices.iter().filter(|device| device.facts.error().is_none());
+/// NVML lists GPUs by PCI address. So does CUDA if it is told to, or if all are of one model.
+pub fn is_in_address_order<'d>(
+    env: &BTreeMap<String, String>,
+    devices: impl IntoIterator<Item = &'d Device>,
+) -> bool {
+    if env.get("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID") {
+        return true;
+    }
+    // A device with an error may lack its name, and does not count.
+    let described = devices.into_iter().filter(|device| device.facts.error().is_none());
     described.map(|device| (&device.pci_id, model_name(device))).all_equal()
 }
 

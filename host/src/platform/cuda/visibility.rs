@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+use super::probe::is_in_address_order;
 use crate::machine::{Device, Machine};
-use crate::platform::mask::{Mask, Selection};
+use crate::platform::mask::{Mask, MaskStyle, Selection, has_uuids};
 use crate::platform::probe::cause::Cause;
 use crate::platform::visibility::entries::{
     cards, has_prefix, leading_number, lost_without_uuid, place_on_card,
@@ -81,13 +82,37 @@ fn read_entry(entry: &str, devices: &[&Device], gpus: &[Range<usize>]) -> Vec<us
     }
 }
 
-/// By UUID if every device has one, and else by the GPUs' numbers.
+/// By the GPUs' numbers and by UUID. Each serves where the other cannot.
 fn masks(selection: &Selection<'_>) -> Vec<Mask> {
     let gpus = gpus(&selection.devices);
     let by_uuid = selection.list(|position| unique_name(selection.devices.get(position)?));
     let by_number =
         selection.list(|position| Some(place_on_card(&gpus, position)?.card.to_string()));
-    [by_uuid, by_number].into_iter().flatten().map(|value| vec![(VARIABLE, value)]).collect()
+    let values = if selection.style == MaskStyle::Plain && suits_numbers(selection) {
+        [by_number, by_uuid]
+    } else {
+        [by_uuid, by_number]
+    };
+    values.into_iter().flatten().map(|value| vec![(VARIABLE, value)]).collect()
+}
+
+/// Whether numbers are exact, and the job did not come with UUIDs.
+fn suits_numbers(selection: &Selection<'_>) -> bool {
+    let Selection { machine, devices, chosen, .. } = selection;
+    let is_instance = |device: &&Device| device.parent.is_some();
+    let has_chosen_instance = chosen.iter().filter_map(|&at| devices.get(at)).any(is_instance);
+    if has_chosen_instance || selection.may_miscount() {
+        return false;
+    }
+    // The job's own numbers mean to the command what they meant to the job.
+    if let Some(inherited) = selection.inherited(VARIABLE) {
+        return !has_uuids(inherited);
+    }
+    let has_mig =
+        devices.iter().any(is_instance) || machine.facts.get("mig_without_instances").is_some();
+    // Frameworks pass a number to NVML too, and many set `CUDA_DEVICE_ORDER` themselves. Either
+    // leads to another GPU unless CUDA's order is that of the addresses.
+    !has_mig && is_in_address_order(&machine.env, devices.iter().copied())
 }
 
 /// Its UUID. A MIG instance with none goes by its GPU's UUID and its own ids.

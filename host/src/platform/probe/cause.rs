@@ -59,6 +59,7 @@ declare_causes! {
     GpusDiffer = "the GPUs differ",
     NumberPastLostGpu = "CUDA_VISIBLE_DEVICES numbers it past a lost GPU, which CUDA may not count",
     MaskEntryIsNoNumber = "ZE_AFFINITY_MASK has an entry that is no number, on which the driver fails",
+    BadSelector = "ONEAPI_DEVICE_SELECTOR is not of the form `level_zero:0,1`, so SYCL fails",
     DeviceInUse = "the device is in use",
     NoAnswer = "the driver did not answer",
     GpuLost = "the GPU is lost",

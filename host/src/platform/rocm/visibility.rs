@@ -5,7 +5,7 @@
 use itertools::Itertools;
 
 use crate::machine::{Device, Machine, Platform};
-use crate::platform::mask::{Mask, Selection};
+use crate::platform::mask::{Mask, MaskStyle, Selection, has_uuids};
 use crate::platform::visibility::entries::{c_number, has_prefix, lost_without_uuid};
 use crate::platform::visibility::{Filter, Visibility};
 
@@ -81,13 +81,61 @@ fn read_hip_entry(entry: &str, devices: &[&Device], listed: &[usize]) -> Option<
     if is_valid { Some(position) } else { None }
 }
 
-/// ROCr chooses the devices, and HIP is told to take all that are left.
 fn masks(selection: &Selection<'_>) -> Vec<Mask> {
-    let all_that_are_left = (0..selection.chosen.len()).join(",");
-    let mut mask = vec![(ROCR, selection.positions()), (HIP, all_that_are_left.clone())];
-    let machine = selection.machine;
-    if machine.env.contains_key(CUDA) && machine.indices_of(Platform::Cuda).is_empty() {
-        mask.push((CUDA, all_that_are_left));
+    let mut masks = Vec::new();
+    if selection.style == MaskStyle::Plain {
+        for value in values(selection) {
+            masks.push(in_the_jobs_variables(selection, value));
+        }
     }
-    vec![mask]
+    // ROCr chooses the devices, and HIP is told to take all that are left. This always works.
+    let mut both = vec![(ROCR, selection.positions()), (HIP, all_that_are_left(selection))];
+    if is_told_by_cuda_variable(selection) {
+        both.push((CUDA, all_that_are_left(selection)));
+    }
+    masks.push(both);
+    masks
+}
+
+/// The ways to list the chosen devices, best first.
+fn values(selection: &Selection<'_>) -> Vec<String> {
+    let inherited = [ROCR, HIP, CUDA].into_iter().find_map(|name| selection.inherited(name));
+    let mut values = Vec::new();
+    if inherited.is_some_and(has_uuids) || selection.may_miscount() {
+        values.extend(selection.list(|position| selection.devices.get(position)?.uuid.clone()));
+    }
+    values.push(selection.positions());
+    values
+}
+
+/// Sets the variables that the job came with, or else HIP's. Ray and verl refuse ROCr's beside
+/// another. They and vLLM take HIP's beside CUDA's only if the two are equal.
+fn in_the_jobs_variables(selection: &Selection<'_>, value: String) -> Mask {
+    let has_rocr = selection.inherited(ROCR).is_some();
+    let has_cuda = is_told_by_cuda_variable(selection);
+    let has_hip = selection.inherited(HIP).is_some() || !(has_rocr || has_cuda);
+
+    let mut mask = Mask::new();
+    let mut for_hip = value;
+    if has_rocr {
+        mask.push((ROCR, for_hip));
+        for_hip = all_that_are_left(selection);
+    }
+    if has_hip {
+        mask.push((HIP, for_hip.clone()));
+    }
+    if has_cuda {
+        mask.push((CUDA, for_hip));
+    }
+    mask
+}
+
+/// Whether the job came with CUDA's variable, and it cannot be meant for NVIDIA's GPUs.
+fn is_told_by_cuda_variable(selection: &Selection<'_>) -> bool {
+    selection.inherited(CUDA).is_some() && selection.machine.indices_of(Platform::Cuda).is_empty()
+}
+
+/// HIP's list for every device that ROCr has chosen.
+fn all_that_are_left(selection: &Selection<'_>) -> String {
+    (0..selection.chosen.len()).join(",")
 }

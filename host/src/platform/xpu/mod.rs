@@ -1,6 +1,7 @@
 //! Intel.
 
 mod probe;
+mod selector;
 mod visibility;
 
 use super::{SchedulerNames, Vendor};

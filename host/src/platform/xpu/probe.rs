@@ -43,7 +43,7 @@ fn remedy(cause: Cause) -> Option<&'static str> {
             "install Intel's compute runtime (libze-intel-gpu1); in a container, pass /dev/dri"
         }
         Cause::NoPermission => "join the group that owns /dev/dri/renderD*, usually `render`",
-        Cause::MaskEntryIsNoNumber => "unset or correct the variable",
+        Cause::MaskEntryIsNoNumber | Cause::BadSelector => "unset or correct the variable",
         _ => return None,
     };
     Some(advice)

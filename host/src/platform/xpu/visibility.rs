@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::machine::{Device, Machine};
+use super::selector;
+use crate::machine::{Device, Machine, Platform};
 use crate::platform::mask::{Mask, Selection};
 use crate::platform::probe::cause::Cause;
 use crate::platform::visibility::entries::{self, PlaceOnCard, c_number, place_on_card};
@@ -13,9 +14,9 @@ pub const VARIABLE: &str = "ZE_AFFINITY_MASK";
 const HIERARCHY: &str = "ZE_FLAT_DEVICE_HIERARCHY";
 
 pub const VISIBILITY: Visibility = Visibility {
-    variables: &[VARIABLE, HIERARCHY],
+    variables: &[VARIABLE, HIERARCHY, selector::VARIABLE],
     variable_prefixes: &[],
-    filters: |_| vec![Filter { variable: VARIABLE, select, doubt }],
+    filters: |_| vec![Filter { variable: VARIABLE, select, doubt }, selector::FILTER],
     can_reorder: false,
     masks,
 };
@@ -28,15 +29,23 @@ fn select(value: &str, tiles: &[&Device], machine: &Machine) -> Vec<usize> {
         return all.collect();
     }
     let cards = cards(tiles);
-    // The driver passes over any other spelling. By default it counts tiles where cards have several.
-    let counts_tiles = match machine.env.get(HIERARCHY).map(String::as_str) {
-        Some("COMPOSITE") => false,
-        Some("FLAT" | "COMBINED") => true,
-        _ => cards.len() < tiles.len(),
-    };
+    let counts_tiles = counts_tiles(machine);
     let shown: Vec<Range<usize>> =
         value.split(',').filter_map(|entry| read_entry(entry, &cards, counts_tiles)).collect();
     all.filter(|tile| shown.iter().any(|range| range.contains(tile))).collect()
+}
+
+/// Whether the driver lists each tile as a device. If not, it lists cards.
+pub fn counts_tiles(machine: &Machine) -> bool {
+    // The driver passes over any other spelling. By default it counts tiles where cards have several.
+    match machine.env.get(HIERARCHY).map(String::as_str) {
+        Some("COMPOSITE") => false,
+        Some("FLAT" | "COMBINED") => true,
+        _ => {
+            let tiles = machine.devices_at(&machine.indices_of(Platform::Xpu));
+            cards(&tiles).len() < tiles.len()
+        }
+    }
 }
 
 fn doubt(value: &str, _: &[&Device], _: usize) -> Option<Cause> {
@@ -77,11 +86,17 @@ fn masks(selection: &Selection<'_>) -> Vec<Mask> {
     // An empty mask hides nothing, so it takes a number past the end to hide all.
     let past_the_end = selection.devices.len().to_string();
     let values = [Some(selection.positions()), by_card_and_tile, Some(past_the_end)];
-    values.into_iter().flatten().map(|value| vec![(VARIABLE, value)]).collect()
+    let mut masks = Vec::new();
+    for value in values.into_iter().flatten() {
+        let mut mask = vec![(VARIABLE, value)];
+        mask.extend(selector::renumbered(selection));
+        masks.push(mask);
+    }
+    masks
 }
 
 /// For each card, the positions of its tiles.
-fn cards(tiles: &[&Device]) -> Vec<Range<usize>> {
+pub fn cards(tiles: &[&Device]) -> Vec<Range<usize>> {
     entries::cards(tiles, |tile| tile.pci_address.as_ref())
 }
 

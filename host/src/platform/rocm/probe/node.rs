@@ -107,6 +107,11 @@ impl Node {
         device.memory_mib = self.memory_mib();
         device.units = self.compute_units();
         device.partition = self.partition_mode(all_nodes).map(String::from);
+        if let Some(number) = self.partition_number()
+            && (number > 0 || device.partition.is_some())
+        {
+            device.facts.set("partition_number", i64::from(number));
+        }
         if let Some(id) = self.get("unique_id")
             && id != 0
         {
@@ -167,11 +172,17 @@ impl Node {
         // From the top: 8 bits of bus, 5 of device and 3 of function.
         let location = self.get_u32("location_id")?;
         let (bus, device) = ((location >> 8) & 0xff, (location >> 3) & 0x1f);
-        // A partition has its number where the function would be. The card itself is function 0.
-        let target = self.get("gfx_target_version").unwrap_or(0);
-        let function = if PARTITIONABLE_TARGETS.contains(&target) { 0 } else { location & 0x7 };
+        // A card that has partitions is itself function 0.
+        let function = if self.partition_number().is_some() { 0 } else { location & 0x7 };
         let domain = u32::try_from(self.get("domain").unwrap_or(0)).ok()?;
         Some(report::pci_address(domain, bus, device, function))
+    }
+
+    /// Its number on its card, which stands where the PCI function would. It is the same in every
+    /// container. `None` for a card that cannot be partitioned.
+    fn partition_number(&self) -> Option<u32> {
+        let location = self.get_u32("location_id")?;
+        PARTITIONABLE_TARGETS.contains(&self.get("gfx_target_version")?).then_some(location & 0x7)
     }
 
     fn shares_card_with(&self, other: &Self) -> bool {

@@ -227,6 +227,18 @@ fn describe_as_unknown(vendor: &Vendor, description: &mut Description) {
     }
 }
 
+/// A job that is confined to a share of a device has only that share's figures.
+fn describe_share(device: Device<'_>, description: &mut Description) {
+    if let Some(units) = device.facts().get("share_units").as_integer::<u32>() {
+        description.set("units", units);
+    }
+    if let Some(limit) = device.facts().get("share_memory_mib").as_integer::<u32>() {
+        let free = device.probed("free_memory_mib").as_integer::<u32>();
+        description.set("memory", size(Some(limit), MIB));
+        description.set("free_memory", size(free.map(|free| free.min(limit)), MIB));
+    }
+}
+
 /// What the machine itself records of a device.
 fn recorded(catalogue: &Catalogue, machine: &Machine, device: Device<'_>) -> Description {
     let mut description = device.describe("machine").with(device.platform(), true);
@@ -252,6 +264,7 @@ fn recorded(catalogue: &Catalogue, machine: &Machine, device: Device<'_>) -> Des
         description.set("partitioned", Value::Unknown);
     }
     usage::describe(device, &mut description);
+    describe_share(device, &mut description);
     if device.probed("integrated") == &Value::Flag(true) {
         description.set("integrated", true);
     }

@@ -46,6 +46,9 @@ pub fn plan(device: Device<'_>, request: &PlanRequest) -> Result<Layout, Problem
         if let (Some(gpu), Some(bytes)) = (ordinal, memory_bytes) {
             let mib = share_of(bytes >> 20, size, total);
             group = group.env("CUDA_MPS_PINNED_DEVICE_MEM_LIMIT", format!("{gpu}={mib}MB"));
+            if is_for_processes {
+                group = group.with("memory_mib", mib as i64);
+            }
         }
         layout.groups.push(group);
     }

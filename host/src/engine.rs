@@ -138,6 +138,11 @@ impl Engine {
     pub(crate) fn with_supplied(&self, supplied: Section) -> Self {
         let mut config = self.config().clone();
         config.supplied = supplied;
+        self.with_facts_of(config)
+    }
+
+    /// The same policies, with a configuration that differs from its own only in supplied facts.
+    pub(crate) fn with_facts_of(&self, config: Config) -> Self {
         Self { config: Arc::new(config), loaded: self.loaded.clone() }
     }
 

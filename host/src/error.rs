@@ -47,6 +47,18 @@ impl Error {
             other => other,
         }
     }
+
+    /// Adds to the end of its message.
+    pub(crate) fn with_remark(mut self, remark: &str) -> Self {
+        let message = match &mut self {
+            Self::Mistake(Mistake(details)) => &mut details.message,
+            Self::Failure(failure) => &mut failure.cause,
+            Self::Undecided(reason) | Self::Refusal(Refusal { reason, .. }) => reason,
+        };
+        // A hint ends with a question mark, and a semicolon would look odd after it.
+        *message = format!("{message} ({remark})");
+        self
+    }
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -29,12 +29,23 @@
 mod board;
 mod ctest;
 mod held;
+mod hold;
+mod locks;
 mod names;
+mod notice;
 mod occupancy;
+mod offer;
+mod outlook;
+mod parent;
 mod pool;
 mod queue;
+mod request;
+mod share;
+mod ticket;
 
-pub use held::{HeldDevice, Hold, Lease};
+pub use held::Lease;
+pub use hold::{HeldDevice, Hold};
 pub use occupancy::{Occupancy, Occupant};
-pub use pool::{LeaseRequest, Leased, Pool};
-pub use queue::Waiting;
+pub use pool::Pool;
+pub use request::{LeaseRequest, Leased};
+pub use ticket::{Progress, Ticket, Waiting};

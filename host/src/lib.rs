@@ -48,12 +48,16 @@ pub use engine::judge::{
 pub use error::{Error, Failure, Mistake, Refusal};
 pub use input::{parse_toml, read_text};
 pub use machine::{Device, Fact, Facts, Fault, Machine, Platform};
+pub use platform::mask::MaskStyle;
 pub use platform::probe::Probe;
 pub use sandbox::answers::Outcome;
 pub use sandbox::requests::{MarkRequest, PlanRequest, Test};
 pub use sandbox::{LogLine, StandardPolicy};
 pub use session::{
-    About, Answer, ArchList, DeviceList, MachineSource, Named, Schema, Session, SessionOptions,
+    About, Answer, ArchList, Awaited, DeviceList, MachineSource, Named, Reply, Schema, Session,
+    SessionOptions,
 };
+#[cfg(target_os = "linux")]
+pub use session::{LeaseState, LeaseStatus};
 pub use text::{device_list, printable};
 pub use value::{Fields, Value};

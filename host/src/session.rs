@@ -4,34 +4,45 @@
 //! so no surface has a rule of its own.
 
 mod answers;
+mod changes;
 #[cfg(target_os = "linux")]
 mod holders;
+#[cfg(target_os = "linux")]
+mod leasing;
+#[cfg(target_os = "linux")]
+mod named;
 mod options;
 mod protocol;
+mod reply;
 mod request;
 mod response;
 mod schema;
+mod state;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 pub use answers::{About, Answer, ArchList, DeviceList, Named};
+#[cfg(target_os = "linux")]
+pub use named::{LeaseState, LeaseStatus};
 pub use options::SessionOptions;
+pub use reply::{Awaited, Reply};
 pub use schema::Schema;
 
 use crate::engine::Engine;
 use crate::engine::config::Config;
 use crate::engine::judge::batch::Batch;
 use crate::engine::judge::{Ailment, ArchVerdict, Diagnosis, Judge, Marking, Plan};
-use crate::error::{Error, Mistake};
+use crate::error::Error;
 use crate::fleet::{Coverage, Fleet, Node, ctest_resources};
 use crate::machine::{Fault, Machine};
+use crate::platform::mask::MaskStyle;
 use crate::platform::probe::Probe;
 use crate::sandbox::LogLine;
 use crate::sandbox::requests::{MarkRequest, PlanRequest, Test};
-use crate::sync::lock;
 use options::Given;
+use state::State;
 
 /// The machine of a [`Session`].
 #[derive(Clone, Debug)]
@@ -43,7 +54,8 @@ pub enum MachineSource {
     Named(String),
 }
 
-/// An engine and one machine, which is probed once, when it is first needed. Threads may share it.
+/// An engine and one machine, which is probed when it is first needed. Only a lease and
+/// [`probe_again`](Self::probe_again) probe it after that. Threads may share it.
 ///
 /// ```
 /// use hwpolicy::{Outcome, Session, SessionOptions};
@@ -62,22 +74,12 @@ pub enum MachineSource {
 /// A policy that fails while judging a test leaves that test undecided. Any other failure of a policy
 /// is [`Error::Failure`].
 pub struct Session {
-    /// A mistake in the probe's variables is kept for the questions that need the machine.
-    source: Result<MachineSource, Mistake>,
-    given: Given,
-    state: Mutex<State>,
-}
-
-struct State {
-    engine: Engine,
-    machine: Option<Arc<Machine>>,
-    judge: Option<Arc<Judge>>,
-}
-
-impl State {
-    fn new(config: Config) -> Result<Self, Error> {
-        Ok(Self { engine: Engine::new(config)?, machine: None, judge: None })
-    }
+    state: Arc<State>,
+    /// Those that it was opened with, by which it can reload.
+    options: Option<SessionOptions>,
+    mask_style: MaskStyle,
+    #[cfg(target_os = "linux")]
+    leases: named::NamedLeases,
 }
 
 impl Session {
@@ -86,7 +88,13 @@ impl Session {
     /// # Errors
     /// Those of [`Engine::new`].
     pub fn new(config: Config, source: MachineSource) -> Result<Self, Error> {
-        Ok(Self { source: Ok(source), given: Given::default(), state: State::new(config)?.into() })
+        Ok(Self {
+            state: Arc::new(State::new(config, Ok(source), Given::default())?),
+            options: None,
+            mask_style: MaskStyle::default(),
+            #[cfg(target_os = "linux")]
+            leases: named::NamedLeases::default(),
+        })
     }
 
     /// Loads the policies, with the configuration and the machine that the command line would find.
@@ -95,13 +103,19 @@ impl Session {
     /// Those of [`Engine::new`], and [`Error::Mistake`] if an option or the configuration file is
     /// mistyped.
     pub fn open(options: &SessionOptions) -> Result<Self, Error> {
-        let state = State::new(options.load_config()?)?;
-        Ok(Self { source: options.machine_source(), given: options.given(), state: state.into() })
+        let state = State::new(options.load_config()?, options.machine_source(), options.given())?;
+        Ok(Self {
+            state: Arc::new(state),
+            options: Some(options.clone()),
+            mask_style: options.chosen_mask_style()?,
+            #[cfg(target_os = "linux")]
+            leases: named::NamedLeases::default(),
+        })
     }
 
     /// The engine, for questions about other machines.
     pub fn engine(&self) -> Engine {
-        lock(&self.state).engine.clone()
+        self.state.engine()
     }
 
     /// The judge of the session's machine.
@@ -110,14 +124,7 @@ impl Session {
     /// Those of [`snapshot`](Self::snapshot) and [`Engine::judge`], and [`Error::Mistake`] if a fact
     /// is supplied for a device that the machine lacks.
     pub fn judge(&self) -> Result<Arc<Judge>, Error> {
-        let machine = self.snapshot()?;
-        let mut state = lock(&self.state);
-        if let Some(judge) = &state.judge {
-            return Ok(judge.clone());
-        }
-        let judge = self.new_judge(&state.engine, &machine)?;
-        state.judge = Some(judge.clone());
-        Ok(judge)
+        self.state.judge()
     }
 
     /// The machine as it was probed or recorded, whatever the policies make of it. With
@@ -127,43 +134,12 @@ impl Session {
     /// Those of [`Engine::machine`], and [`Error::Mistake`] if a variable of the probe is mistyped.
     /// A driver that is broken is no error, but a fault of the machine.
     pub fn snapshot(&self) -> Result<Arc<Machine>, Error> {
-        let mut state = lock(&self.state);
-        if let Some(machine) = &state.machine {
-            return Ok(machine.clone());
-        }
-        let machine = match self.source()? {
-            MachineSource::Live(probe) if state.engine.config().expect.is_some() => {
-                probe.clone().thorough().run()
-            }
-            MachineSource::Live(probe) => probe.run(),
-            MachineSource::Named(text) => {
-                state.engine.machine(text).map_err(|error| self.given.place(error))?
-            }
-        };
-        Ok(state.machine.insert(Arc::new(machine)).clone())
+        self.state.machine()
     }
 
     /// The release, and what a caller may assume of the policies.
     pub fn about(&self) -> About {
         About { version: env!("CARGO_PKG_VERSION"), reads_context: self.engine().reads_context() }
-    }
-
-    /// Supplies facts such as `sw.cuda` for every later question. The machine is not probed again.
-    ///
-    /// # Errors
-    /// If a key is no fact's name. The session then stays as it was.
-    pub fn set(&self, facts: &BTreeMap<String, String>) -> Result<(), Error> {
-        let mut state = lock(&self.state);
-        let mut config = state.engine.config().clone();
-        for (key, value) in facts {
-            config = config.set(key, value)?;
-        }
-        let engine = state.engine.with_supplied(config.supplied);
-        if let (Some(machine), Some(_)) = (&state.machine, &state.judge) {
-            state.judge = Some(self.new_judge(&engine, machine)?);
-        }
-        state.engine = engine;
-        Ok(())
     }
 
     /// Whether a test runs here.
@@ -205,6 +181,19 @@ impl Session {
         Ok(engine.judge_other(engine.machine(machine)?)?.eval(test))
     }
 
+    /// One answer for each test on another machine, such as the snapshot of another agent. The
+    /// expectation does not apply there.
+    ///
+    /// # Errors
+    /// Those of [`Engine::judge`].
+    pub fn batch_on(
+        &self,
+        machine: Machine,
+        tests: impl IntoIterator<Item = Test>,
+    ) -> Result<Vec<Answer>, Error> {
+        Ok(self.engine().judge_other(machine)?.eval_all(tests))
+    }
+
     /// For each set of devices, whether the test may run on it alone.
     ///
     /// # Errors
@@ -218,7 +207,8 @@ impl Session {
     /// # Errors
     /// Those of [`judge`](Self::judge) and [`Machine::mask`].
     pub fn mask(&self, devices: &[u32]) -> Result<BTreeMap<String, String>, Error> {
-        Ok(self.judge()?.machine().mask(devices)?)
+        let judge = self.state.within_own_mask(self.judge()?)?;
+        Ok(judge.machine().mask_in(self.mask_style, devices)?)
     }
 
     /// The visible devices, and why there may be more.
@@ -287,14 +277,14 @@ impl Session {
     /// # Errors
     /// Those of [`judge`](Self::judge). A platform that is broken is no error.
     pub fn doctor(&self) -> Result<Vec<Diagnosis>, Error> {
-        let probe = match self.source()? {
+        let probe = match self.state.source()? {
             MachineSource::Live(probe) => Some(probe),
             MachineSource::Named(_) => None,
         };
         let engine = self.engine();
         let judge = match probe {
             Some(probe) if !probe.is_thorough && engine.config().expect.is_none() => {
-                self.new_judge(&engine, &probe.clone().thorough().run())?
+                self.state.new_judge(&engine, &probe.clone().thorough().run())?
             }
             _ => self.judge()?,
         };
@@ -346,7 +336,7 @@ impl Session {
         let needs = needs.unwrap_or(Test::ANY_DEVICE);
         let judged = if local {
             let machine = self.snapshot()?;
-            self.given.check_devices(&machine)?;
+            self.state.given.check_devices(&machine)?;
             engine.archs_of(Machine::clone(&machine), needs)?
         } else {
             engine.archs(needs)?
@@ -379,15 +369,6 @@ impl Session {
         self.judge()?.plan(request)
     }
 
-    /// The machine's devices, to be leased.
-    ///
-    /// # Errors
-    /// Those of [`judge`](Self::judge).
-    #[cfg(target_os = "linux")]
-    pub fn pool(&self) -> Result<crate::lease::Pool, Error> {
-        Ok(crate::lease::Pool::new(self.judge()?))
-    }
-
     /// The machine as a scheduler should know it.
     ///
     /// # Errors
@@ -401,7 +382,7 @@ impl Session {
     /// # Errors
     /// Those of [`judge`](Self::judge) and [`ctest_resources`].
     pub fn ctest_resources(&self, test: &Test) -> Result<serde_json::Value, Error> {
-        ctest_resources(&*self.judge()?, test)
+        ctest_resources(&*self.state.within_own_mask(self.judge()?)?, test)
     }
 
     /// Every test's verdict on every runner of a fleet.
@@ -419,15 +400,5 @@ impl Session {
     /// What policies have logged since the last call.
     pub fn take_logs(&self) -> Vec<LogLine> {
         self.engine().take_logs()
-    }
-
-    fn source(&self) -> Result<&MachineSource, Mistake> {
-        self.source.as_ref().map_err(Mistake::clone)
-    }
-
-    fn new_judge(&self, engine: &Engine, machine: &Machine) -> Result<Arc<Judge>, Error> {
-        self.given.check_devices(machine)?;
-        let judge = engine.judge(machine.clone()).map_err(|error| self.given.place(error))?;
-        Ok(Arc::new(judge))
     }
 }

@@ -10,7 +10,7 @@ mod linux;
 mod other;
 
 #[cfg(target_os = "linux")]
-pub use linux::{can_open, is_permission_denied, make_executable};
+pub use linux::{can_open, descends_from, is_permission_denied, make_executable};
 #[cfg(not(target_os = "linux"))]
 pub use other::{cache, can_open, child, is_permission_denied, make_executable};
 

@@ -3,8 +3,8 @@
 use std::process::Command;
 use std::time::Duration;
 
-use hwpolicy::lease::{Lease, LeaseRequest, Leased, Pool};
-use hwpolicy::{Error, Outcome, Test};
+use hwpolicy::lease::{Lease, LeaseRequest, Leased, Pool, Progress};
+use hwpolicy::{Config, Error, MachineSource, Outcome, Session, Test};
 
 use crate::support::{Ran, Scratch, engine};
 
@@ -37,7 +37,7 @@ fn a_lease_keeps_out_the_command_line_until_it_is_dropped() {
     assert_eq!((holders(1)[0].pid, &*holders(1)[0].command), (std::process::id(), "agent"));
     scratch.run("run --machine L4,2xH100 --timeout 0 H100 -- true").exits(99);
 
-    drop(pair);
+    pair.release();
     assert_eq!(holders(1), []);
     scratch.run("run --machine L4,2xH100 --timeout 60 H100 -- true").exits(0);
 }
@@ -79,7 +79,7 @@ fn a_request_can_keep_to_some_devices_or_to_a_share() {
     let pool = pool(&scratch, "3xMI300X");
     let half = || lease(&pool, LeaseRequest::new(Test::new("rocm").among([2])).share(2));
     let halves = [half(), half()];
-    for (lease, (share, mask)) in halves.iter().zip([(0, "0:0-151"), (1, "0:152-303")]) {
+    for (lease, (share, mask)) in halves.iter().zip([(0, "2:0-151"), (1, "2:152-303")]) {
         assert_eq!((lease.devices(), lease.share()), (&[2][..], Some(share)));
         assert_eq!(lease.env()["HSA_CU_MASK"], mask);
     }
@@ -95,4 +95,46 @@ fn a_test_that_does_not_run_gets_its_verdict_and_no_lease() {
     }
     assert!(matches!(ask("cdua"), Err(Error::Mistake(_))));
     assert!(!scratch.path("locks").exists());
+}
+
+#[test]
+fn a_ticket_keeps_its_place_until_it_is_dropped() {
+    let scratch = Scratch::new();
+    let pool = pool(&scratch, "2xL4");
+    let one = LeaseRequest::new("cuda");
+    let first = lease(&pool, one.clone());
+    let ticket = || match pool.request(&LeaseRequest::new("count >= 2")).unwrap() {
+        Progress::Waiting(ticket) => ticket,
+        other => unreachable!("{other:?}"),
+    };
+
+    let given_up = ticket();
+    assert_eq!((given_up.waiting().needed, given_up.waiting().candidates), (2, vec![0, 1]));
+    assert!(pool.try_lease(&one).unwrap().is_none());
+    drop(given_up);
+    let Some(Leased::Held(second)) = pool.try_lease(&one).unwrap() else { unreachable!() };
+
+    let kept = ticket();
+    first.release();
+    second.release();
+    assert!(
+        matches!(kept.poll(), Ok(Progress::Done(Leased::Held(pair))) if pair.devices() == [0, 1])
+    );
+}
+
+#[test]
+fn a_sessions_pool_goes_by_its_latest_facts_and_configuration() {
+    let healthy = r#"{"format": 1, "devices": [{"platform": "cuda"}, {"platform": "cuda"}]}"#;
+    let scratch = Scratch::new().file("m.json", healthy);
+    let source = MachineSource::Named(scratch.path("m.json").display().to_string());
+    let session = Session::new(Config::default(), source).unwrap();
+    let pool = session.pool().unwrap().folder(scratch.path("locks"));
+
+    let scratch =
+        scratch.file("m.json", healthy.replacen("}", r#", "facts": {"error": "lost"}}"#, 1));
+    session.configure(Config::default().define("mine", "cuda")).unwrap();
+    let held = lease(&pool, LeaseRequest::new("mine"));
+    assert_eq!(held.devices(), [1]);
+    assert_eq!(held.env()["HWPOLICY_LOCK_DIR"], scratch.path("locks"));
+    assert!(session.reload().unwrap_err().to_string().contains("given in code"));
 }

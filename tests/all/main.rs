@@ -5,6 +5,7 @@
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "a panic fails the test")]
 
 mod additions;
+mod agent;
 mod archs;
 mod bad_input;
 mod batches;
@@ -20,14 +21,19 @@ mod health;
 mod imports;
 mod language;
 mod layers;
+mod lease_search;
+mod lease_storm;
+mod lease_waits;
 mod library_fleet;
 mod library_lease;
 mod limits;
 mod lost;
 mod marks;
+mod masks;
 mod mig;
 mod missing;
 mod names;
+mod nested;
 mod nvidia;
 mod nvidia_health;
 mod other_health;

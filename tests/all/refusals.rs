@@ -54,7 +54,7 @@ fn ctest_is_neither_told_of_a_withheld_device_nor_given_it() {
     let scratch = h100s(3, &[0]);
     assert_eq!(ctest_ids(&scratch, ""), json!(["1", "2"]));
     let shown = "ctest -- printenv CUDA_VISIBLE_DEVICES";
-    assert_eq!(scratch.run(shown).exits(0).stdout, "GPU-0000000000000001,GPU-0000000000000002\n");
+    assert_eq!(scratch.run(shown).exits(0).stdout, "1,2\n");
     let stale = scratch
         .env("CTEST_RESOURCE_GROUP_COUNT", "1")
         .env("CTEST_RESOURCE_GROUP_0_GPUS", "id:0,slots:100");

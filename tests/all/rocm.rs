@@ -72,6 +72,32 @@ fn a_card_with_no_driver_has_as_many_partitions_as_the_others() {
 }
 
 #[test]
+fn a_partition_has_one_lock_in_every_container() {
+    let xcd = MI300X.replace("1216", "152").replace("num_xcc 8", "num_xcc 1");
+    let locks = Scratch::new();
+    // Since ROCm 7.0.1 each partition has a UUID of its own. Before, they had their card's.
+    for uuid in ["", "unique_id 77\n"] {
+        let showing = |partitions: &[u32]| {
+            let scratch = Scratch::new().env("HWPOLICY_LOCK_DIR", locks.path("locks"));
+            partitions
+                .iter()
+                .fold(scratch, |all, at| with_gpu(all, at + 1, 0x6300 + at, &(xcd.clone() + uuid)))
+        };
+        let container = showing(&[2]);
+        let mut job = crate::run::holder(&container, "--platform rocm rocm");
+        for (partition, code) in [("2", 99), ("0", 0)] {
+            let host = showing(&[0, 1, 2, 3]).env("ROCR_VISIBLE_DEVICES", partition);
+            host.run("run --platform rocm --timeout 0 rocm -- true").exits(code);
+        }
+        job.wait().unwrap();
+    }
+    // The first release's name, where each partition's UUID is its own.
+    let host = one_gpu_in_cpx().env("HWPOLICY_LOCK_DIR", "locks").env("ROCR_VISIBLE_DEVICES", "2");
+    host.run("run --platform rocm rocm -- flock -nE9 locks/rocm-GPU-0000000000000003-0 true")
+        .exits(9);
+}
+
+#[test]
 fn a_container_has_only_the_nodes_that_it_was_given() {
     let scratch = two_gpus().file("dev/null", "");
     scratch.run("eval --platform rocm rocm").exits(77);

@@ -1,97 +1,55 @@
 //! `hwpolicy run`, `leases` and `ctest`.
 
-use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
-use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{BINARY, Scratch, column};
 
-fn on(machine: &str) -> Scratch {
+pub fn on(machine: &str) -> Scratch {
     Scratch::new().env("HWPOLICY_LOCK_DIR", "locks").env("HWPOLICY_MACHINE", machine)
 }
 
 /// Starts `run OPTIONS -- sh -c SCRIPT`, whose input and output are ours.
-fn start(scratch: &Scratch, options: &str, script: &str) -> Child {
+pub fn start(scratch: &Scratch, options: &str, script: &str) -> Child {
     let mut command = scratch.command(BINARY);
     command.arg("run").args(shlex::split(options).unwrap()).args(["--", "bash", "-c", script]);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
 }
 
-fn first_line(child: &mut Child) -> String {
+pub fn first_line(child: &mut Child) -> String {
     BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
 }
 
 /// A run that has its lease, and ends when its input does.
-fn holder(scratch: &Scratch, options: &str) -> Child {
+pub fn holder(scratch: &Scratch, options: &str) -> Child {
     let mut child = start(scratch, options, "echo; exec cat");
     first_line(&mut child);
     child
 }
 
 /// Whether a run gets its devices. A lease ends a moment after its command, so this waits for that.
-fn comes_free(scratch: &Scratch, options: &str) -> bool {
+pub fn comes_free(scratch: &Scratch, options: &str) -> bool {
     scratch.run(&format!("run --timeout 60 {options} -- true")).code == Some(0)
 }
 
-fn is_held(scratch: &Scratch, options: &str) -> bool {
+pub fn is_held(scratch: &Scratch, options: &str) -> bool {
     let ran = scratch.run(&format!("run --timeout 0.2 {options} -- true"));
     ran.code == Some(99) && ran.stderr.contains("no device came free")
 }
 
-fn variables(snapshot: Value, needs: &str) -> String {
-    let script =
-        format!("hwpolicy run '{needs}' -- env | grep -E '_VISIBLE_|AFFINITY' | sort | xargs");
-    on("").machine(snapshot).shell(&script).stdout.trim().into()
+/// Returns once some device has this many waiters.
+pub fn until_awaited(scratch: &Scratch, waiters: usize, child: &mut Child) {
+    let has_them = |row: &serde_json::Value| row["waiters"].as_array().unwrap().len() >= waiters;
+    while !scratch.run("leases --json").rows().iter().any(has_them) {
+        assert!(child.try_wait().unwrap().is_none(), "it ended, and did not wait");
+    }
 }
 
 #[test]
-fn the_command_sees_the_fewest_devices_inside_any_mask() {
-    let nvidia = |at: u32| json!({"platform": "cuda", "name": "H100", "uuid": format!("GPU-{at}"), "links": [at ^ 2]});
-    let nvidia: Value = (0..4).map(nvidia).collect();
-    let amd = json!({"platform": "rocm", "arch": "gfx942"});
-    let tile = |card| json!({"platform": "xpu", "pci_address": format!("0000:0{card}:00.0")});
-    let plain = |platform| json!(vec![json!({"platform": platform}); 3]);
-    for (devices, env, needs, expected) in [
-        (
-            nvidia.clone(),
-            json!({"CUDA_VISIBLE_DEVICES": "3,0"}),
-            "cuda",
-            "CUDA_VISIBLE_DEVICES=GPU-3",
-        ),
-        (nvidia.clone(), json!({}), "linked >= 2", "CUDA_VISIBLE_DEVICES=GPU-0,GPU-2"),
-        (nvidia, json!({}), "count >= 4 or sm_90", "CUDA_VISIBLE_DEVICES=GPU-0"),
-        (
-            json!([amd, amd, amd, amd]),
-            json!({"ROCR_VISIBLE_DEVICES": "3,2,1", "CUDA_VISIBLE_DEVICES": "1,2"}),
-            "count >= 2",
-            "CUDA_VISIBLE_DEVICES=0,1 HIP_VISIBLE_DEVICES=0,1 ROCR_VISIBLE_DEVICES=2,1",
-        ),
-        (
-            json!([{"platform": "cuda"}, amd, tile(1)]),
-            json!({}),
-            "rocm",
-            "CUDA_VISIBLE_DEVICES= HIP_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=0 ZE_AFFINITY_MASK=1",
-        ),
-        (
-            json!([tile(1), tile(1), tile(2), tile(2)]),
-            json!({"ZE_FLAT_DEVICE_HIERARCHY": "COMPOSITE", "ZE_AFFINITY_MASK": "1"}),
-            "xpu",
-            "ZE_AFFINITY_MASK=1.0",
-        ),
-        (
-            plain("npu"),
-            json!({"ASCEND_RT_VISIBLE_DEVICES": "1,2"}),
-            "count >= 2",
-            "ASCEND_RT_VISIBLE_DEVICES=1,2",
-        ),
-        (plain("musa"), json!({"MUSA_VISIBLE_DEVICES": "2,0"}), "musa", "MUSA_VISIBLE_DEVICES=2"),
-    ] {
-        assert_eq!(variables(json!({"devices": devices, "env": env}), needs), expected, "{needs}");
-    }
+fn the_command_sees_the_fewest_devices() {
     on("H100,L4,L4")
         .run("run 'H100 and total >= 2' -- printenv CUDA_VISIBLE_DEVICES")
         .exits(0)
@@ -204,36 +162,48 @@ fn shares_of_a_device_exclude_each_other_and_other_divisions() {
 }
 
 #[test]
-fn sixty_four_runs_never_share_a_device_though_some_are_killed() {
-    // Each command checks that the last user of each of its devices has ended. It then appends its
-    // own id: a kill in the middle of a rewrite would leave an empty file, and a false alarm.
-    let script = r#"for device in ${CUDA_VISIBLE_DEVICES//,/ }; do
-            mapfile -t users <"use-$device"
-            read -r _ _ state _ <"/proc/${users[-1]}/stat" && [ "$state" != Z ] && echo "$device" >>shared
-            echo $$ >>"use-$device"
-        done; read -rt 0.03; exit 0"#;
+fn a_share_is_judged_by_what_the_command_would_get() {
+    for (machine, needs, code) in [
+        ("MI300X", "units >= 200", 77),
+        ("MI300X", "MI300X and units == 76 and memory >= 190GB", 0),
+        ("H100", "memory >= 40GB", 77),
+        ("H100", "H100 and memory >= 20GB and units == 32", 0),
+        ("2xH100", "count >= 2", 2),
+    ] {
+        on(machine).run(&format!("run --share 4 '{needs}' -- true")).exits(code);
+    }
+    let exclusive =
+        json!({"platform": "cuda", "name": "H100", "facts": {"compute_mode": "exclusive"}});
     let scratch =
-        (0..8).fold(on("8xH100"), |all, device| all.file(&format!("use-{device}"), "0\n"));
-    let mut rng = fastrand::Rng::with_seed(7);
-    let mut runs: Vec<_> = (0..64)
-        .map(|_| {
-            start(
-                &scratch,
-                &format!("'count >= {}'", rng.choice([1, 1, 2, 3, 4, 8]).unwrap()),
-                script,
-            )
-        })
-        .collect();
-    let _inputs: Vec<_> = runs.iter_mut().map(|run| run.stdin.take()).collect();
-    let killed = rng.choose_multiple(0..64, 12);
-    for &victim in &killed {
-        std::thread::sleep(Duration::from_millis(rng.u64(..60)));
-        runs[victim].kill().unwrap();
-    }
-    for (at, run) in runs.iter_mut().enumerate() {
-        assert!(run.wait().unwrap().success() || killed.contains(&at));
-    }
-    assert!(!scratch.path("shared").exists());
-    assert!(fs::read_to_string(scratch.path("use-0")).unwrap().lines().count() > 10);
-    assert!(comes_free(&scratch, "'count >= 8'"));
+        on("").machine(json!({"devices": [exclusive, {"platform": "cuda", "name": "L4"}]}));
+    scratch.run("run --share 2 H100 -- true").exits(1).says("exclusive compute mode");
+    scratch.run("run --share 2 cuda -- printenv CUDA_VISIBLE_DEVICES").exits(0).says("1\n");
+}
+
+#[test]
+fn the_configuration_reaches_the_command() {
+    let scratch = on("L4").file("ci/gates.toml", "[define]\nmine = 'L4'");
+    scratch.run("run --config ci/gates.toml mine -- sh -c 'cd / && hwpolicy eval mine'").exits(0);
+    scratch.env("HWPOLICY_CONFIG", "gone.toml").run("eval cuda").exits(2).says("HWPOLICY_CONFIG");
+}
+
+#[test]
+fn a_holder_with_no_notice_is_still_shown() {
+    let script = "mkdir locks; flock locks/cuda-1 hwpolicy leases --json";
+    let holders = column(on("2xL4").shell(script).rows(), "holders");
+    assert_eq!((&holders[0], &holders[1][0]["pid"]), (&json!([]), &json!(0)));
+}
+
+#[test]
+fn a_notice_that_cannot_be_written_is_an_error() {
+    let script = "trap '' XFSZ; ulimit -f 0; hwpolicy run --machine L4 cuda -- echo ran";
+    let ran = on("").shell(script).exits(2).says("cannot keep leases in");
+    assert_eq!(ran.stdout, "");
+}
+
+#[test]
+fn other_users_can_reach_a_new_lock_folder_whatever_the_umask() {
+    let script = "umask 077; hwpolicy run cuda -- stat -c %a a a/b a/b/locks";
+    let ran = on("L4").env("HWPOLICY_LOCK_DIR", "a/b/locks").shell(script).exits(0);
+    assert_eq!(ran.stdout, "755\n755\n1777\n");
 }

@@ -26,6 +26,11 @@ fn every_operation_answers_as_the_command_line_does() {
             .env("HWPOLICY_MACHINE", "L4,2xH100")
             .env("HWPOLICY_LOCK_DIR", "locks")
             .file("all", "L4\nrocm\n")
+            .file(
+                "all.jsonl",
+                "{\"id\": \"a\", \"needs\": \"L4\"}\n{\"id\": \"b\", \"needs\": \"rocm\"}",
+            )
+            .file("fleet.toml", "tests = 'all.jsonl'\nrunner = [{name = 'l4', machine = 'L4'}]")
     };
     let rows = |command: &str| scratch().run(&format!("{command} --json")).rows();
     let row = |command: &str| rows(command).remove(0);
@@ -46,6 +51,14 @@ fn every_operation_answers_as_the_command_line_does() {
         |machine: &str| row(&format!("eval --machine {machine} H100"))["verdict"] == "run";
     let mask = printed("run 'count >= 2' -- printenv CUDA_VISIBLE_DEVICES");
     let version = printed("--version").replace("hwpolicy ", "");
+
+    let without_warnings = |mut answer: Value| {
+        answer["warnings"] = json!([]);
+        answer
+    };
+    let elsewhere = json!([verdict(&row("eval --machine MI300X rocm"))]);
+    let on =
+        |machine: Value| json!({"op": "eval_on", "machine": machine, "tests": [{"needs": "rocm"}]});
 
     // They go to one server in this order, so `set` holds for the `eval` after it.
     let cases = [
@@ -77,12 +90,27 @@ fn every_operation_answers_as_the_command_line_does() {
             json!({"op": "eval", "needs": "H100 and sw.cuda >= 12", "explain": true}),
             row("eval --explain --set sw.cuda=12.8 'H100 and sw.cuda >= 12'"),
         ),
+        (json!({"op": "unset", "facts": ["sw.cuda"]}), json!({})),
+        (json!({"op": "reload"}), json!({})),
+        (json!({"op": "probe"}), json!(rows("devices"))),
+        (on(json!("MI300X")), elsewhere.clone()),
+        (on(row("snapshot --machine MI300X")), elsewhere),
+        (
+            json!({"op": "fleet_check", "fleet": "fleet.toml"}),
+            without_warnings(row("fleet check fleet.toml")),
+        ),
+        (
+            json!({"op": "fleet_plan", "fleet": "fleet.toml", "shards": 2}),
+            without_warnings(row("fleet plan fleet.toml --shards 2")),
+        ),
+        (json!({"op": "leases"}), json!(rows("leases"))),
     ];
 
     let input: String = cases.iter().map(|(request, _)| format!("{request}\n")).collect();
     let responses = serve(scratch(), "", input);
     assert_eq!(responses.len(), cases.len());
-    let mut tested = BTreeSet::new();
+    // No command is like these three. agent.rs tests them.
+    let mut tested = BTreeSet::from(["lease", "poll", "release"].map(String::from));
     for ((request, expected), response) in cases.iter().zip(responses) {
         assert_eq!(response, json!({"result": expected}), "{request}");
         tested.insert(request["op"].as_str().unwrap().to_owned());

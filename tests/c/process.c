@@ -52,6 +52,50 @@ static void on_threads(int count, void *session) {
   for (int at = 0; at < count; at++) pthread_join(threads[at], NULL);
 }
 
+static void *wait_for_devices(void *session) {
+  return hwpolicy_lease(session, "waiter", "count >= 2", 600);
+}
+
+/* Starts a thread that waits for both devices, and returns once it is in the queue. */
+static pthread_t start_waiting(hwpolicy_session *session) {
+  pthread_t waiter;
+  CHECK(!pthread_create(&waiter, NULL, wait_for_devices, session));
+  for (bool is_waiting = false; !is_waiting;) {
+    hwpolicy_answer *listed = hwpolicy_request(session, "{\"op\": \"leases\"}");
+    is_waiting = strstr(listed->text, "\"waiter\"");
+    hwpolicy_answer_free(listed);
+  }
+  return waiter;
+}
+
+static int status_of_thread(pthread_t thread) {
+  void *answer;
+  pthread_join(thread, &answer);
+  return status_of(answer);
+}
+
+static void leases(void) {
+  hwpolicy_session *session = hwpolicy_open("2xH100", NULL), *other = hwpolicy_open("2xH100", NULL);
+  hwpolicy_answer *held = hwpolicy_lease(session, "job", "cuda", 0);
+  CHECK(held->status == HWPOLICY_RUN && held->device_count == 1 && held->devices[0] == 0);
+  CHECK(!strcmp(held->names[0], "CUDA_VISIBLE_DEVICES=0"));
+  hwpolicy_answer_free(held);
+  CHECK(status_of(hwpolicy_lease(other, "job", "count >= 2", 0.05)) == HWPOLICY_BUSY);
+  CHECK(status_of(hwpolicy_lease(other, "job", "rocm", 600)) == HWPOLICY_SKIP);
+  CHECK(status_of(hwpolicy_lease(other, "job", "cuda", -1)) == HWPOLICY_INVALID);
+  CHECK(status_of(hwpolicy_release(other, "job")) == HWPOLICY_INVALID);
+
+  pthread_t waiter = start_waiting(session);
+  CHECK(status_of(hwpolicy_release(session, "waiter")) == HWPOLICY_RUN);
+  CHECK(status_of_thread(waiter) == HWPOLICY_BUSY);
+  waiter = start_waiting(session);
+  CHECK(status_of(hwpolicy_release(session, "job")) == HWPOLICY_RUN);
+  CHECK(status_of_thread(waiter) == HWPOLICY_RUN);
+
+  hwpolicy_close(session);
+  CHECK(status_of(hwpolicy_lease(other, "job", "count >= 2", 0)) == HWPOLICY_RUN);
+}
+
 static int eval(const char *machine, const char *needs) {
   hwpolicy_session *session = hwpolicy_open(machine, NULL);
   hwpolicy_answer *answer = hwpolicy_eval(session, needs, false);
@@ -71,6 +115,8 @@ int main(int count, char **arguments) {
     on_threads(1, NULL);
   } else if (!strcmp(trial, "threads")) {
     on_threads(16, hwpolicy_open("2xH100", NULL));
+  } else if (!strcmp(trial, "leases")) {
+    leases();
   } else if (!strcmp(trial, "fork")) {
     hwpolicy_session *session = hwpolicy_open("2xH100", NULL);
     work(session);

@@ -22,20 +22,24 @@
 // The requirement, the machine or the configuration is mistyped.
 #define HWPOLICY_INVALID 2
 
+// No device came free in time, or the wait was given up. Only `hwpolicy_lease` gives it, where
+// `hwpolicy run` exits 99.
+#define HWPOLICY_BUSY 75
+
 // The policies and one machine, which is probed when it is first needed.
 typedef struct hwpolicy_session hwpolicy_session;
 
 // It and all that it points to last until `hwpolicy_answer_free`. Fields may be added at its end.
 typedef struct hwpolicy_answer {
-  // One of the four statuses.
+  // One of the statuses above.
   int status;
   // The reason, or the JSON of `hwpolicy_request`.
   const char *text;
-  // For a run, the indices of the devices that meet the requirement.
+  // For a run, the indices of the devices that meet the requirement, or that are leased.
   const uint32_t *devices;
   // How many.
   size_t device_count;
-  // The architectures of `hwpolicy_archs`.
+  // The architectures of `hwpolicy_archs`, or the `VARIABLE=value` entries of `hwpolicy_lease`.
   const char *const *names;
   // How many.
   size_t name_count;
@@ -48,10 +52,12 @@ extern "C" {
 // Opens a session. If that fails, every call on it answers with the cause.
 //
 // `machine` is a short form or a snapshot's path; NULL is `HWPOLICY_MACHINE`, or else this machine.
-// `config` is a file; NULL is the nearest one. `HWPOLICY_EXPECT` applies.
+// `config` is a file; NULL is `HWPOLICY_CONFIG`, or else the nearest one.
+// `HWPOLICY_EXPECT` applies.
 struct hwpolicy_session *hwpolicy_open(const char *machine, const char *config);
 
-// Frees a session. Its answers stay valid. NULL is allowed.
+// Frees a session and its leases, when no call on it is running. Its answers stay valid.
+// NULL is allowed.
 void hwpolicy_close(struct hwpolicy_session *session);
 
 // Judges a requirement. With `leading`, only devices from the first visible one on count, which
@@ -78,6 +84,20 @@ struct hwpolicy_answer *hwpolicy_request(const struct hwpolicy_session *session,
 
 // Frees an answer and all that it points to. NULL is allowed.
 void hwpolicy_answer_free(struct hwpolicy_answer *answer);
+
+// Leases the fewest devices that meet a requirement, as `hwpolicy run` does. It needs Linux.
+//
+// It blocks for at most `timeout` seconds, and with 0 only tries. Other threads' calls go on
+// meanwhile. With `HWPOLICY_RUN`, the session holds `devices` under `name` until `hwpolicy_release`,
+// and `names` has the variables to add to a command's environment.
+struct hwpolicy_answer *hwpolicy_lease(const struct hwpolicy_session *session,
+                                       const char *name,
+                                       const char *needs,
+                                       double timeout);
+
+// Frees the lease of this name, or ends another thread's wait for it. If there is none, the
+// status is `HWPOLICY_INVALID`.
+struct hwpolicy_answer *hwpolicy_release(const struct hwpolicy_session *session, const char *name);
 
 #ifdef __cplusplus
 }  // extern "C"

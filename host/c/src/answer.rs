@@ -13,19 +13,22 @@ pub const HWPOLICY_SKIP: c_int = 77;
 pub const HWPOLICY_UNDECIDED: c_int = 99;
 /// The requirement, the machine or the configuration is mistyped.
 pub const HWPOLICY_INVALID: c_int = 2;
+/// No device came free in time, or the wait was given up. Only `hwpolicy_lease` gives it, where
+/// `hwpolicy run` exits 99.
+pub const HWPOLICY_BUSY: c_int = 75;
 
 /// It and all that it points to last until `hwpolicy_answer_free`. Fields may be added at its end.
 #[repr(C)]
 pub struct Answer {
-    /// One of the four statuses.
+    /// One of the statuses above.
     pub status: c_int,
     /// The reason, or the JSON of `hwpolicy_request`.
     pub text: *const c_char,
-    /// For a run, the indices of the devices that meet the requirement.
+    /// For a run, the indices of the devices that meet the requirement, or that are leased.
     pub devices: *const u32,
     /// How many.
     pub device_count: usize,
-    /// The architectures of `hwpolicy_archs`.
+    /// The architectures of `hwpolicy_archs`, or the `VARIABLE=value` entries of `hwpolicy_lease`.
     pub names: *const *const c_char,
     /// How many.
     pub name_count: usize,
@@ -47,6 +50,22 @@ impl From<Verdict> for Content {
             Outcome::Undecided => HWPOLICY_UNDECIDED,
         };
         Self { status, text: verdict.reason, devices: verdict.devices, names: Vec::new() }
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl From<hwpolicy::LeaseStatus> for Content {
+    fn from(lease: hwpolicy::LeaseStatus) -> Self {
+        use hwpolicy::LeaseState;
+        let status = match lease.state {
+            LeaseState::Held => HWPOLICY_RUN,
+            LeaseState::Skip => HWPOLICY_SKIP,
+            LeaseState::Busy | LeaseState::Cancelled => HWPOLICY_BUSY,
+            _ => HWPOLICY_UNDECIDED,
+        };
+        let names =
+            lease.env.iter().map(|(variable, value)| format!("{variable}={value}")).collect();
+        Self { status, text: lease.reason, devices: lease.devices, names }
     }
 }
 

@@ -7,6 +7,8 @@
 )]
 
 mod answer;
+#[cfg(target_os = "linux")]
+mod lease;
 
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,7 +17,9 @@ use std::path::PathBuf;
 use hwpolicy::{Error, Mistake, SessionOptions, Test};
 
 use answer::Content;
-pub use answer::{Answer, HWPOLICY_INVALID, HWPOLICY_RUN, HWPOLICY_SKIP, HWPOLICY_UNDECIDED};
+pub use answer::{
+    Answer, HWPOLICY_BUSY, HWPOLICY_INVALID, HWPOLICY_RUN, HWPOLICY_SKIP, HWPOLICY_UNDECIDED,
+};
 
 /// The policies and one machine, which is probed when it is first needed.
 pub struct Session(Result<hwpolicy::Session, Error>);
@@ -23,7 +27,8 @@ pub struct Session(Result<hwpolicy::Session, Error>);
 /// Opens a session. If that fails, every call on it answers with the cause.
 ///
 /// `machine` is a short form or a snapshot's path; NULL is `HWPOLICY_MACHINE`, or else this machine.
-/// `config` is a file; NULL is the nearest one. `HWPOLICY_EXPECT` applies.
+/// `config` is a file; NULL is `HWPOLICY_CONFIG`, or else the nearest one.
+/// `HWPOLICY_EXPECT` applies.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hwpolicy_open(
     machine: *const c_char,
@@ -38,7 +43,8 @@ pub unsafe extern "C" fn hwpolicy_open(
     Box::into_raw(Box::new(Session(session)))
 }
 
-/// Frees a session. Its answers stay valid. NULL is allowed.
+/// Frees a session and its leases, when no call on it is running. Its answers stay valid.
+/// NULL is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hwpolicy_close(session: *mut Session) {
     if !session.is_null() {

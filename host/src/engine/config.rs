@@ -61,7 +61,8 @@ pub struct Config {
     standard: BTreeMap<StandardPolicy, Section>,
     /// Facts that the operator supplies, as `set.KEY`. All are text.
     pub(crate) supplied: Section,
-    /// The same for single devices, each by its index, UUID or PCI address.
+    /// The same for single devices, each by its index, UUID or PCI address. A later entry wins,
+    /// and a null takes a fact away.
     pub(crate) supplied_on: Vec<(String, Section)>,
     pub(crate) expect: Option<String>,
     pub(crate) platform: Option<Platform>,
@@ -172,6 +173,26 @@ impl Config {
         let mut facts = Section::default();
         facts.replace(key, Value::Text(value.trim().into()));
         self.supplied_on.push((device.trim().into(), facts));
+        Ok(self)
+    }
+
+    /// Sets the fact `KEY` or `DEVICE:KEY`, or with no value takes it away.
+    pub(crate) fn supply(mut self, key: &str, value: Option<&str>) -> Result<Self, Mistake> {
+        match (key.rsplit_once(':'), value) {
+            (None, Some(value)) => return self.set(key, value),
+            (Some((device, key)), Some(value)) => return self.set_on(device, key, value),
+            (None, None) => {
+                self.supplied
+                    .remove(&supplied_key(key.trim(), FactOf::Machine).map_err(Mistake::new)?);
+            }
+            (Some((device, key)), None) => {
+                // An earlier entry may call the device by another of its names, so this one covers it.
+                let key = supplied_key(key.trim(), FactOf::Device).map_err(Mistake::new)?;
+                let mut facts = Section::default();
+                facts.replace(key, Value::Null);
+                self.supplied_on.push((device.trim().into(), facts));
+            }
+        }
         Ok(self)
     }
 

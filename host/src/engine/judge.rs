@@ -15,6 +15,7 @@ mod loops;
 mod marks;
 mod name;
 mod plan;
+pub(crate) mod search;
 mod sets;
 mod subjects;
 mod verdict;
@@ -122,10 +123,13 @@ impl Judge {
         hidden
     }
 
-    /// For leases, which judge the machine again as a command will see it.
-    #[cfg(target_os = "linux")]
-    pub(crate) fn engine(&self) -> &Engine {
-        &self.engine
+    /// The judge of a copy of its machine that a lease has narrowed or changed. The expectation is
+    /// about the original, so if that does not meet it, this gives the original's judge.
+    pub(crate) fn altered(self: &Arc<Self>, machine: Machine) -> Result<Arc<Self>, Error> {
+        if machine == self.machine || self.unmet_expectation()?.is_some() {
+            return Ok(self.clone());
+        }
+        Ok(Arc::new(self.engine.judge_other(machine)?))
     }
 
     /// For an answer that must cover every device: a broken driver may be hiding some.

@@ -1,17 +1,17 @@
 //! The folder that all users' runs share: its lock files, and the notices of who holds and waits.
 
 use std::fs::{self, File, Permissions, TryLockError};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
-use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
+use super::notice::{self, Notice, Posted};
 use crate::error::Mistake;
 
+pub const FOLDER_VARIABLE: &str = "HWPOLICY_LOCK_DIR";
 /// Not `TMPDIR`, which differs between users.
 const DEFAULT_FOLDER: &str = "/tmp/hwpolicy-locks";
 /// How the name of a notice's file starts.
@@ -29,57 +29,12 @@ pub enum Access {
     Shared,
 }
 
-/// What one run says of the devices that it holds or awaits. It counts only while its file is locked,
-/// so a killed run leaves nothing that matters.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Notice {
-    /// Its place in the queue: when it began, in nanoseconds, and its process id to break ties.
-    pub ticket: (u64, u32),
-    /// False while it waits.
-    pub holds: bool,
-    /// The names of the devices' lock files.
-    pub devices: Vec<String>,
-    pub user: String,
-    pub command: String,
-}
-
-/// A notice on the board. Dropping it takes it down.
-#[derive(Debug)]
-pub struct Posted {
-    pub file: File,
-    path: PathBuf,
-}
-
-impl Notice {
-    pub fn new(command: &str) -> Self {
-        let user = std::env::var("USER")
-            .unwrap_or_else(|_| rustix::process::geteuid().as_raw().to_string());
-        Self {
-            ticket: (now(), std::process::id()),
-            holds: false,
-            devices: Vec::new(),
-            user,
-            command: format!("{command:.200}"),
-        }
-    }
-
-    pub fn age_seconds(&self) -> u64 {
-        now().saturating_sub(self.ticket.0) / 1_000_000_000
-    }
-}
-
-impl Drop for Posted {
-    fn drop(&mut self) {
-        fs::remove_file(&self.path).ok();
-    }
-}
-
 impl Board {
     /// Makes the folder if it is not there.
     pub fn open(folder: &Path) -> Result<Self, Mistake> {
         let folder = std::path::absolute(folder).map_err(|error| trouble(folder, &error))?;
         if !folder.is_dir() {
-            make_shared_folder(&folder).map_err(|error| trouble(&folder, &error))?;
+            make_shared_folder(&folder, 0o1777).map_err(|error| trouble(&folder, &error))?;
         }
         Ok(Self { folder })
     }
@@ -98,9 +53,20 @@ impl Board {
         }
     }
 
+    /// Whether anyone has a lock on this file. It is not made if it is not there.
+    pub fn is_locked(&self, name: &str) -> Result<bool, Mistake> {
+        if !self.folder.join(name).exists() {
+            return Ok(false);
+        }
+        let Some(file) = self.lock(name, Access::Exclusive)? else { return Ok(true) };
+        // Closing it would not do if another thread has just forked.
+        file.unlock().ok();
+        Ok(false)
+    }
+
     pub fn post(&self, notice: &Notice) -> Result<Posted, Mistake> {
-        let (time, process) = notice.ticket;
-        let holds = u8::from(notice.holds);
+        // A request may post several in turn, so each file is named for its own time.
+        let (time, process, holds) = (notice::unique_time(), notice.pid(), u8::from(notice.holds));
         let path = self.folder.join(format!("{NOTICE_PREFIX}{time}-{process}-{holds}"));
         match self.write_locked(notice, &path) {
             Ok(file) => Ok(Posted { file, path }),
@@ -144,7 +110,7 @@ impl Board {
     fn write_locked(&self, notice: &Notice, path: &Path) -> io::Result<File> {
         let draft = self.draft()?;
         draft.as_file().lock()?;
-        serde_json::to_writer(io::BufWriter::new(draft.as_file()), notice)?;
+        draft.as_file().write_all(&serde_json::to_vec(notice)?)?;
         Ok(draft.persist(path)?)
     }
 
@@ -164,23 +130,33 @@ fn read_if_live(path: &Path) -> Option<Notice> {
         fs::remove_file(path).ok();
         return None;
     }
-    serde_json::from_reader(io::BufReader::new(file.take(MAX_NOTICE_BYTES))).ok()
+    let renewed = file.metadata().and_then(|metadata| metadata.modified()).ok();
+    let notice = serde_json::from_reader(io::BufReader::new(file.take(MAX_NOTICE_BYTES))).ok()?;
+    Some(Notice { renewed, ..notice })
 }
 
 /// `HWPOLICY_LOCK_DIR`, or else the folder that every user has by default.
 pub fn default_folder() -> PathBuf {
-    match std::env::var_os("HWPOLICY_LOCK_DIR") {
+    match std::env::var_os(FOLDER_VARIABLE) {
         Some(folder) if !folder.is_empty() => folder.into(),
         _ => DEFAULT_FOLDER.into(),
     }
 }
 
-/// It is made under another name and then moved, so that no other user finds it with our umask.
-fn make_shared_folder(folder: &Path) -> io::Result<()> {
+/// Whether a command would find this folder by itself, from any working folder.
+pub fn is_found_by_default(folder: &Path) -> bool {
+    folder.is_absolute() && folder == default_folder()
+}
+
+/// Makes a folder and any that are missing above it. Each is made under another name and then
+/// moved, so that no other user finds it with our umask.
+fn make_shared_folder(folder: &Path, mode: u32) -> io::Result<()> {
     let parent = folder.parent().unwrap_or(Path::new("/"));
-    fs::create_dir_all(parent)?;
+    if !parent.exists() {
+        make_shared_folder(parent, 0o755)?;
+    }
     let draft = tempfile::tempdir_in(parent)?;
-    fs::set_permissions(&draft, Permissions::from_mode(0o1777))?;
+    fs::set_permissions(&draft, Permissions::from_mode(mode))?;
     let moved = rustix::fs::renameat_with(CWD, draft.path(), CWD, folder, RenameFlags::NOREPLACE);
     // Another run may have been quicker.
     if folder.is_dir() { Ok(()) } else { moved.map_err(io::Error::from) }
@@ -197,8 +173,4 @@ fn trouble(folder: &Path, error: &io::Error) -> Mistake {
 fn open(path: &Path) -> io::Result<File> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
-}
-
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64)
 }

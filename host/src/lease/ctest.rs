@@ -1,8 +1,8 @@
 //! The devices that CTest allocated to a test.
 
 use super::held::Lease;
+use super::locks::Locks;
 use super::pool::Pool;
-use super::queue::Locks;
 use crate::error::{Error, Mistake};
 use crate::sandbox::requests::Test;
 
@@ -35,7 +35,7 @@ impl Pool {
                 format!("{ailment}; CTest allocated it, so run `hwpolicy export ctest` again");
             return Err(Error::Undecided(cause));
         }
-        Ok(Lease::new(self.judge.machine(), Locks::none_on(devices))?)
+        Ok(Lease::new(self, self.judge.machine(), Locks::none_on(devices))?)
     }
 }
 
@@ -52,7 +52,7 @@ fn allocated(groups: u16, visible: &[u32]) -> Result<Vec<u32>, Mistake> {
                 _ => {
                     return Err(Mistake::new(format!(
                         "{variable} is `{allocation}`, which is no visible device; \
-                         run `hwpolicy export ctest` again"
+                         run `hwpolicy export ctest` again, inside any lease that `ctest` runs in"
                     )));
                 }
             }

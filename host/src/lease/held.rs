@@ -7,11 +7,16 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 
-use serde::Serialize;
 use tempfile::TempPath;
 
-use super::queue::Locks;
-use crate::error::Mistake;
+use super::board::{self, Board};
+use super::locks::Locks;
+use super::names::Nesting;
+use super::parent::{ID_VARIABLE, LEASE_VARIABLE};
+use super::pool::Pool;
+use super::queue::Waiter;
+use super::share::Share;
+use crate::error::{Error, Mistake};
 use crate::machine::Machine;
 
 /// Some devices, which are the holder's alone until this is dropped.
@@ -24,19 +29,52 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub(super) fn new(machine: &Machine, locks: Locks) -> Result<Self, Mistake> {
-        let mut lease = Self { locks, env: BTreeMap::new(), snapshot: None };
-        for (variable, value) in machine.mask(lease.devices())? {
+    /// With the variables that show a command these devices of the machine.
+    pub(super) fn new(pool: &Pool, machine: &Machine, locks: Locks) -> Result<Self, Mistake> {
+        let mut lease = Self { locks, env: pool.passed_on.clone(), snapshot: None };
+        for (variable, value) in machine.mask_in(pool.mask_style, lease.devices())? {
             lease.set(variable, value);
         }
         // A command that inherits this variable will not probe, and so would never see the mask.
         if std::env::var_os("HWPOLICY_MACHINE").is_some_and(|name| !name.is_empty()) {
-            let snapshot =
-                write_snapshot(&showing(machine, lease.devices())?).map_err(|error| {
-                    Mistake::new(format!("cannot write a snapshot of the leased devices: {error}"))
-                })?;
+            let shown = showing(pool, machine, lease.devices())?;
+            let snapshot = write_snapshot(&shown).map_err(|error| {
+                Mistake::new(format!("cannot write a snapshot of the leased devices: {error}"))
+            })?;
             lease.set("HWPOLICY_MACHINE", &snapshot);
             lease.snapshot = Some(snapshot);
+        }
+        Ok(lease)
+    }
+
+    /// Also with the variables by which the command can take leases inside this one.
+    pub(super) fn granted(waiter: &Waiter, locks: Locks) -> Result<Self, Error> {
+        let Waiter { pool, request, outlook, .. } = waiter;
+        let mut lease = Self::new(pool, outlook.judge.machine(), locks)?;
+        lease.set(LEASE_VARIABLE, outlook.names.variable(lease.devices(), lease.share()));
+        lease.set(ID_VARIABLE, waiter.ids(lease.share()));
+        if !board::is_found_by_default(&pool.folder)
+            && let Ok(folder) = std::path::absolute(&pool.folder)
+        {
+            lease.set(board::FOLDER_VARIABLE, folder);
+        }
+
+        let mut share = Share::inherited(outlook.parent.as_ref()).unwrap_or_default();
+        if let (Some(group), Some(groups)) = (lease.share(), request.shares) {
+            share = share.divided(group, groups);
+        }
+        if let &[device] = lease.devices()
+            && !share.is_whole()
+        {
+            // A group's variables count visible devices, so it is planned as the command will see it.
+            let shown =
+                outlook.judge.altered(showing(pool, outlook.judge.machine(), &[device])?)?;
+            for (variable, value) in share.group(&shown, &request.test, device)?.env {
+                lease.set(variable, value);
+            }
+            for (variable, value) in share.variables() {
+                lease.set(variable, value);
+            }
         }
         Ok(lease)
     }
@@ -74,36 +112,35 @@ impl Lease {
         self.locks.files()
     }
 
-    pub(super) fn set(&mut self, variable: impl Into<String>, value: impl Into<OsString>) {
+    /// Frees the devices at once. Dropping the lease does so only when every process that has
+    /// inherited its files has closed them, as a forked child does at `exec`.
+    pub fn release(self) {
+        self.locks.unlock();
+    }
+
+    /// Whether a lease that was taken inside this one is still held. Until it ends, no request of
+    /// this release is given its devices.
+    pub fn has_nested(&self) -> bool {
+        let Some(folder) = self.locks.notice.as_ref().and_then(|notice| notice.path.parent())
+        else {
+            return false;
+        };
+        let mut notices = Board::open(folder).and_then(|board| board.notices()).unwrap_or_default();
+        notices.retain(|notice| notice.holds);
+        let inside = Some(Nesting::Inside(self.share()));
+        let mut held = notices.iter().flat_map(|notice| &notice.devices);
+        held.any(|inner| self.locks.file_names.iter().any(|own| Nesting::of(inner, own) == inside))
+    }
+
+    fn set(&mut self, variable: impl Into<String>, value: impl Into<OsString>) {
         self.env.insert(variable.into(), value.into());
     }
 }
 
-/// Every device of a pool, held until this is dropped by a program that shares them out itself.
-/// It serialises as the JSON of `hwpolicy leases --hold`.
-#[derive(Debug, Serialize)]
-pub struct Hold {
-    /// In the order of their indices.
-    pub devices: Vec<HeldDevice>,
-    #[serde(skip)]
-    pub(super) _locks: Locks,
-}
-
-/// One device of a [`Hold`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct HeldDevice {
-    /// Its position in the machine.
-    pub index: u32,
-    /// The value of `HWPOLICY_LEASE` for a process that is given it, so that the process can take
-    /// leases within this one.
-    pub lease: String,
-}
-
 /// The machine as a command that has these devices will see it.
-pub(super) fn showing(machine: &Machine, devices: &[u32]) -> Result<Machine, Mistake> {
+fn showing(pool: &Pool, machine: &Machine, devices: &[u32]) -> Result<Machine, Mistake> {
     let mut shown = machine.clone();
-    shown.env.extend(machine.mask(devices)?);
+    shown.env.extend(machine.mask_in(pool.mask_style, devices)?);
     Ok(shown)
 }
 

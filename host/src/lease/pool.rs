@@ -1,78 +1,54 @@
-//! From a requirement to a lease.
+//! A machine's devices, and the ways to ask for some.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::board::{self, Board};
-use super::held::{HeldDevice, Hold, Lease, showing};
-use super::names::{LEASE_VARIABLE, LockNames};
-use super::queue::{Claim, Locks, Queue, Waiting};
-use crate::engine::judge::{Group, Judge, Verdict};
+use super::held::Lease;
+use super::hold::Hold;
+use super::names::LockNames;
+use super::parent::Parent;
+use super::queue::Waiter;
+use super::request::{LeaseRequest, Leased};
+use super::ticket::{Progress, Ticket, Waiting};
+use crate::engine::judge::Judge;
 use crate::error::{Error, Mistake};
-use crate::sandbox::answers::Outcome;
-use crate::sandbox::requests::{PlanRequest, Test};
+use crate::platform::mask::MaskStyle;
+use crate::sandbox::requests::Test;
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
+/// Reads the machine again, and gives its judge.
+type Refresh = dyn Fn() -> Result<Arc<Judge>, Error> + Send + Sync;
 
 /// The devices that this process may lease: the visible ones, and inside another lease only those
 /// that it holds. Threads may share it.
+///
+/// The pool of a [`Session`](crate::Session::pool) reads the machine again for every lease. One that
+/// is made from a judge knows only that judge's facts.
+#[derive(Clone)]
 pub struct Pool {
     pub(super) judge: Arc<Judge>,
-    pub(super) names: LockNames,
+    pub(super) parent: Option<Parent>,
     pub(super) folder: PathBuf,
-}
-
-/// What a job asks of a [`Pool`].
-#[derive(Clone, Debug)]
-pub struct LeaseRequest {
-    test: Test,
-    shares: Option<u32>,
-    timeout: Duration,
-    holder: String,
-}
-
-impl LeaseRequest {
-    /// Asks for the fewest whole devices on which the test runs when they alone are visible.
-    pub fn new(test: impl Into<Test>) -> Self {
-        Self { test: test.into(), shares: None, timeout: DEFAULT_TIMEOUT, holder: String::new() }
-    }
-
-    /// Asks for only one of this many equal groups of a device.
-    pub fn share(mut self, groups: u32) -> Self {
-        self.shares = Some(groups);
-        self
-    }
-
-    /// How long to wait for devices to come free. Default: an hour.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = timeout;
-        self
-    }
-
-    /// What others see as the holder's command. Only its first 200 characters are kept.
-    pub fn holder(mut self, holder: impl Into<String>) -> Self {
-        self.holder = holder.into();
-        self
-    }
-}
-
-/// The answer to a [`LeaseRequest`].
-#[derive(Debug)]
-#[must_use = "the devices are free again as soon as this is dropped"]
-pub enum Leased {
-    /// The test runs, on these devices.
-    Held(Lease),
-    /// The verdict is skip or undecided, so nothing was leased.
-    Denied(Verdict),
+    pub(super) mask_style: MaskStyle,
+    /// Further variables for each lease's command.
+    pub(super) passed_on: BTreeMap<String, OsString>,
+    refresh: Option<Arc<Refresh>>,
 }
 
 impl Pool {
     /// The pool of a judge's machine. It reads `HWPOLICY_LEASE`, and touches no file yet.
     pub fn new(judge: impl Into<Arc<Judge>>) -> Self {
-        let judge = judge.into();
-        let names = LockNames::new(judge.machine(), judge.visible());
-        Self { judge, names, folder: board::default_folder() }
+        Self {
+            judge: judge.into(),
+            parent: Parent::from_env(),
+            folder: board::default_folder(),
+            mask_style: MaskStyle::default(),
+            passed_on: BTreeMap::new(),
+            refresh: None,
+        }
     }
 
     /// Where the lock files are. Only leases in the same folder exclude each other. Default:
@@ -82,59 +58,44 @@ impl Pool {
         self
     }
 
-    /// Judges the test, and if it runs, blocks until devices for it are free. `on_wait` is told
-    /// now and then how the wait is going.
+    /// How a lease's variables name its devices. Default: [`MaskStyle::Plain`].
+    pub fn mask_style(mut self, style: MaskStyle) -> Self {
+        self.mask_style = style;
+        self
+    }
+
+    /// Judges the test, and if it runs, blocks until devices for it are free. It waits too if only
+    /// other holders' use of the devices keeps it from running. `on_wait` is told now and then how
+    /// the wait is going.
     ///
     /// # Errors
-    /// [`Error::Undecided`] if the time runs out. [`Error::Mistake`] if the requirement is mistyped
-    /// or the lock folder cannot be used. [`Error::Refusal`] if the device cannot be shared so.
+    /// Those of [`request`](Self::request), and [`Error::Undecided`] if the time runs out.
     pub fn lease(
         &self,
         request: &LeaseRequest,
         on_wait: impl FnMut(&Waiting),
     ) -> Result<Leased, Error> {
-        self.judge.check_test(&request.test)?;
-        let mut offered = self.names.devices();
-        offered.retain(|&device| request.test.may_use(device));
-        let test = request.test.clone().among(offered);
-        let verdict = self.judge.eval(test.clone())?;
-        if verdict.outcome != Outcome::Run {
-            // One MIG instance can put other devices out of CUDA's reach, until a lease hides it.
-            let if_leased = self.judge.eval(test.clone().leased())?;
-            match if_leased.outcome {
-                Outcome::Run => {}
-                Outcome::Skip => return Ok(Leased::Denied(verdict)),
-                Outcome::Undecided => return Ok(Leased::Denied(if_leased)),
-            }
-        }
-        let mut sets = self.judge.smallest_sets(&test)?;
-        if sets.is_empty() {
-            if verdict.outcome != Outcome::Run {
-                return Ok(Leased::Denied(verdict));
-            }
-            let cause = "no set of devices gives run when it alone is visible";
-            return Err(Error::Undecided(cause.into()));
-        }
-        if let Some(shares) = request.shares {
-            sets = self.shareable(&test, sets, shares)?;
-        }
+        self.lease_on(self.fresh_judge()?, request, on_wait)
+    }
 
-        let claim = Claim {
-            sets: &sets,
-            shares: request.shares,
-            timeout: request.timeout,
-            holder: &request.holder,
-        };
-        let locks = self.acquire(claim, on_wait)?;
-        let mut lease = Lease::new(self.judge.machine(), locks)?;
-        lease.set(LEASE_VARIABLE, self.names.variable(lease.devices(), lease.share()));
-        if let (Some(shares), Some(share)) = (request.shares, lease.share()) {
-            for (variable, value) in self.group(&test, lease.devices(), shares, share)?.env {
-                lease.set(variable, value);
-            }
-            lease.set("HWPOLICY_SHARE", share.to_string());
+    /// Like [`lease`](Self::lease), but it gives `None` where that would wait.
+    ///
+    /// # Errors
+    /// Those of [`request`](Self::request).
+    pub fn try_lease(&self, request: &LeaseRequest) -> Result<Option<Leased>, Error> {
+        match self.request(&request.clone().timeout(Duration::ZERO))? {
+            Progress::Done(leased) => Ok(Some(leased)),
+            Progress::Waiting(_) | Progress::TimedOut => Ok(None),
         }
-        Ok(Leased::Held(lease))
+    }
+
+    /// Like [`lease`](Self::lease), but it gives a [`Ticket`] where that would wait.
+    ///
+    /// # Errors
+    /// [`Error::Mistake`] if the requirement is mistyped or the lock folder cannot be used, and
+    /// [`Error::Refusal`] if the device cannot be shared so.
+    pub fn request(&self, request: &LeaseRequest) -> Result<Progress, Error> {
+        self.request_on(self.fresh_judge()?, request)
     }
 
     /// Blocks until every device of the pool that is not broken is free, and takes them all.
@@ -148,67 +109,70 @@ impl Pool {
         timeout: Duration,
         on_wait: impl FnMut(&Waiting),
     ) -> Result<Hold, Error> {
-        let sets = [self.judge.leaving_out_broken(&self.names.devices())?];
-        let locks = self.acquire(Claim { sets: &sets, shares: None, timeout, holder }, on_wait)?;
-        let mut devices = Vec::new();
-        for &index in &locks.devices {
-            devices.push(HeldDevice { index, lease: self.names.variable(&[index], None) });
+        let mut request = LeaseRequest::new(Test::default()).holder(holder).timeout(timeout);
+        request.takes_all = true;
+        let mut waiter = Waiter::new(self.clone(), self.fresh_judge()?, &request)?;
+        match waiter.wait(on_wait)? {
+            Ok(locks) => Ok(Hold::granted(&waiter, locks)),
+            Err(verdict) => Err(Error::Undecided(verdict.reason)),
         }
-        Ok(Hold { devices, _locks: locks })
     }
 
-    fn acquire(&self, claim: Claim<'_>, on_wait: impl FnMut(&Waiting)) -> Result<Locks, Error> {
-        // A job that needs no device needs no lock folder either.
-        if claim.sets.iter().any(Vec::is_empty) {
-            return Ok(Locks::default());
-        }
-        Queue { board: Board::open(&self.folder)?, names: &self.names, claim }.acquire(on_wait)
-    }
-
-    /// Those of the sets that can be shared so. If none can, the error is why the first cannot, and
-    /// it comes before any waiting.
-    fn shareable(
+    /// For a session, which has just probed and made `judge`.
+    pub(crate) fn lease_on(
         &self,
-        test: &Test,
-        sets: Vec<Vec<u32>>,
-        shares: u32,
-    ) -> Result<Vec<Vec<u32>>, Error> {
-        let mut shareable = Vec::new();
-        let mut first_error = None;
-        for set in sets {
-            let &[device] = set.as_slice() else {
-                let count = set.len();
-                let cause =
-                    format!("--share divides one device, and the requirement needs {count}");
-                return Err(Mistake::new(cause).into());
-            };
-            match self.judge.plan(&sharing(test, shares).device(device)) {
-                Ok(_) => shareable.push(set),
-                Err(error @ (Error::Refusal(_) | Error::Undecided(_))) => {
-                    first_error.get_or_insert(error);
-                }
-                Err(other) => return Err(other),
-            }
-        }
-        match first_error {
-            Some(error) if shareable.is_empty() => Err(error),
-            _ => Ok(shareable),
+        judge: Arc<Judge>,
+        request: &LeaseRequest,
+        on_wait: impl FnMut(&Waiting),
+    ) -> Result<Leased, Error> {
+        let mut waiter = Waiter::new(self.clone(), judge, request)?;
+        match waiter.wait(on_wait)? {
+            Ok(locks) => Ok(Leased::Held(Lease::granted(&waiter, locks)?)),
+            Err(verdict) => Ok(Leased::Denied(verdict)),
         }
     }
 
-    /// One of a device's equal groups. It is planned on the machine as the command will see it,
-    /// since a group's variables count visible devices.
-    fn group(&self, test: &Test, device: &[u32], shares: u32, share: u32) -> Result<Group, Error> {
-        let judge = self.judge.engine().judge_other(showing(self.judge.machine(), device)?)?;
-        let plan = judge.plan(&sharing(test, shares))?;
-        match plan.groups.into_iter().nth(share as usize) {
-            Some(group) => Ok(group),
-            None => Err(Mistake::new("the plan has too few groups").into()),
+    /// For a session, which has just probed and made `judge`.
+    pub(crate) fn request_on(
+        &self,
+        judge: Arc<Judge>,
+        request: &LeaseRequest,
+    ) -> Result<Progress, Error> {
+        Ticket::first_poll(Waiter::new(self.clone(), judge, request)?)
+    }
+
+    pub(crate) fn refreshed_by(
+        mut self,
+        refresh: impl Fn() -> Result<Arc<Judge>, Error> + Send + Sync + 'static,
+    ) -> Self {
+        self.refresh = Some(Arc::new(refresh));
+        self
+    }
+
+    pub(crate) fn passing_on(mut self, variable: &str, value: impl Into<OsString>) -> Self {
+        self.passed_on.insert(variable.into(), value.into());
+        self
+    }
+
+    pub(super) fn fresh_judge(&self) -> Result<Arc<Judge>, Error> {
+        match &self.refresh {
+            Some(refresh) => refresh(),
+            None => Ok(self.judge.clone()),
         }
     }
-}
 
-/// The request to divide a device between this many processes.
-fn sharing(test: &Test, shares: u32) -> PlanRequest {
-    PlanRequest::new("equal", [shares]).option("shared", shares > 1).for_test(test.clone())
+    /// The lease that this process runs inside, if one is still held, and the devices that it may have.
+    pub(super) fn parent_and_names(
+        &self,
+        judge: &Judge,
+    ) -> Result<(Option<Parent>, LockNames), Mistake> {
+        let names = LockNames::new(judge.machine(), judge.visible());
+        if let Some(parent) = self.parent.clone()
+            && let Some(parent) = parent.or_nearest_alive(&Board::open(&self.folder)?)?
+        {
+            let names = names.inside(&parent.scope, &parent.keys);
+            return Ok((Some(parent), names));
+        }
+        Ok((None, names))
+    }
 }

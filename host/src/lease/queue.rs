@@ -1,191 +1,300 @@
-//! Takes the locks on a set of devices, and waits its turn for them.
+//! One request's wait for its turn.
 //!
-//! Each device has an empty file, which is locked for as long as it is leased. A run that must wait
-//! posts a notice of the devices that it could use, and later runs leave those alone. A waiter holds
-//! nothing and the oldest yields to nobody, so there is neither deadlock nor starvation.
+//! Each device has an empty file, which is locked for as long as it is leased. A request that must
+//! wait posts a notice of the devices that it could use, and later ones leave those alone. A waiter
+//! holds nothing and the oldest yields to nobody, so there is neither deadlock nor starvation.
+//!
+//! A lease is granted only on facts that were read just now. So a waiter whose turn has come locks
+//! its devices, reads the machine again, and keeps them only if the test still runs there.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::fs::File;
+use std::mem;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use itertools::Itertools;
+use super::board::Board;
+use super::locks::{Attempt, Locks};
+use super::names::Nesting;
+use super::notice::{Notice, Posted};
+use super::offer::{Awaited, Judged};
+use super::outlook::{Basis, Outlook};
+use super::pool::Pool;
+use super::request::LeaseRequest;
+use crate::engine::judge::{Judge, Verdict};
+use crate::error::Error;
 
-use super::board::{Access, Board, Notice, Posted};
-use super::names::LockNames;
-use crate::error::{Error, Mistake};
-use crate::text::device_list;
+/// A waiter reads the machine this often, since a device may break, or be left by a process that
+/// took no lease.
+const BETWEEN_PROBES: Duration = Duration::from_secs(30);
+/// How long a driver may go on reporting a holder's memory and processes after it has ended.
+const SETTLING: Duration = Duration::from_secs(2);
+/// After a free set did not pass on new facts. It doubles each time, up to the second figure.
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-const POLL: Duration = Duration::from_millis(25);
-const FIRST_REPORT: Duration = Duration::from_secs(1);
-const BETWEEN_REPORTS: Duration = Duration::from_secs(30);
+pub enum Step {
+    Granted(Locks),
+    Denied(Verdict),
+    Waiting,
+    TimedOut,
+}
 
-/// How a wait for devices is going. It is reported after one second, and then every 30.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Waiting {
-    /// Since the wait began.
-    pub elapsed: Duration,
-    /// How many devices it takes.
-    pub needed: usize,
-    /// The indices of the devices that would do.
-    pub candidates: Vec<u32>,
-    /// How many others have waited longer.
+pub struct Waiter {
+    pub pool: Pool,
+    pub request: LeaseRequest,
+    pub outlook: Outlook,
+    pub notice: Notice,
+    pub began: Instant,
+    pub awaited: Awaited,
+    /// How many have waited longer.
     pub ahead: usize,
+    /// The notice that it waits, with the names that are in it.
+    posted: Option<(Posted, Vec<String>)>,
+    /// Whether the facts were read since the last step.
+    is_fresh: bool,
+    /// Whether it has read the machine more than once.
+    has_probed_again: bool,
+    /// When each device was last seen to be another's.
+    last_held: BTreeMap<u32, Instant>,
+    /// How old the facts must be before it locks a set on hope alone.
+    pause: Duration,
 }
 
-impl fmt::Display for Waiting {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { elapsed, needed, candidates, ahead } = self;
-        let (seconds, candidates) = (elapsed.as_secs(), device_list(candidates));
-        write!(out, "waiting {seconds} s for {needed} of {candidates}, with {ahead} runs ahead")
-    }
-}
-
-/// What one run waits for.
-pub(super) struct Claim<'a> {
-    /// Any one of these sets of devices will do. Earlier ones are preferred.
-    pub sets: &'a [Vec<u32>],
-    /// Into how many groups a device is divided, if only one group is wanted.
-    pub shares: Option<u32>,
-    pub timeout: Duration,
-    /// What `hwpolicy leases` shows as the command.
-    pub holder: &'a str,
-}
-
-/// The locks on one set of devices. Dropping them frees the devices.
-#[derive(Debug, Default)]
-pub(super) struct Locks {
-    pub devices: Vec<u32>,
-    /// Which of a shared device's groups it has.
-    pub share: Option<u32>,
-    files: Vec<File>,
-    notice: Option<Posted>,
-}
-
-impl Locks {
-    /// For devices that something else keeps apart.
-    pub fn none_on(devices: Vec<u32>) -> Self {
-        Self { devices, ..Self::default() }
+impl Waiter {
+    /// `judge` must have been made from facts that were read just now.
+    pub fn new(pool: Pool, judge: Arc<Judge>, request: &LeaseRequest) -> Result<Self, Error> {
+        let mut notice = Notice::new(&request.holder, request.timeout);
+        notice.passes_id = !request.takes_all;
+        Ok(Self {
+            outlook: Outlook::new(&pool, judge, request)?,
+            pool,
+            request: request.clone(),
+            notice,
+            began: Instant::now(),
+            awaited: Awaited::default(),
+            ahead: 0,
+            posted: None,
+            is_fresh: true,
+            has_probed_again: false,
+            last_held: BTreeMap::new(),
+            pause: Duration::ZERO,
+        })
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &File> {
-        self.files.iter().chain(self.notice.iter().map(|notice| &notice.file))
-    }
-}
-
-/// The locks on one device, or on one of its groups.
-struct DeviceLocks {
-    share: Option<u32>,
-    files: Vec<File>,
-}
-
-pub(super) struct Queue<'a> {
-    pub board: Board,
-    pub names: &'a LockNames,
-    pub claim: Claim<'a>,
-}
-
-impl Queue<'_> {
-    /// Waits until one of the sets is free. If the time runs out first, it is undecided.
-    pub fn acquire(&self, mut on_wait: impl FnMut(&Waiting)) -> Result<Locks, Error> {
-        let candidates: Vec<u32> = self.claim.sets.iter().flatten().copied().unique().collect();
-        let notice = Notice::new(self.claim.holder);
-        let start = Instant::now();
-        let mut next_report = FIRST_REPORT;
-        let mut posted_as_waiting = None;
+    /// Tries once to get devices. It never sleeps, though it may probe.
+    pub fn step(&mut self) -> Result<Step, Error> {
+        if self.outlook.probed.elapsed() > BETWEEN_PROBES {
+            self.probe_again()?;
+        }
         loop {
-            let mut ahead = self.board.notices()?;
-            ahead.retain(|other| !other.holds && other.ticket < notice.ticket);
-            if let Some(mut locks) = self.try_lock_a_set(&candidates, &ahead)? {
-                locks.notice = Some(self.post(&notice, &locks.devices, true)?);
-                return Ok(locks);
-            }
-            let elapsed = start.elapsed();
-            if elapsed >= self.claim.timeout {
-                return Err(Error::Undecided(format!(
-                    "no device came free in {} s; `hwpolicy leases` shows who has them",
-                    self.claim.timeout.as_secs_f32()
-                )));
-            }
-            if posted_as_waiting.is_none() {
-                posted_as_waiting = Some(self.post(&notice, &candidates, false)?);
-            } else if elapsed >= next_report {
-                next_report += BETWEEN_REPORTS;
-                on_wait(&Waiting {
-                    elapsed,
-                    needed: self.claim.sets.first().map_or(0, Vec::len),
-                    candidates: candidates.clone(),
-                    ahead: ahead.len(),
-                });
-            }
-            std::thread::sleep(POLL);
-        }
-    }
-
-    fn post(&self, notice: &Notice, devices: &[u32], holds: bool) -> Result<Posted, Mistake> {
-        let devices = devices.iter().map(|&device| self.names.file_name(device)).collect();
-        self.board.post(&Notice { holds, devices, ..notice.clone() })
-    }
-
-    /// Locks free candidates one by one until they include a whole set, and keeps only that set's
-    /// locks. If no set is free, it keeps none.
-    fn try_lock_a_set(
-        &self,
-        candidates: &[u32],
-        ahead: &[Notice],
-    ) -> Result<Option<Locks>, Mistake> {
-        let mut taken: BTreeMap<u32, DeviceLocks> = BTreeMap::new();
-        for &device in candidates {
-            let file_name = self.names.file_name(device);
-            if ahead.iter().any(|other| other.devices.contains(&file_name)) {
-                continue;
-            }
-            let Some(device_locks) = self.try_lock_device(&file_name)? else { continue };
-            taken.insert(device, device_locks);
-
-            let is_taken = |set: &&Vec<u32>| set.iter().all(|device| taken.contains_key(device));
-            if let Some(set) = self.claim.sets.iter().find(is_taken) {
-                let mut locks = Locks { devices: set.clone(), ..Locks::default() };
-                for DeviceLocks { share, files } in set.iter().filter_map(|id| taken.remove(id)) {
-                    locks.share = locks.share.or(share);
-                    locks.files.extend(files);
+            match self.try_once()? {
+                Some(Step::Waiting) if self.began.elapsed() >= self.request.timeout => {
+                    return Ok(Step::TimedOut);
                 }
-                return Ok(Some(locks));
+                Some(Step::Waiting) => {
+                    self.post_as_waiting()?;
+                    return Ok(Step::Waiting);
+                }
+                Some(step) => return Ok(step),
+                None => {}
             }
+        }
+    }
+
+    /// `None` if it has read the machine again, and must start over.
+    fn try_once(&mut self) -> Result<Option<Step>, Error> {
+        let is_fresh = mem::take(&mut self.is_fresh);
+        if is_fresh && let Some(step) = self.answer_without_board()? {
+            return Ok(Some(step));
+        }
+        let board = Board::open(&self.pool.folder)?;
+        let notices = board.notices()?;
+        if let Some(parent) = &self.outlook.parent
+            && !parent.is_alive(&board, &notices)?
+        {
+            self.probe_again()?;
+            return Ok(None);
+        }
+        let mut free = self.survey(&board, &notices)?;
+        if is_fresh && let Some(locks) = self.lock_a_set(&board, &mut free, Basis::Facts)? {
+            return Ok(Some(Step::Granted(locks)));
+        }
+
+        let vacated = self.perhaps_in_use();
+        let Some(hope) = self.outlook.hope(&self.request, &vacated)? else {
+            return self.without_hope();
+        };
+        if hope.awaited.devices.is_empty() {
+            return Ok(Some(Step::Denied(hope.offer.denial()?)));
+        }
+        self.awaited = hope.awaited.clone();
+        if !is_fresh
+            && self.outlook.probed.elapsed() >= self.pause
+            && let Some(locks) = self.lock_a_set(&board, &mut free, Basis::Hope)?
+        {
+            return self.confirm(locks);
+        }
+        Ok(Some(Step::Waiting))
+    }
+
+    /// A test that needs no device, or that no holder's leaving could help, needs no lock folder.
+    fn answer_without_board(&self) -> Result<Option<Step>, Error> {
+        match &self.outlook.actual {
+            Judged::Offered(offer) if offer.needs_no_device() => {
+                let is_allowed = offer.allows(&[])?;
+                Ok(Some(if is_allowed {
+                    Step::Granted(Locks::default())
+                } else {
+                    Step::Denied(offer.denial()?)
+                }))
+            }
+            Judged::Offered(_) => Ok(None),
+            Judged::Denied(verdict) => {
+                let all = self.outlook.names.devices();
+                let best_case = self.outlook.offer_if_vacated(&self.request, &all)?;
+                Ok(best_case.is_none().then(|| Step::Denied(verdict.clone())))
+            }
+        }
+    }
+
+    /// The devices are in use, and not by any lease. But a holder may have left between the probe
+    /// and the first look at the board, so one more probe must agree.
+    fn without_hope(&mut self) -> Result<Option<Step>, Error> {
+        if self.has_probed_again
+            && let Judged::Denied(verdict) = &self.outlook.actual
+        {
+            return Ok(Some(Step::Denied(verdict.clone())));
+        }
+        self.probe_again()?;
+        Ok(None)
+    }
+
+    /// Notes who holds each device, and gives those that are worth trying.
+    fn survey(&mut self, board: &Board, notices: &[Notice]) -> Result<Vec<u32>, Error> {
+        let is_ahead = |other: &&Notice| other.is_waiting() && other.ticket < self.notice.ticket;
+        let ahead: Vec<&Notice> = notices.iter().filter(is_ahead).collect();
+        self.ahead = ahead.len();
+        let held_names: Vec<&String> = notices
+            .iter()
+            .filter(|notice| notice.holds)
+            .flat_map(|notice| &notice.devices)
+            .collect();
+
+        let mut free = Vec::new();
+        for device in self.outlook.names.devices() {
+            let (mut is_held, mut is_awaited) = (false, false);
+            for name in self.outlook.names.file_names(&[device]) {
+                is_awaited |= ahead.iter().any(|other| other.devices.contains(&name));
+                is_held |= held_names.iter().any(|held| Nesting::of(held, &name).is_some());
+                // A holder with no notice is found when its lock is tried, which a denied test never does.
+                if !is_held && matches!(self.outlook.actual, Judged::Denied(_)) {
+                    is_held = board.is_locked(&name)?;
+                }
+            }
+            if is_held {
+                self.last_held.insert(device, Instant::now());
+            }
+            // A device that is held may have a share to spare.
+            if !is_awaited && (!is_held || self.request.shares.is_some()) {
+                free.push(device);
+            }
+        }
+        Ok(free)
+    }
+
+    /// The devices whose facts may show a holder's memory and processes.
+    fn perhaps_in_use(&self) -> Vec<u32> {
+        let is_recent = |held: &Instant| *held + SETTLING > self.outlook.probed;
+        self.last_held
+            .iter()
+            .filter(|(_, held)| is_recent(held))
+            .map(|(&device, _)| device)
+            .collect()
+    }
+
+    /// Locks the best set of the free devices. Any that turns out to be taken leaves that list.
+    fn lock_a_set(
+        &mut self,
+        board: &Board,
+        free: &mut Vec<u32>,
+        basis: Basis,
+    ) -> Result<Option<Locks>, Error> {
+        while let Some(set) = self.outlook.choose(free, basis)? {
+            let taken = match Locks::try_on(board, &self.outlook.names, &set, self.request.shares)?
+            {
+                Attempt::Taken(device) => vec![device],
+                Attempt::Locked(mut locks) => {
+                    if self.announce(board, &mut locks)? {
+                        return Ok(Some(locks));
+                    }
+                    set
+                }
+            };
+            free.retain(|device| !taken.contains(device));
+            self.last_held.extend(taken.into_iter().map(|device| (device, Instant::now())));
         }
         Ok(None)
     }
 
-    fn try_lock_device(&self, name: &str) -> Result<Option<DeviceLocks>, Mistake> {
-        let Some(shares) = self.claim.shares else {
-            let whole = self.board.lock(name, Access::Exclusive)?;
-            return Ok(whole.map(|file| DeviceLocks { share: None, files: vec![file] }));
-        };
-        // All who share a device lock it together, which keeps out anyone who wants it whole.
-        let Some(whole) = self.board.lock(name, Access::Shared)? else { return Ok(None) };
-
-        // The groups of different divisions overlap, so only one division may be in use.
-        let any_division = format!("{name}+of");
-        let our_division = format!("{any_division}{shares}");
-        let Some(division) = self.board.lock(&our_division, Access::Shared)? else {
-            return Ok(None);
-        };
-        for other in self.board.names()? {
-            let is_rival = other.starts_with(&any_division) && other != our_division;
-            if is_rival && self.board.lock(&other, Access::Exclusive)?.is_none() {
-                return Ok(None);
-            }
+    /// Posts that it holds the locks, and then tells whether it may keep them.
+    ///
+    /// A nested lease posts before it looks for its parent, and the next job locks before it looks
+    /// for nested leases. So however they race, one of the two sees the other.
+    fn announce(&self, board: &Board, locks: &mut Locks) -> Result<bool, Error> {
+        let devices = locks.file_names.clone();
+        locks.notice = Some(board.post(&Notice { holds: true, devices, ..self.notice.clone() })?);
+        let notices = board.notices()?;
+        if let Some(parent) = &self.outlook.parent
+            && !parent.is_alive(board, &notices)?
+        {
+            return Ok(false);
         }
+        Ok(!locks.meets_an_orphan(board, &notices, self.request.shares)?)
+    }
 
-        for share in 0..shares {
-            if let Some(group) =
-                self.board.lock(&format!("{name}+{share}of{shares}"), Access::Exclusive)?
-            {
-                let files = vec![whole, division, group];
-                return Ok(Some(DeviceLocks { share: Some(share), files }));
-            }
+    /// Keeps locks that were taken on hope, if new facts bear it out.
+    fn confirm(&mut self, locks: Locks) -> Result<Option<Step>, Error> {
+        self.probe_again()?;
+        // A new probe may number the devices otherwise.
+        let are_the_same = self.outlook.names.file_names(&locks.devices) == locks.file_names;
+        if are_the_same
+            && let Judged::Offered(offer) = &self.outlook.actual
+            && offer.allows(&locks.devices)?
+        {
+            return Ok(Some(Step::Granted(locks)));
         }
+        locks.unlock();
+        self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
         Ok(None)
+    }
+
+    fn probe_again(&mut self) -> Result<(), Error> {
+        self.outlook = Outlook::new(&self.pool, self.pool.fresh_judge()?, &self.request)?;
+        self.is_fresh = true;
+        self.has_probed_again = true;
+        Ok(())
+    }
+
+    fn post_as_waiting(&mut self) -> Result<(), Error> {
+        let devices = self.outlook.names.file_names(&self.awaited.devices);
+        match &self.posted {
+            Some((posted, names)) if *names == devices => posted.renew(),
+            _ => {
+                let notice = Notice { devices: devices.clone(), ..self.notice.clone() };
+                // The new notice is up before the old one comes down, so nobody slips past.
+                self.posted = Some((Board::open(&self.pool.folder)?.post(&notice)?, devices));
+            }
+        }
+        Ok(())
+    }
+
+    /// The value of `HWPOLICY_LEASE_ID` for its commands.
+    pub fn ids(&self, share: Option<u32>) -> String {
+        let scope = self.outlook.names.scope.inner(share);
+        let own = format!("{}={}", scope.as_str(), self.notice.id());
+        match &self.outlook.parent {
+            Some(parent) if !parent.ids.is_empty() => format!("{},{own}", parent.ids),
+            _ => own,
+        }
     }
 }

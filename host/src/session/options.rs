@@ -7,10 +7,13 @@ use super::MachineSource;
 use crate::engine::config::Config;
 use crate::error::{Error, Mistake};
 use crate::machine::{Machine, Platform};
+use crate::platform::mask::MaskStyle;
 use crate::platform::probe::Probe;
 
 const MACHINE_VARIABLE: &str = "HWPOLICY_MACHINE";
 const EXPECT_VARIABLE: &str = "HWPOLICY_EXPECT";
+pub(super) const CONFIG_VARIABLE: &str = "HWPOLICY_CONFIG";
+const MASK_STYLE_VARIABLE: &str = "HWPOLICY_MASK_STYLE";
 
 /// The command line's common options, for [`Session::open`](super::Session::open).
 ///
@@ -23,7 +26,8 @@ pub struct SessionOptions {
     pub machine: Option<String>,
     /// `--platform`: leaves out other platforms' devices and faults.
     pub platform: Option<Platform>,
-    /// `--config`. Default: the nearest file in the working folder or above it, if there is one.
+    /// `--config`. Default: `HWPOLICY_CONFIG`, or else the nearest file in the working folder or above
+    /// it, if there is one.
     pub config: Option<PathBuf>,
     /// `--policy`: plugins that run after the configured ones.
     pub plugins: Vec<PathBuf>,
@@ -34,6 +38,8 @@ pub struct SessionOptions {
     pub expect: Option<String>,
     /// `--targets`: the architectures to list, in place of the configuration's.
     pub targets: Option<Vec<String>>,
+    /// `--mask-style`. Default: `HWPOLICY_MASK_STYLE`, or else [`MaskStyle::Plain`].
+    pub mask_style: Option<MaskStyle>,
     /// The probe's [helper](Probe::helper). Default: as for [`Probe::from_env`].
     pub helper: Option<PathBuf>,
 }
@@ -44,16 +50,16 @@ impl SessionOptions {
     /// # Errors
     /// If the file or an option is mistyped.
     pub fn load_config(&self) -> Result<Config, Mistake> {
-        let mut config = match &self.config {
-            Some(path) => Config::load(path)?,
+        let mut config = match self.config_file() {
+            Some(path) if self.config.is_none() && !path.exists() => {
+                return Err(Mistake::new(format!("there is no file {}", path.display()))
+                    .at(CONFIG_VARIABLE));
+            }
+            Some(path) => Config::load(&path)?,
             None => Config::discover(&working_folder()?)?,
         };
         for (key, value) in &self.facts {
-            let amended = match key.rsplit_once(':') {
-                Some((device, key)) => config.set_on(device, key, value),
-                None => config.set(key, value),
-            };
-            config = amended.map_err(|mistake| mistake.at("--set"))?;
+            config = config.supply(key, Some(value)).map_err(|mistake| mistake.at("--set"))?;
         }
         if let Some(expected) = choose(&self.expect, "--expect", EXPECT_VARIABLE) {
             config = config.expect(&expected.text);
@@ -100,6 +106,22 @@ impl SessionOptions {
         if stand_in.origin == MACHINE_VARIABLE { Some(stand_in.text) } else { None }
     }
 
+    /// The configuration's file, if one is named.
+    pub(super) fn config_file(&self) -> Option<PathBuf> {
+        let inherited = || env::var_os(CONFIG_VARIABLE).filter(|path| !path.is_empty());
+        self.config.clone().or_else(|| inherited().map(PathBuf::from))
+    }
+
+    pub(super) fn chosen_mask_style(&self) -> Result<MaskStyle, Mistake> {
+        match (self.mask_style, choose(&None, "--mask-style", MASK_STYLE_VARIABLE)) {
+            (Some(style), _) => Ok(style),
+            (None, Some(name)) => {
+                name.text.parse().map_err(|mistake: Mistake| mistake.at(name.origin))
+            }
+            (None, None) => Ok(MaskStyle::default()),
+        }
+    }
+
     pub(super) fn machine_source(&self) -> Result<MachineSource, Mistake> {
         match self.stand_in() {
             Some(stand_in) => Ok(MachineSource::Named(stand_in.text)),
@@ -134,13 +156,7 @@ impl Given {
     /// A file's facts may serve many machines, but an option's are meant for this one.
     pub fn check_devices(&self, machine: &Machine) -> Result<(), Mistake> {
         for device in &self.devices {
-            // A broken driver may be what hides it.
-            if machine.select(device.trim()).is_empty() && machine.faults.is_empty() {
-                let cause = format!(
-                    "there is no device `{device}`; give an index, a UUID or a PCI address"
-                );
-                return Err(Mistake::new(cause).at("--set"));
-            }
+            check_device(machine, device).map_err(|mistake| mistake.at("--set"))?;
         }
         Ok(())
     }
@@ -154,6 +170,17 @@ impl Given {
             _ => error.at(format!("{:.200}", stand_in.text)),
         }
     }
+}
+
+/// Refuses a fact for a device that the machine lacks.
+pub(super) fn check_device(machine: &Machine, device: &str) -> Result<(), Mistake> {
+    // A broken driver may be what hides it.
+    if machine.select(device.trim()).is_empty() && machine.faults.is_empty() {
+        let cause =
+            format!("there is no device `{device}`; give an index, a UUID or a PCI address");
+        return Err(Mistake::new(cause));
+    }
+    Ok(())
 }
 
 /// A value from an option, or from the variable that is its default.

@@ -1,21 +1,75 @@
 //! Every operation as JSON, for `hwpolicy serve` and the C library. docs/embedding.md describes it.
 
+use std::num::NonZeroUsize;
+
 use serde_json::Value as Json;
 
+use super::reply::{Awaited, Reply};
 use super::request::Request;
-use super::response::{Body, Empty, MetArch, Response, Success};
+use super::response::{Body, Empty, MetArch, OfFleet, Response, Success};
 use super::{Named, Session};
 use crate::error::{Error, Mistake};
+use crate::fleet::Fleet;
+use crate::machine::Machine;
 use crate::sandbox::requests::Test;
 use crate::text;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 impl Session {
-    /// Answers one request with one line of JSON, which has a `result` or an `error`.
+    /// Answers one request with one line of JSON, which has a `result` or an `error`. It blocks
+    /// while a lease waits, and other threads' requests are answered meanwhile.
     pub fn answer(&self, request: &[u8]) -> String {
-        let (id, request) = parse(request);
-        let body = match request.and_then(|request| self.perform(request)) {
+        let mut awaited = match self.begin(request) {
+            Reply::Now(line) => return line,
+            Reply::Later(awaited) => awaited,
+        };
+        loop {
+            std::thread::sleep(Awaited::POLL_INTERVAL);
+            if let Some(line) = awaited.poll() {
+                return line;
+            }
+        }
+    }
+
+    /// Like [`answer`](Self::answer), but it leaves any waiting to the caller.
+    pub fn begin(&self, request: &[u8]) -> Reply<'_> {
+        match parse(request) {
+            #[cfg(target_os = "linux")]
+            (id, Ok(Request::Lease(lease))) if !lease.poll => self.begin_waiting(id, &lease),
+            (id, request) => {
+                Reply::Now(self.respond(id, request.and_then(|request| self.perform(request))))
+            }
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    fn begin_waiting(&self, id: Option<Json>, lease: &super::request::Lease) -> Reply<'_> {
+        let entry = match lease
+            .request()
+            .map_err(Error::from)
+            .and_then(|request| self.begin_lease(&lease.name, &request))
+        {
+            Ok((entry, status)) if status.is_waiting() => entry,
+            answer => {
+                return Reply::Now(
+                    self.respond(id, answer.map(|(_, status)| Success::Lease(status))),
+                );
+            }
+        };
+        Reply::Later(Awaited(Box::new(move |patience| {
+            if patience == super::reply::Patience::GiveUp {
+                self.leases.end(&entry);
+            }
+            match self.leases.poll(&entry) {
+                Ok(status) if status.is_waiting() => None,
+                answer => Some(self.respond(id.clone(), answer.map(Success::Lease))),
+            }
+        })))
+    }
+
+    fn respond(&self, id: Option<Json>, answer: Result<Success, Error>) -> String {
+        let body = match answer {
             Ok(success) => Body::Result(success),
             Err(error) => Body::Error(error),
         };
@@ -31,11 +85,31 @@ impl Session {
                 self.set(&facts)?;
                 Success::Set(Empty {})
             }
+            Request::Unset { facts } => {
+                self.unset(&facts)?;
+                Success::Unset(Empty {})
+            }
+            Request::Probe {} => {
+                self.probe_again()?;
+                Success::Probe(self.devices()?.visible)
+            }
+            Request::Reload {} => {
+                self.reload()?;
+                Success::Reload(Empty {})
+            }
             Request::Eval(test) if test.explain => Success::Eval(self.explain(test)?.into()),
             Request::Eval(test) => Success::Eval(self.eval(test)?.into()),
             Request::Batch { tests } => {
                 let answers = self.batch(tests.into_iter().map(Test::from), false)?;
                 Success::Batch(answers.map(Into::into).collect())
+            }
+            Request::EvalOn { machine, tests } => {
+                let machine = match machine {
+                    Json::String(text) => self.engine().machine(&text)?,
+                    snapshot => Machine::from_json(&snapshot.to_string())?,
+                };
+                let answers = self.batch_on(machine, tests.into_iter().map(Test::from))?;
+                Success::EvalOn(answers.into_iter().map(Into::into).collect())
             }
             Request::Fits { test, sets } => Success::Fits(self.fits(&test.into(), &sets)?),
             Request::Mask { devices } => Success::Mask(self.mask(&devices)?),
@@ -56,6 +130,35 @@ impl Session {
             }
             Request::Marks(request) => Success::Marks(self.marks(&request.try_into()?)?),
             Request::Plan(request) => Success::Plan(self.plan(&request.into())?),
+            Request::FleetCheck { fleet, baseline } => {
+                let fleet = Fleet::read(&fleet)?;
+                let coverage = self.coverage(&fleet, NonZeroUsize::MIN)?;
+                let mut report = coverage.check();
+                if let Some(path) = baseline {
+                    report.subtract_baseline(&path)?;
+                }
+                Success::FleetCheck(OfFleet::new(&report, &fleet, &coverage))
+            }
+            Request::FleetPlan(request) => {
+                let fleet = Fleet::read(&request.fleet)?;
+                let coverage = self.coverage(&fleet, NonZeroUsize::MIN)?;
+                Success::FleetPlan(OfFleet::new(
+                    &coverage.plan(&request.options()?)?,
+                    &fleet,
+                    &coverage,
+                ))
+            }
+            #[cfg(target_os = "linux")]
+            Request::Lease(lease) => {
+                let (_, status) = self.begin_lease(&lease.name, &lease.request()?)?;
+                Success::Lease(status)
+            }
+            #[cfg(target_os = "linux")]
+            Request::Poll { name } => Success::Poll(self.leases.poll(&*self.leases.find(&name)?)?),
+            #[cfg(target_os = "linux")]
+            Request::Release { name } => Success::Release { released: self.release(&name) },
+            #[cfg(target_os = "linux")]
+            Request::Leases {} => Success::Leases(self.occupancy()?),
         })
     }
 }

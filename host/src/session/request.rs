@@ -1,10 +1,17 @@
 //! The JSON of a request. These comments are also the descriptions in its schema.
 
+mod agent;
+
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
+
+pub use agent::FleetPlan;
+#[cfg(target_os = "linux")]
+pub use agent::Lease;
 
 use crate::error::Mistake;
 use crate::sandbox::requests::{MarkRequest, PlanRequest, Test};
@@ -13,19 +20,32 @@ use crate::sandbox::requests::{MarkRequest, PlanRequest, Test};
 #[derive(Deserialize, JsonSchema)]
 #[serde(
     tag = "op",
-    rename_all = "lowercase",
+    rename_all = "snake_case",
     deny_unknown_fields,
     expecting = "an object with `op`"
 )]
 pub enum Request {
     /// The release, and what a caller may assume of the policies.
     About {},
-    /// Supplies facts such as `sw.cuda` for every later request.
+    /// Supplies facts for every later request: `sw.cuda` of the machine, or `3:acme.rack` of a device.
     Set { facts: BTreeMap<String, String> },
+    /// Takes supplied facts away.
+    Unset { facts: Vec<String> },
+    /// Reads the machine again, and lists the visible devices.
+    Probe {},
+    /// Reads the configuration again. After an error, the earlier one stays in force.
+    Reload {},
     /// Whether a test runs.
     Eval(Eval),
     /// Whether each of many tests runs, without findings.
     Batch { tests: Vec<Eval> },
+    /// Whether each of many tests runs on another machine.
+    EvalOn {
+        /// A short form, a snapshot's path, or a snapshot.
+        #[schemars(extend("type" = ["string", "object"]))]
+        machine: Json,
+        tests: Vec<Eval>,
+    },
     /// For each set of device indices, whether the test may run on it alone.
     Fits { test: Eval, sets: Vec<Vec<u32>> },
     /// The visibility variables that show only the devices with these indices.
@@ -55,6 +75,27 @@ pub enum Request {
     Marks(Marks),
     /// Divides a device.
     Plan(Plan),
+    /// Finds the tests of a fleet that run nowhere.
+    FleetCheck {
+        /// The path of the fleet's file.
+        fleet: PathBuf,
+        /// The path of a file of gaps to leave out.
+        baseline: Option<PathBuf>,
+    },
+    /// Puts each test of a fleet on the cheapest runner that can run it.
+    FleetPlan(FleetPlan),
+    /// Leases devices. If it has to wait, its response comes after those of later requests.
+    #[cfg(target_os = "linux")]
+    Lease(Lease),
+    /// Tries once more for a lease that was asked for with `poll`.
+    #[cfg(target_os = "linux")]
+    Poll { name: String },
+    /// Frees a lease, or gives up the wait for it.
+    #[cfg(target_os = "linux")]
+    Release { name: String },
+    /// Who holds and who awaits each device.
+    #[cfg(target_os = "linux")]
+    Leases {},
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
 use super::answers::{About, Answer};
 use crate::engine::judge::{ArchVerdict, DeviceSummary, Diagnosis, Marking, Plan, Verdict};
 use crate::error::Error;
+use crate::fleet::{Coverage, Fleet};
 use crate::machine::Machine;
 use crate::sandbox::LogLine;
 use crate::value::Fields;
@@ -42,10 +43,18 @@ pub enum Success {
     About(About),
     #[schemars(title = "set")]
     Set(Empty),
+    #[schemars(title = "unset")]
+    Unset(Empty),
+    #[schemars(title = "probe")]
+    Probe(Vec<DeviceSummary>),
+    #[schemars(title = "reload")]
+    Reload(Empty),
     #[schemars(title = "eval")]
     Eval(Judged),
     #[schemars(title = "batch")]
     Batch(Vec<Judged>),
+    #[schemars(title = "eval_on")]
+    EvalOn(Vec<Judged>),
     #[schemars(title = "fits")]
     Fits(Vec<bool>),
     #[schemars(title = "mask")]
@@ -64,6 +73,46 @@ pub enum Success {
     Marks(Marking),
     #[schemars(title = "plan")]
     Plan(Plan),
+    #[schemars(title = "fleet_check")]
+    FleetCheck(OfFleet),
+    #[schemars(title = "fleet_plan")]
+    FleetPlan(OfFleet),
+    #[cfg(target_os = "linux")]
+    #[schemars(title = "lease")]
+    Lease(super::LeaseStatus),
+    #[cfg(target_os = "linux")]
+    #[schemars(title = "poll")]
+    Poll(super::LeaseStatus),
+    #[cfg(target_os = "linux")]
+    #[schemars(title = "release")]
+    Release {
+        /// False if there was no lease of that name.
+        released: bool,
+    },
+    #[cfg(target_os = "linux")]
+    #[schemars(title = "leases")]
+    Leases(Vec<crate::lease::Occupancy>),
+}
+
+/// The JSON of `hwpolicy fleet check` or `hwpolicy fleet plan`, and the command's warnings.
+#[derive(Serialize, JsonSchema)]
+pub struct OfFleet {
+    #[serde(flatten)]
+    answer: Map<String, Json>,
+    warnings: Vec<String>,
+}
+
+impl OfFleet {
+    pub fn new(answer: &impl Serialize, fleet: &Fleet, coverage: &Coverage<'_>) -> Self {
+        let mut warnings = fleet.warnings().to_vec();
+        warnings.extend(coverage.broken_runners());
+        warnings.extend(coverage.near_misses().into_iter().map(String::from));
+        match serde_json::to_value(answer) {
+            Ok(Json::Object(answer)) => Self { answer, warnings },
+            // Both answers are objects.
+            _ => Self { answer: Map::new(), warnings },
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -1,4 +1,4 @@
-//! Single system calls.
+//! Single system calls, and what `/proc` says of this process.
 
 use std::error::Error;
 use std::io;
@@ -11,6 +11,15 @@ use rustix::mm::{MprotectFlags, mprotect};
 /// Whether a device node could be opened. Really opening one would register us with its driver.
 pub fn can_open(path: &Path) -> io::Result<()> {
     Ok(rustix::fs::accessat(CWD, path, Access::READ_OK | Access::WRITE_OK, AtFlags::EACCESS)?)
+}
+
+/// Whether the process with this id is this one, its parent, its parent's parent or so on.
+pub fn descends_from(ancestor: u32) -> bool {
+    let parent_of = |process: &u32| {
+        let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+    };
+    std::iter::successors(Some(std::process::id()), parent_of).any(|process| process == ancestor)
 }
 
 /// Whether this is `EPERM` or `EACCES`, from the standard library or from rustix.

@@ -85,9 +85,10 @@ fn sicken(rng: &mut Rng, device: &mut Device) {
     }
 }
 
-/// Each visible device, with the variables that show it alone.
+/// Each visible device, with the variables that show it alone. A plain mask would turn to UUIDs
+/// past a lost GPU.
 fn masks(judge: &Judge) -> Vec<(u32, BTreeMap<String, String>)> {
-    let mask = |index| judge.machine().mask(&[index]).unwrap();
+    let mask = |index| judge.machine().mask_in(hwpolicy::MaskStyle::Strict, &[index]).unwrap();
     judge.visible().iter().map(|&index| (index, mask(index))).collect()
 }
 

@@ -9,6 +9,10 @@ static SESSION: LazyLock<Session> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    // A lease would take real locks, and might wait.
+    if String::from_utf8_lossy(bytes).contains("\"lease\"") {
+        return;
+    }
     let answer = SESSION.answer(bytes);
     assert!(!answer.contains('\n') && !answer.contains("` failed: it "), "{answer}");
 });

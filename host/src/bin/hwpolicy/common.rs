@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hwpolicy::{Platform, SessionOptions, Test};
+use hwpolicy::{MaskStyle, Platform, SessionOptions, Test};
 use itertools::Itertools;
 
 #[derive(clap::Args)]
@@ -13,7 +13,7 @@ pub struct Common {
     machine: Option<String>,
     #[arg(long, global = true, value_name = "P", help = platform_help())]
     platform: Option<Platform>,
-    /// The configuration [default: the nearest hwpolicy.toml or pyproject.toml]
+    /// The configuration [env: HWPOLICY_CONFIG] [default: the nearest hwpolicy.toml or pyproject.toml]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Add a plugin, after the configured ones
@@ -25,6 +25,9 @@ pub struct Common {
     /// What this machine must be; if it is not, every verdict is undecided [env: HWPOLICY_EXPECT]
     #[arg(long, global = true, value_name = "REQUIREMENT")]
     expect: Option<String>,
+    /// How a lease's masks name devices: plain, or strict for UUIDs and both of AMD's variables [env: HWPOLICY_MASK_STYLE]
+    #[arg(long, global = true, value_name = "STYLE")]
+    mask_style: Option<MaskStyle>,
     /// Write one JSON object a line
     #[arg(long, global = true)]
     pub json: bool,
@@ -39,6 +42,7 @@ impl Common {
         options.plugins = self.policy.clone();
         options.facts = self.set.clone();
         options.expect = self.expect.clone();
+        options.mask_style = self.mask_style;
         options.helper = std::env::current_exe().ok();
         options
     }

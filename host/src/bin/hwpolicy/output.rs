@@ -33,7 +33,7 @@ pub fn style(outcome: Outcome) -> Style {
 pub struct Output {
     pub is_json: bool,
     has_colour: bool,
-    stdout: BufWriter<io::StdoutLock<'static>>,
+    stdout: BufWriter<io::Stdout>,
     /// The first write that failed. The command goes on, so that its exit code is still its answer.
     failed: Option<io::Error>,
 }
@@ -45,7 +45,7 @@ impl Output {
         Self {
             is_json,
             has_colour,
-            stdout: BufWriter::with_capacity(64 << 10, io::stdout().lock()),
+            stdout: BufWriter::with_capacity(64 << 10, io::stdout()),
             failed: None,
         }
     }
@@ -90,10 +90,7 @@ impl Output {
         }
     }
 
-    fn write(
-        &mut self,
-        write: impl FnOnce(&mut BufWriter<io::StdoutLock<'static>>) -> io::Result<()>,
-    ) {
+    fn write(&mut self, write: impl FnOnce(&mut BufWriter<io::Stdout>) -> io::Result<()>) {
         if self.failed.is_none() {
             self.failed = write(&mut self.stdout).err();
         }

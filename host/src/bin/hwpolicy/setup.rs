@@ -35,12 +35,16 @@ impl Setup {
     pub fn session_on_machine(&self) -> Result<&Session, Error> {
         let session = self.session()?;
         session.snapshot()?;
+        self.note_inherited_machine();
+        Ok(session)
+    }
+
+    pub fn note_inherited_machine(&self) {
         if !self.is_json
             && let Some(machine) = self.options.inherited_machine()
         {
             output::note(&format!("not live: HWPOLICY_MACHINE is {machine}"));
         }
-        Ok(session)
     }
 
     /// Tells people of the sick devices among the visible ones, for an answer that may not show them.

@@ -23,8 +23,12 @@ impl Section {
 
     /// Sets a value that comes from no file.
     pub fn replace(&mut self, key: String, value: Value) {
-        self.settings.retain(|setting| setting.key != key);
+        self.remove(&key);
         self.settings.push(Setting { key, value, place: None });
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.settings.retain(|setting| setting.key != key);
     }
 
     /// These settings, with later ones replacing those that have the same key.

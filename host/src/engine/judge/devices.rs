@@ -59,6 +59,18 @@ impl Judge {
         Ok(summaries)
     }
 
+    /// These devices, with those that the policies call idle first, and those in use last.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn idle_first(&self, mut devices: Vec<u32>) -> Result<Vec<u32>, Error> {
+        let idle = self.world()?.plain_values("idle");
+        devices.sort_by_key(|&device| match idle.get(device as usize) {
+            Some(Value::Flag(true)) => 0,
+            Some(Value::Flag(false)) => 2,
+            _ => 1,
+        });
+        Ok(devices)
+    }
+
     /// The visible devices, without asking who may use them.
     pub(crate) fn hardware(&self) -> Result<Vec<DeviceSummary>, Error> {
         let world = self.world()?;

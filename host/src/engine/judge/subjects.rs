@@ -24,7 +24,7 @@ pub fn world(config: &Config, machine: &Machine, view: &View, expect: Option<&st
         if let Some(doubt) = view.doubts.get(&index) {
             facts.push(text("mask_doubt", doubt));
         }
-        facts.extend(supplied.pairs());
+        facts.extend(supplied.pairs().into_iter().filter(|(_, value)| *value != Value::Null));
         subjects.push(Subject::Device { platform: device.platform.name(), facts });
     }
     for fault in &machine.faults {

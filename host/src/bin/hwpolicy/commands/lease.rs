@@ -4,7 +4,10 @@ mod child;
 mod ctest;
 mod keeper;
 mod leases;
+mod process;
+mod reaper;
 mod run;
+mod signals;
 
 use anyhow::Result;
 use hwpolicy::lease::Waiting;
@@ -28,6 +31,17 @@ pub enum Command {
         after_help = "Example: add_test(NAME gemm COMMAND hwpolicy ctest -- $<TARGET_FILE:gemm>)"
     )]
     Ctest(ctest::Args),
+}
+
+/// What becomes of the processes that a command leaves behind.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Descendants {
+    /// They run on without a lease
+    Leave,
+    /// The lease lasts until the last has ended
+    Wait,
+    /// They get SIGTERM, and after five seconds SIGKILL
+    End,
 }
 
 pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {

@@ -3,18 +3,21 @@
 //! `hwpolicy run` replaces itself with the command, so that signals, the terminal and the exit status
 //! are the command's own. The command inherits the locks. So does a second process, the keeper, which
 //! releases them when the command ends. Thus the lease survives a command that closes its descriptors,
-//! and a keeper that is killed. And a process that the command leaves behind cannot prolong it.
-
-#![expect(unsafe_code, reason = "fork, and inherited descriptors that have no owner")]
+//! and a keeper that is killed. And a process that the command leaves behind cannot prolong it,
+//! unless it has a nested lease.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::Duration;
 
 use hwpolicy::lease::Lease;
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::{Errno, FdFlags};
+use rustix::io::Errno;
 use rustix::process::{self, Pid, PidfdFlags, WaitOptions};
+
+use super::process::{close_all_but, exit_at_once, fork, pass_on_locks};
+
+const POLL: Duration = Duration::from_millis(20);
 
 /// Starts the keeper, and leaves the locks open for the command to inherit.
 pub fn keep(lease: Lease) -> io::Result<()> {
@@ -29,10 +32,7 @@ pub fn keep(lease: Lease) -> io::Result<()> {
     {
         return Err(io::Error::other("its keeper could not be started"));
     }
-    for lock in lease.locked_files() {
-        // This clears close-on-exec.
-        rustix::io::fcntl_setfd(lock, FdFlags::empty())?;
-    }
+    pass_on_locks(&lease)?;
     std::mem::forget(lease);
     Ok(())
 }
@@ -56,55 +56,19 @@ fn start_keeper_and_exit(lease: Lease, command: Pid, pidfd: Option<&OwnedFd>) ->
 
 /// The keeper's whole work.
 fn release_when_command_ends(lease: Lease, command: Pid, pidfd: Option<&OwnedFd>) {
-    let mut needed: Vec<RawFd> = lease.locked_files().map(AsRawFd::as_raw_fd).collect();
-    if let Some(pidfd) = pidfd {
-        needed.push(pidfd.as_raw_fd());
-    }
-    close_all_but(&needed);
-
+    close_all_but(&lease, pidfd.map(AsRawFd::as_raw_fd));
     if let Some(pidfd) = pidfd {
         // A signal may interrupt the wait.
         while poll(&mut [PollFd::new(pidfd, PollFlags::IN)], None).is_err() {}
     } else {
         while process::test_kill_process(command) != Err(Errno::SRCH) {
-            std::thread::sleep(Duration::from_millis(20));
+            std::thread::sleep(POLL);
         }
+    }
+    // The first release looks only at our locks, and would hand out a nested lease's devices.
+    while lease.has_nested() {
+        std::thread::sleep(POLL);
     }
     // Closing the files would not do, since a process that the command left behind may have them too.
-    for lock in lease.locked_files() {
-        lock.unlock().ok();
-    }
-}
-
-/// Ends this process without flushing its buffers, which are copies of the command's.
-fn exit_at_once(code: i32) -> ! {
-    // SAFETY: `_exit` has no preconditions.
-    unsafe { libc::_exit(code) }
-}
-
-/// The child's id, or `None` in the child.
-fn fork() -> io::Result<Option<Pid>> {
-    // SAFETY: `hwpolicy run` has one thread.
-    match unsafe { libc::fork() } {
-        -1 => Err(io::Error::last_os_error()),
-        id => Ok(Pid::from_raw(id)),
-    }
-}
-
-/// Closes what the keeper inherited, so that whoever reads the command's pipes does not wait for it.
-fn close_all_but(needed: &[RawFd]) {
-    let mut open = vec![0, 1, 2];
-    if let Ok(entries) = std::fs::read_dir("/proc/self/fd") {
-        for entry in entries.flatten() {
-            if let Ok(descriptor) = entry.file_name().to_string_lossy().parse() {
-                open.push(descriptor);
-            }
-        }
-    }
-    for descriptor in open {
-        if !needed.contains(&descriptor) {
-            // SAFETY: the keeper uses no other descriptor, and one that is closed already is harmless.
-            unsafe { libc::close(descriptor) };
-        }
-    }
+    lease.release();
 }

@@ -21,18 +21,18 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
-    let pool = setup.session_on_machine()?.pool()?;
+    let session = setup.session_on_machine()?;
     if let Some(holder) = &args.hold {
-        let hold = pool.hold_all(holder, HOLD_TIMEOUT, show_waiting)?;
+        let hold = session.pool()?.hold_all(holder, HOLD_TIMEOUT, show_waiting)?;
         out.json(&hold);
         out.flush();
         io::copy(&mut io::stdin(), &mut io::sink())?;
     } else if out.is_json {
-        for device in pool.occupancy()? {
+        for device in session.occupancy()? {
             out.json(&device);
         }
     } else {
-        table(pool.occupancy()?).show(out);
+        table(session.occupancy()?).show(out);
     }
     Ok(Exit::Success)
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use hwpolicy::lease::{LeaseRequest, Leased};
 use itertools::Itertools;
 
-use super::{child, keeper, show_waiting};
+use super::{Descendants, child, keeper, reaper, show_waiting};
 use crate::common::{TestContext, seconds};
 use crate::exit::Exit;
 use crate::output::{self, Output};
@@ -23,6 +23,9 @@ pub struct Args {
     /// Give up with exit 99 after waiting this long
     #[arg(long, value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
     timeout: Duration,
+    /// What becomes of processes that the command leaves behind
+    #[arg(long, value_name = "FATE", default_value = "leave", ignore_case = true)]
+    descendants: Descendants,
     #[command(flatten)]
     context: TestContext,
     /// The command and its arguments
@@ -37,11 +40,16 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     if let Some(groups) = args.share {
         request = request.share(groups);
     }
-    match setup.session_on_machine()?.pool()?.lease(&request, show_waiting)? {
+    setup.note_inherited_machine();
+    match setup.session()?.lease(&request, show_waiting)? {
         Leased::Held(lease) => {
             let command = child::command(&args.command, &lease)?;
             setup.show_ailments();
             setup.show_logs();
+            if args.descendants != Descendants::Leave {
+                return reaper::run(command, lease, args.descendants)
+                    .context("cannot keep the lease");
+            }
             keeper::keep(lease).context("cannot keep the lease")?;
             Ok(child::exec(command))
         }

@@ -1,0 +1,91 @@
+//! A session's leases. They need Linux.
+
+use std::sync::Arc;
+
+use super::Session;
+use super::named::{Entry, LeaseStatus};
+use super::options::CONFIG_VARIABLE;
+use crate::engine::judge::Judge;
+use crate::error::Error;
+use crate::lease::{LeaseRequest, Leased, Occupancy, Pool, Progress, Ticket, Waiting};
+
+impl Session {
+    /// The machine's devices, to be leased. They are within this process's own mask, even if a
+    /// snapshot stands in for the machine.
+    ///
+    /// For each lease the pool [probes again](Self::probe_again), and goes by the session's latest
+    /// configuration and facts.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge).
+    pub fn pool(&self) -> Result<Pool, Error> {
+        Ok(self.pool_of(self.state.within_own_mask(self.judge()?)?))
+    }
+
+    /// As [`Pool::lease`] on the session's pool, with one probe where that may take two.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Pool::lease`].
+    pub fn lease(
+        &self,
+        request: &LeaseRequest,
+        on_wait: impl FnMut(&Waiting),
+    ) -> Result<Leased, Error> {
+        let judge = self.state.fresh_judge_for_jobs()?;
+        self.pool_of(judge.clone()).lease_on(judge, request, on_wait)
+    }
+
+    /// Like [`lease`](Self::lease), for a caller that cannot own a [`Lease`](crate::lease::Lease).
+    /// The session keeps it under this name, until [`release`](Self::release) or its own end.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Pool::request`], and [`Error::Mistake`] if the name
+    /// is in use.
+    pub fn lease_as(&self, name: &str, request: &LeaseRequest) -> Result<LeaseStatus, Error> {
+        let (entry, mut status) = self.begin_lease(name, request)?;
+        while status.is_waiting() {
+            std::thread::sleep(Ticket::POLL_INTERVAL);
+            status = self.leases.poll(&entry)?;
+        }
+        Ok(status)
+    }
+
+    /// Frees the lease of this name, or gives up the wait for it. False if there is none.
+    pub fn release(&self, name: &str) -> bool {
+        self.leases.find(name).is_ok_and(|entry| self.leases.end(&entry))
+    }
+
+    /// Who holds and who awaits each visible device.
+    ///
+    /// # Errors
+    /// Those of [`judge`](Self::judge) and [`Pool::occupancy`].
+    pub fn occupancy(&self) -> Result<Vec<Occupancy>, Error> {
+        Ok(Pool::new(self.judge()?).occupancy()?)
+    }
+
+    /// Tries once, and takes a place in the queue if that is not enough.
+    pub(super) fn begin_lease(
+        &self,
+        name: &str,
+        request: &LeaseRequest,
+    ) -> Result<(Arc<Entry>, LeaseStatus), Error> {
+        self.leases.begin(name, || -> Result<Progress, Error> {
+            let judge = self.state.fresh_judge_for_jobs()?;
+            self.pool_of(judge.clone()).request_on(judge, request)
+        })
+    }
+
+    fn pool_of(&self, judge: Arc<Judge>) -> Pool {
+        let state = self.state.clone();
+        let pool = Pool::new(judge).mask_style(self.mask_style);
+        let pool = pool.refreshed_by(move || state.fresh_judge_for_jobs());
+        // The command may ask questions of its own, from any working folder.
+        if let Some(path) = self.options.as_ref().and_then(|options| options.config_file())
+            && path.is_file()
+            && let Ok(path) = std::path::absolute(path)
+        {
+            return pool.passing_on(CONFIG_VARIABLE, path);
+        }
+        pool
+    }
+}

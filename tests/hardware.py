@@ -226,6 +226,21 @@ def the_visibility_rules_match_the_driver():
     return f"{len(masks)} masks"
 
 
+def a_leases_mask_shows_cuda_the_leased_gpu():
+    shown = []
+    for device in hwpolicy("devices"):
+        for style in ("plain", "strict"):
+            request = json.dumps({"op": "mask", "devices": [device["index"]]})
+            command = [sys.argv[1], "serve", f"--mask-style={style}"]
+            answer = subprocess.run(command, input=request, capture_output=True, text=True)
+            variables = json.loads(answer.stdout)["result"]
+            theirs = forked(cuda_devices, variables)
+            same(f"the count under {variables}", 1, len(theirs))
+            same(f"the devices under {variables}", our_devices(variables), theirs)
+            shown.append(variables["CUDA_VISIBLE_DEVICES"])
+    return ", ".join(shown)
+
+
 def used_mib():
     return sum(int(used) for [used] in smi("memory.used") if used.isdigit())
 
@@ -319,6 +334,7 @@ CHECKS = [
     the_machines_facts_match_the_driver_and_the_system,
     a_gpu_with_a_context_is_not_idle,
     the_visibility_rules_match_the_driver,
+    a_leases_mask_shows_cuda_the_leased_gpu,
     deciding_makes_no_context_and_a_fork_can_use_cuda,
     doctor_starts_cuda_and_finds_it_working,
     the_probe_is_timed,

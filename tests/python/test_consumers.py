@@ -56,6 +56,24 @@ endforeach()
     assert "100% tests passed" in run(f"export HWPOLICY_MACHINE=4xL4; {script}")
 
 
+def test_the_documented_ctest_recipe_works_inside_a_lease(run, tmp_path, repository):
+    [recipe] = re.findall(r"```cmake\n(.*?)```", (repository / "docs/leases.md").read_text(), re.S)
+    (tmp_path / "gemm").write_text("#!/bin/sh\necho $CUDA_VISIBLE_DEVICES >../shown\n")
+    binary = Path(sys.executable).with_name("hwpolicy")
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+cmake_minimum_required(VERSION 3.28)
+project(recipe NONE)
+enable_testing()
+add_executable(hwpolicy::cli IMPORTED)
+add_executable(gemm IMPORTED)
+set_target_properties(hwpolicy::cli PROPERTIES IMPORTED_LOCATION {binary})
+set_target_properties(gemm PROPERTIES IMPORTED_LOCATION {tmp_path}/gemm)
+{recipe}""")
+    run("chmod +x gemm; cmake -S . -B build")
+    job = "HWPOLICY_MACHINE=L4,2xH100,L4 hwpolicy run 'H100 and count >= 2' --"
+    assert run(f"{job} ctest --test-dir build >&2; cat shown") == "1,2\n"
+
+
 def test_buildkites_schema_accepts_the_pipeline(run):
     steps = json.loads(run("hwpolicy fleet plan fleet.toml --format buildkite | tee steps.json"))[
         "steps"

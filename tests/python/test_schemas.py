@@ -114,11 +114,16 @@ def test_the_standard_policies_take_every_key_of_the_config_schema(tmp_path):
         assert set(table) == set(definitions[name]["properties"])
 
 
+FLEET = str(Path(__file__).parents[1] / "released/1-programs/fleet/fleet.toml")
 REQUESTS = [
     {"op": "about", "id": 1},
     {"op": "set", "facts": {"sw.cuda": "12.8"}},
+    {"op": "unset", "facts": ["0:acme.rack"]},
+    {"op": "probe"},
+    {"op": "reload"},
     {"op": "eval", "needs": "fp8", "test": "a", "labels": ["b"], "among": [0], "explain": True},
     {"op": "batch", "tests": [{"needs": "rocm", "leading": True}, {"needs": "typo"}]},
+    {"op": "eval_on", "machine": {"format": 1, "devices": []}, "tests": [{"needs": "cpu"}]},
     {"op": "fits", "test": {"needs": "cuda"}, "sets": [[0], [0, 1]]},
     {"op": "mask", "devices": [1]},
     {"op": "devices"},
@@ -128,6 +133,12 @@ REQUESTS = [
     {"op": "archs", "needs": "fp8", "local": True},
     {"op": "marks", "res": [["cuda", "H100"]], "cards": {"cuda": 4}},
     {"op": "plan", "kind": "mig", "items": ["3g.40gb"], "device": 0},
+    {"op": "fleet_check", "fleet": FLEET},
+    {"op": "fleet_plan", "fleet": FLEET, "per_platform": True, "max_seconds": 60},
+    {"op": "lease", "name": "a", "needs": "cuda", "share": 2, "timeout": 0.5},
+    {"op": "poll", "name": "a"},
+    {"op": "release", "name": "b"},
+    {"op": "leases"},
 ]
 
 

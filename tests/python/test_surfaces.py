@@ -122,7 +122,7 @@ def test_a_death_test_can_judge(built):
     assert gtest(built, "H100", "*DeathTest*") == {"JudgesInTheChild": "passed"}
 
 
-@pytest.mark.parametrize("trial", ["fork", "threads", "small-stack", "signals", "nulls"])
+@pytest.mark.parametrize("trial", ["fork", "threads", "small-stack", "signals", "nulls", "leases"])
 def test_the_library_is_a_good_guest_in_a_process(built, repository, tmp_path, trial):
     shutil.copy(repository / "target/examples/rogue/rogue.wasm", tmp_path)
     (tmp_path / "hwpolicy.toml").write_text("[[policy]]\npath = 'rogue.wasm'")

@@ -6,6 +6,7 @@ loaded into this process.
 
 from ._client import Client, Error, Invalid, Undecided, Verdict
 from ._gates import Device, check, devices, needs, require
+from ._leases import Busy, Lease, Unmet, lease, leases
 from ._marks import hardware_marks, hardware_test
 from ._names import (
     GpuInfo,
@@ -18,12 +19,15 @@ from ._names import (
 )
 
 __all__ = [
+    "Busy",
     "Client",
     "Device",
     "Error",
     "GpuInfo",
     "Invalid",
+    "Lease",
     "Undecided",
+    "Unmet",
     "Verdict",
     "canonicalize_gpu_name",
     "check",
@@ -34,6 +38,8 @@ __all__ = [
     "gpu_version_from_device_kind",
     "hardware_marks",
     "hardware_test",
+    "lease",
+    "leases",
     "needs",
     "require",
     "tuning_key",

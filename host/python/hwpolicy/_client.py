@@ -11,7 +11,10 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+if TYPE_CHECKING:
+    from ._leases import Lease
 
 
 class Error(Exception):
@@ -74,13 +77,24 @@ class _Child:
             start_new_session=True,
         )
         self.owner = os.getpid()
+        self.is_interrupted = False
+        _children.add(self)
+
+    def is_usable(self) -> bool:
+        return self.owner == os.getpid() and self.process.returncode is None
 
     def exchange(self, request: Mapping[str, object]) -> Any:
+        """An interrupted exchange leaves the child running, since it may hold leases."""
         assert self.process.stdin and self.process.stdout
+        encoded = json.dumps(request).encode() + b"\n"
         try:
-            self.process.stdin.write(json.dumps(request).encode() + b"\n")
+            if self.is_interrupted:
+                self._skip_late_answers()
+            self.is_interrupted = True
+            self.process.stdin.write(encoded)
             self.process.stdin.flush()
             line = self.process.stdout.readline()
+            self.is_interrupted = False
         except BrokenPipeError:
             line = b""
         if line:
@@ -90,11 +104,35 @@ class _Child:
         cause = self.stderr.read().decode(errors="replace").strip().removeprefix("error: ")
         raise (Invalid if code == 2 else Undecided)(cause or f"hwpolicy serve ended with {code}")
 
+    def _skip_late_answers(self) -> None:
+        """Reads up to the answer to a new question, so that no late one is taken for the next."""
+        assert self.process.stdin and self.process.stdout
+        mark = os.urandom(8).hex().encode()
+        self.process.stdin.write(b'\n{"op": "about", "id": "%b"}\n' % mark)
+        self.process.stdin.flush()
+        while (line := self.process.stdout.readline()) and mark not in line:
+            pass
+
     def close(self) -> None:
         if self.owner == os.getpid():
             self.process.kill()
             self.process.communicate()
             self.stderr.close()
+
+
+_children: "weakref.WeakSet[_Child]" = weakref.WeakSet()
+
+
+def _disown_children() -> None:
+    """If a forked process kept a child's input open, leases would outlive their holder."""
+    for child in _children:
+        if child.process.stdin and not child.process.stdin.closed:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), child.process.stdin.fileno(), inheritable=False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_children)
 
 
 class Client:
@@ -121,17 +159,12 @@ class Client:
         """The result of any operation of `hwpolicy serve`."""
         # A lock that another thread held at a fork would never be released.
         with self._locks.setdefault(os.getpid(), threading.RLock()):
-            if self._child is None or self._child.owner != os.getpid():
+            if self._child is None or not self._child.is_usable():
                 self._child, self._has_facts = _Child(self.options, self.folder), False
                 weakref.finalize(self, self._child.close)
             if self._reads_facts(op) and not self._has_facts:
                 self._send_facts()
-            try:
-                response = self._child.exchange({"op": op, **fields})
-            except BaseException:
-                # A late answer must not be taken for the next question's.
-                self._child = None
-                raise
+            response = self._child.exchange({"op": op, **fields})
         for log in response.get("logs", []):
             print(f"hwpolicy: policy `{log['policy']}`: {log['message']}", file=sys.stderr)
         if error := response.get("error"):
@@ -141,9 +174,9 @@ class Client:
 
     def _reads_facts(self, op: str) -> bool:
         if self.is_starting:
-            return op in ("eval", "batch")
+            return op in ("eval", "batch", "lease")
         # These ask no policy. Any policy may read a supplied fact.
-        return op not in ("about", "set", "snapshot")
+        return op not in ("about", "set", "snapshot", "release")
 
     def _send_facts(self) -> None:
         # This is set first, so that `facts` may ask a question of its own.
@@ -154,6 +187,20 @@ class Client:
         except BaseException:
             self._has_facts = False
             raise
+
+    def lease(
+        self,
+        needs: str,
+        *,
+        timeout: float = 3600,
+        share: int | None = None,
+        holder: str | None = None,
+        give_up: threading.Event | None = None,
+    ) -> "Lease":
+        """As `hwpolicy.lease`, with this client's machine and configuration."""
+        from ._leases import acquire
+
+        return acquire(self, {"needs": needs, "timeout": timeout, "share": share}, holder, give_up)
 
     def refresh_facts(self) -> None:
         """Has `facts` called again before the next request that can read them."""

@@ -1,5 +1,7 @@
 """Feeds each worker of `--hw-workers` the tests that suit it, when its devices are free."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 from collections import deque
@@ -13,10 +15,16 @@ import pytest
 VARIABLE = "HWPOLICY_WORKER"
 
 
+def worker_number(node: Any) -> int:
+    return int(node.gateway.spec.env[VARIABLE].partition(":")[0])
+
+
 class Scheduler:
     """xdist's `Scheduling`. A set is open until its worker has ended; a crashed one is replaced."""
 
-    def __init__(self, sets: list[list[int]], folder: Path) -> None:
+    def __init__(self, config: pytest.Config, sets: list[list[int]], folder: Path) -> None:
+        #: Other plugins expect it of a scheduler, as pytest-rerunfailures does after a crash.
+        self.config = config
         self.sets, self.folder = sets, folder
         self.open = dict(enumerate(map(set, sets)))
         self.sent: dict[Any, list[int]] = {}
@@ -69,7 +77,7 @@ class Scheduler:
         for index in unfinished[1:]:
             self._queue(index)
         if not unfinished and hasattr(node, "workeroutput"):
-            self.open.pop(self._number(node), None)
+            self.open.pop(worker_number(node), None)
         self.schedule()
         return self.ids[unfinished[0]] if unfinished else None
 
@@ -86,7 +94,7 @@ class Scheduler:
         for node in [
             node for node in self.sent if node in self.collected and not node.shutting_down
         ]:
-            self._feed(node, self._number(node))
+            self._feed(node, worker_number(node))
 
     def _feed(self, node: Any, number: int) -> None:
         queues = [queue for suited, queue in self.queues.items() if number in suited]
@@ -105,7 +113,3 @@ class Scheduler:
     def _queue(self, index: int) -> None:
         assert self.suited is not None
         self.queues.setdefault(self.suited[index], deque()).append(index)
-
-    @staticmethod
-    def _number(node: Any) -> int:
-        return int(node.gateway.spec.env[VARIABLE].partition(":")[0])

@@ -2,6 +2,8 @@
 
 A process's devices are fixed once it starts CUDA, so there is a worker for each set of devices
 (each device, each pair, and so on up to all), and workers that overlap take turns, largest first.
+
+The controller and the workers talk through files in one temporary folder.
 """
 
 from __future__ import annotations
@@ -18,26 +20,37 @@ from typing import Any
 
 import pytest
 
-from . import _client, _collection
-from ._client import Verdict
+from . import _client, _collection, _old_skips, _placement
 from ._scheduler import VARIABLE, Scheduler
+
+#: A named pipe. The run's lease lasts until the controller and every worker have closed it.
+LIFELINE = "lifeline"
+#: How long the controller waits for the lease to end, before it leaves that to a lingering worker.
+RELEASE_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Seat:
-    """A worker's place in the run. The folder holds the machine, and every worker's devices."""
+    """A worker's place in the run."""
 
     folder: Path
     number: int
+    #: Every worker's devices.
+    sets: list[list[int]]
+    #: The run's `--dist`.
+    dist: str
 
     @staticmethod
     def take() -> Seat | None:
         number, _, folder = os.environ.pop(VARIABLE, "").partition(":")
-        return Seat(Path(folder), int(number)) if folder else None
-
-    def sets(self) -> list[list[int]]:
-        sets: list[list[int]] = json.loads((self.folder / "sets.json").read_text())
-        return sets
+        if not folder:
+            return None
+        try:
+            # It is never closed, since a context lasts until its process has ended.
+            os.open(Path(folder, LIFELINE), os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            raise pytest.UsageError("the lease of --hw-workers has ended") from error
+        return Seat(Path(folder), int(number), **json.loads(Path(folder, "run.json").read_text()))
 
     def place(
         self, items: list[pytest.Item], settled: set[pytest.Item]
@@ -46,108 +59,31 @@ class Seat:
 
         Gives the tests that none suits, apart from the `settled` ones, which will not run.
         """
-        sets = self.sets()
-        needs = {item: need for need, own in _collection.read(items).items() for item in own}
-        reads_context = _client.shared.reads_context()
-        known: dict[object, list[int]] = {}
-        placed = {}
-        homeless: list[_collection.Judged] = []
-        for item in items:
-            need = needs.get(item, _collection.Need())
-            question = item if reads_context else need
-            if question not in known:
-                context = _collection.context(item) if reads_context else {}
-                known[question] = _suited_workers(need, context, sets)
-            if not known[question] and item not in settled:
-                homeless.append((_verdict_without_worker(need, item), [item]))
-            placed[item.nodeid] = known[question] or [len(sets) - 1]
-        draft = self.folder / f"placed-{os.getpid()}"
-        draft.write_text(json.dumps(placed))
-        draft.replace(self.folder / "placed.json")
+        placed, homeless = _placement.place(items, settled, self.sets, self.dist)
+        self._publish("placed.json", placed)
+        self._publish(_old_skips.file_name(self.number), _old_skips.marked_to_skip(items))
         return homeless
 
-
-def _verdict_without_worker(need: _collection.Need, item: pytest.Item) -> Verdict:
-    """It skips if it would without workers, as when it needs more MIG instances than CUDA lists."""
-    test = {"needs": _collection.joined(need.parts), **_collection.context(item)}
-    verdict = _client.shared.judge([test])[0]
-    if verdict.verdict == "skip":
-        return verdict
-    return Verdict("undecided", "no worker's devices suit it; drop --hw-workers")
-
-
-def _suited_workers(
-    need: _collection.Need, context: dict[str, object], sets: list[list[int]]
-) -> list[int]:
-    """The numbers of the smallest workers that meet a test's marks."""
-    client = _client.shared
-    choose_size = min
-    if need.routes or need.parts:
-        test = {"needs": _collection.joined(need.routes + need.parts), "leased": True, **context}
-        verdict = client.judge([test])[0].verdict
-        if need.routes and verdict != "run":
-            # Its marks let it run although the machine lacks its cards. It gets all that there are.
-            test["needs"] = _collection.joined(need.parts)
-            verdict = client.judge([test])[0].verdict
-            choose_size = max
-        if verdict != "run":
-            return []
-        fits = client.request("fits", test={**test, "leading": not need.is_pinned}, sets=sets)
-    else:
-        # A test with no such mark is not judged, and only kept off withheld devices.
-        rows = client.request("devices", **context)
-        admitted = {row["index"] for row in rows if row["withheld"] is None}
-        fits = [admitted.issuperset(own) for own in sets]
-    fitting = [number for number, fit in enumerate(fits) if fit]
-    # The worker with no device is a last resort.
-    size = choose_size((len(sets[number]) for number in fitting if sets[number]), default=0)
-    return [number for number in fitting if len(sets[number]) == size]
-
-
-def device_sets(devices: Sequence[dict[str, Any]]) -> list[list[int]]:
-    """Largest first: all devices, all that any test may use, then each kind's in blocks.
-
-    The blocks have every size that is a power of two. Withheld devices are kinds of their own, so
-    that they spoil no block for the tests that may not use them. If all are withheld, those tests
-    get a set with no device.
-    """
-    kinds: dict[tuple[object, ...], list[int]] = {}
-    for row in devices:
-        product = (row["platform"], row["model"] or row["name"], row["arch"], row["partition"])
-        kinds.setdefault((*product, row["withheld"]), []).append(row["index"])
-    every = [row["index"] for row in devices]
-    admitted = [row["index"] for row in devices if row["withheld"] is None]
-    sets = [every, admitted] if devices else []
-    for own in kinds.values():
-        for size in (len(own), *(1 << power for power in range(len(own).bit_length()))):
-            sets += [own[at : at + size] for at in range(0, len(own) - size + 1, size)]
-    return sorted(map(list, dict.fromkeys(map(tuple, sets))), key=len, reverse=True)
+    def _publish(self, name: str, content: object) -> None:
+        draft = self.folder / f"draft-{os.getpid()}"
+        draft.write_text(json.dumps(content))
+        draft.replace(self.folder / name)
 
 
 class Controller:
-    """Holds the run's lease, and gives xdist its workers and their scheduler."""
+    """Takes the run's lease, and gives xdist its workers and their scheduler."""
 
-    def __init__(self, stack: contextlib.ExitStack) -> None:
+    def __init__(self, stack: contextlib.ExitStack, max_workers: int, dist: str) -> None:
         client = _client.shared
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hwpolicy-")))
-        machine = self.folder / "machine.json"
-        machine.write_text(json.dumps(client.request("snapshot")))
-        options = [option for option in client.options if not option.startswith("--machine=")]
-        command = [_client.binary(), "leases", "--hold=pytest", f"--machine={machine}", *options]
-        holder = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=client.folder
-        )
-        stack.enter_context(holder)
-        stack.callback(holder.kill)
-        if not (line := holder.stdout and holder.stdout.readline()):
-            raise _client.Undecided("the devices could not be leased")
-        self.leases: dict[int, str] = {
-            row["index"]: row["lease"] for row in json.loads(line)["devices"]
-        }
-        self.sets = device_sets(
-            [row for row in client.request("devices") if row["index"] in self.leases]
-        )
-        (self.folder / "sets.json").write_text(json.dumps(self.sets))
+        hold = _hold_every_device(stack, self.folder / LIFELINE)
+        self.lease_id: str = hold["lease_id"]
+        self.leases: dict[int, str] = {row["index"]: row["lease"] for row in hold["devices"]}
+        # The wait may have been long, so the workers get new facts.
+        rows = [row for row in client.request("probe") if row["index"] in self.leases]
+        self.sets = _placement.device_sets(rows, max_workers)
+        (self.folder / "machine.json").write_text(json.dumps(client.request("snapshot")))
+        (self.folder / "run.json").write_text(json.dumps({"sets": self.sets, "dist": dist}))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
@@ -157,8 +93,41 @@ class Controller:
             keys = [self.leases[index].partition(":")[2] for index in own]
             spec.env.update(_client.shared.request("mask", devices=own))
             spec.env["HWPOLICY_LEASE"] = f"{scope}:{','.join(keys)}"
+            spec.env["HWPOLICY_LEASE_ID"] = self.lease_id
             spec.env[VARIABLE] = f"{number}:{self.folder}"
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
-    def pytest_xdist_make_scheduler(self) -> Scheduler:
-        return Scheduler(self.sets, self.folder)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config) -> Scheduler:
+        return Scheduler(config, self.sets, self.folder)
+
+
+def _hold_every_device(stack: contextlib.ExitStack, lifeline: Path) -> Any:
+    """Starts the process that holds the lease until its input, the lifeline, ends."""
+    client = _client.shared
+    os.mkfifo(lifeline)
+    with open(os.open(lifeline, os.O_RDONLY | os.O_NONBLOCK), "rb") as its_end:
+        our_end = lifeline.open("wb")
+        os.set_blocking(its_end.fileno(), True)
+        # A session of its own keeps from it the signals that end pytest.
+        holder = subprocess.Popen(
+            [_client.binary(), "leases", "--json", "--hold=pytest", *client.options],
+            stdin=its_end,
+            stdout=subprocess.PIPE,
+            cwd=client.folder,
+            start_new_session=True,
+        )
+
+    def let_go() -> None:
+        our_end.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            holder.communicate(timeout=RELEASE_SECONDS)
+
+    stack.callback(let_go)
+    try:
+        line = holder.stdout and holder.stdout.readline()
+    except BaseException:
+        holder.kill()
+        raise
+    if not line:
+        raise _client.Undecided("the devices could not be leased")
+    return json.loads(line)

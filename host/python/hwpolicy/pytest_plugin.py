@@ -19,6 +19,7 @@ from _pytest.reports import CollectReport
 from . import _client, _collection, _gates, _marks
 from ._client import Client, Error, Verdict
 from ._gates import SKIP_PREFIX, Device
+from ._old_skips import OldSkips
 from ._summary import Summary
 from ._workers import Controller, Seat
 
@@ -31,6 +32,8 @@ UNSETTLED: WeakKeyDictionary[pytest.Item, Verdict] = WeakKeyDictionary()
 SEATS: WeakKeyDictionary[pytest.Config, Seat | None] = WeakKeyDictionary()
 #: The runs whose tests have been collected, selected and judged.
 JUDGED: WeakSet[pytest.Config] = WeakSet()
+#: Enough for every block of 16 devices. Each worker imports the whole suite.
+DEFAULT_MAX_WORKERS = 32
 PASSED_ON = ("machine", "expect", "config", "platform")
 
 
@@ -66,6 +69,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="run exactly a shard's list; default: HWPOLICY_TESTS",
     )
     add("--hw-workers", action="store_true", help="run xdist workers on devices of their own")
+    add(
+        "--hw-max-workers",
+        metavar="N",
+        type=int,
+        help=f"start at most N of those; default: --maxprocesses, or else {DEFAULT_MAX_WORKERS}",
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -119,19 +128,27 @@ def _set_workers(config: pytest.Config, stack: contextlib.ExitStack) -> None:
     """`stack` holds the run's lease."""
     if not config.pluginmanager.has_plugin("xdist"):
         raise pytest.UsageError("--hw-workers needs pytest-xdist")
+    option = config.option
+    if option.dist == "each":
+        raise pytest.UsageError("--hw-workers runs each test once, so it cannot do --dist=each")
+    limits = (option.hw_max_workers, option.maxprocesses, DEFAULT_MAX_WORKERS)
+    max_workers = next(limit for limit in limits if limit is not None)
+    if max_workers < 1:
+        raise pytest.UsageError("--hw-workers needs at least one worker")
     try:
-        controller = Controller(stack)
+        controller = Controller(stack, max_workers, option.dist)
     except Error as error:
         raise pytest.UsageError(str(error)) from error
     if not controller.sets:
         return
-    option = config.option
     option.numprocesses = None
-    option.dist = "load"
+    if option.dist == "no":
+        option.dist = "load"
     option.tx = ["popen"] * len(controller.sets)
     if option.maxworkerrestart is None:
         option.maxworkerrestart = str(4 * len(controller.sets))
     config.pluginmanager.register(controller, "hwpolicy-workers")
+    config.pluginmanager.register(OldSkips(controller.folder), "hwpolicy-old-skips")
 
 
 def pytest_plugin_registered(plugin: object) -> None:
@@ -226,7 +243,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, None, None]:
     _gates.running.update(_collection.context(item))
     Error.latest = None
     if seat := SEATS.get(item.config):
-        _gates.running["among"] = seat.sets()[seat.number]
+        _gates.running["among"] = seat.sets[seat.number]
     yield
     _gates.running.clear()
 

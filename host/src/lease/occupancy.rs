@@ -24,6 +24,7 @@ pub struct Occupancy {
 /// A process, as it describes itself. Pass its texts through [`printable`](crate::printable) to
 /// show them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[schemars(description = "A process, as it describes itself.")]
 #[non_exhaustive]
 pub struct Occupant {
     /// Its id, in its own container. It is 0 for a holder that did not describe itself.

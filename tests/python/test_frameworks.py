@@ -49,6 +49,8 @@ manager = load("ray._private.accelerators.{}").{}AcceleratorManager
 print(*manager.get_current_process_visible_accelerator_ids())
 """
 VLLM = """
+import vllm.utils
+sys.modules["vllm.utils"].import_pynvml().nvmlDeviceGetCount.return_value = 0
 load("vllm.platforms.interface")
 platform = load("vllm.platforms.{}").{}
 print(*map(platform.device_id_to_physical_device_id, range(2)))

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Session;
 use super::named::{Entry, LeaseStatus};
 use super::options::CONFIG_VARIABLE;
+use super::{Session, request};
 use crate::engine::judge::Judge;
 use crate::error::Error;
 use crate::lease::{LeaseRequest, Leased, Occupancy, Pool, Progress, Ticket, Waiting};
@@ -63,8 +63,15 @@ impl Session {
         Ok(Pool::new(self.judge()?).occupancy()?)
     }
 
+    pub(super) fn begin_requested(
+        &self,
+        lease: &request::Lease,
+    ) -> Result<(Arc<Entry>, LeaseStatus), Error> {
+        self.begin_lease(&lease.name, &lease.request()?)
+    }
+
     /// Tries once, and takes a place in the queue if that is not enough.
-    pub(super) fn begin_lease(
+    fn begin_lease(
         &self,
         name: &str,
         request: &LeaseRequest,

@@ -45,17 +45,10 @@ impl Session {
 
     #[cfg(target_os = "linux")]
     fn begin_waiting(&self, id: Option<Json>, lease: &super::request::Lease) -> Reply<'_> {
-        let entry = match lease
-            .request()
-            .map_err(Error::from)
-            .and_then(|request| self.begin_lease(&lease.name, &request))
-        {
+        let entry = match self.begin_requested(lease) {
             Ok((entry, status)) if status.is_waiting() => entry,
-            answer => {
-                return Reply::Now(
-                    self.respond(id, answer.map(|(_, status)| Success::Lease(status))),
-                );
-            }
+            Ok((_, status)) => return Reply::Now(self.respond(id, Ok(Success::Lease(status)))),
+            Err(error) => return Reply::Now(self.respond(id, Err(error))),
         };
         Reply::Later(Awaited(Box::new(move |patience| {
             if patience == super::reply::Patience::GiveUp {
@@ -150,7 +143,7 @@ impl Session {
             }
             #[cfg(target_os = "linux")]
             Request::Lease(lease) => {
-                let (_, status) = self.begin_lease(&lease.name, &lease.request()?)?;
+                let (_, status) = self.begin_requested(&lease)?;
                 Success::Lease(status)
             }
             #[cfg(target_os = "linux")]

@@ -109,7 +109,7 @@ impl Watch {
             let Some(received) = self.signals.next(BETWEEN_LOOKS) else { continue };
             if ended.is_some() {
                 send(received.signal, children());
-            } else if !received.is_from_terminal {
+            } else if !received.is_typed {
                 send(received.signal, [first]);
             }
         }

@@ -20,8 +20,8 @@ pub struct Signals {
 
 pub struct Received {
     pub signal: Signal,
-    /// Whether the terminal sent it, and so to the whole foreground group.
-    pub is_from_terminal: bool,
+    /// Whether it was typed, as Ctrl-C is. The terminal sends those to the whole foreground group.
+    pub is_typed: bool,
 }
 
 impl Signals {
@@ -58,7 +58,11 @@ impl Signals {
             (libc::sigtimedwait(&self.blocked, &mut info, &timeout), info)
         };
         let signal = PASSED_ON.into_iter().find(|signal| signal.as_raw() == number)?;
-        Some(Received { signal, is_from_terminal: info.si_code == libc::SI_KERNEL })
+        // A hang-up comes from the kernel too, but only to the session's leader.
+        Some(Received {
+            signal,
+            is_typed: info.si_code == libc::SI_KERNEL && signal != Signal::HUP,
+        })
     }
 
     /// Ends this process by the signal that ended the command.

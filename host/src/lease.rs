@@ -39,6 +39,7 @@ mod outlook;
 mod parent;
 mod pool;
 mod queue;
+mod recent;
 mod request;
 mod share;
 mod ticket;

@@ -1,7 +1,7 @@
 //! What a lease does when the machine changes while it waits.
 
 use std::fs;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
 
@@ -59,6 +59,31 @@ fn it_skips_for_memory_that_no_holder_uses() {
     until_awaited(&scratch, 1, &mut second);
     first.wait().unwrap();
     assert_eq!(second.wait().unwrap().code(), Some(77));
+}
+
+#[test]
+fn it_waits_for_the_memory_of_a_holder_that_has_just_left() {
+    let scratch = on("").machine(json!({"devices": [h100(10_000, 1)]}));
+    // The memory never clears, so each waits until five seconds after the holder. A loaded machine
+    // only makes that longer.
+    for (command, code) in [("run idle -- true", 77), ("leases --hold pytest", 0)] {
+        let start = Instant::now();
+        scratch.run("run cuda -- true").exits(0);
+        scratch.run(command).exits(code);
+        assert!(start.elapsed() > Duration::from_secs(4), "{command}");
+    }
+    scratch.run("run --timeout 0 idle -- true").exits(77);
+}
+
+#[test]
+fn a_gpu_that_vanishes_during_the_wait_is_no_skip() {
+    let scratch = on("").machine(json!({"devices": [h100(81_000, 0), h100(81_000, 0)]}));
+    let mut first = holder(&scratch, "cuda");
+    let mut second = start(&scratch, "'count >= 2'", "echo ran");
+    until_awaited(&scratch, 1, &mut second);
+    becomes(&scratch, json!([h100(81_000, 0)]));
+    first.wait().unwrap();
+    assert_eq!(second.wait().unwrap().code(), Some(99));
 }
 
 #[test]

@@ -62,6 +62,13 @@ fn the_variables_of_a_lease_that_has_ended_give_no_right_to_its_device() {
 }
 
 #[test]
+fn the_variables_of_a_share_that_has_ended_confine_no_whole_lease() {
+    let scratch = on("MI300X").env("HWPOLICY_LEASE", ".in0:rocm-0").env("HSA_CU_MASK", "0:0-151");
+    scratch.run("run rocm -- true").exits(2).says("a share that has ended");
+    scratch.run("run --share 4 rocm -- printenv HSA_CU_MASK").exits(0).says("0:0-75");
+}
+
+#[test]
 fn a_descendant_needs_no_id_to_lease_inside_its_parent() {
     let inner = "env -u HWPOLICY_LEASE_ID hwpolicy run --timeout 0 cuda -- true";
     on("L4").run(&format!("run cuda -- sh -c 'cd /; {inner}; exit $?'")).exits(0);
@@ -105,5 +112,11 @@ fn with_end_no_descendant_outlives_the_lease() {
     }
     let stubborn = "run --descendants end cuda -- sh -c \"trap '' TERM; sleep 600 & exit 3\"";
     scratch.run(stubborn).exits(3);
+
+    // A worker is asked to end although its own parent does not.
+    let worker = "trap 'echo asked; exit' TERM; echo >ready; while :; do sleep 0.1; done";
+    let scratch = scratch.file("worker.sh", worker).file("parent.sh", "trap : TERM; sh worker.sh");
+    let script = "mkfifo ready; sh parent.sh & cat ready";
+    scratch.run(&format!("run --descendants end cuda -- sh -c '{script}'")).exits(0).says("asked");
     scratch.run("run --descendants end cuda -- ./none").exits(127).says("cannot run");
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -130,3 +131,23 @@ def test_the_example_agent(language, repository, tmp_path):
         tell("e: small: exit 3", "e: failed; exit status: 3")
         agent.stdin.close()
         assert agent.wait() == 1
+
+
+def test_a_lease_that_was_lost_says_so_and_facts_outlast_the_child():
+    client = hwpolicy.Client(["--machine=L4"])
+    client.request("set", facts={"sw.cuda": "12.8", "sw.hip": "6.4"})
+    client.request("unset", facts=["sw.hip"])
+    with pytest.raises(hwpolicy.Undecided, match="lost"), client.lease("L4", timeout=float("inf")):
+        client._child.process.kill()
+    verdicts = client.judge([{"needs": "sw.cuda >= 12"}, {"needs": "sw.hip >= 6"}])
+    assert [verdict.verdict for verdict in verdicts] == ["run", "undecided"]
+
+
+def test_ctrl_c_reaches_a_command_that_leaves_the_terminals_group():
+    run = [hwpolicy._client.binary(), "run", "--machine=L4", "--descendants=wait", "cuda", "--"]
+    process, terminal = pty.fork()
+    if process == 0:
+        os.execv(run[0], [*run, "timeout", "60", "sh", "-c", "echo; exec sleep 60"])
+    os.read(terminal, 100)
+    os.write(terminal, b"\x03")
+    assert os.waitstatus_to_exitcode(os.waitpid(process, 0)[1]) in (-signal.SIGINT, 130)

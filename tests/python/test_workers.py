@@ -192,3 +192,12 @@ def test_body(): pytest.skip("in the body")
     result.stdout.fnmatch_lines(["*1  in the body"])
     assert result.ret == 1 and "2 skips for hardware" in result.stdout.str()
     assert "test_four" not in result.stdout.str()
+
+
+def test_a_module_that_only_some_workers_skip_is_named(suite):
+    source = """
+if "," not in os.environ["CUDA_VISIBLE_DEVICES"]: pytest.skip(allow_module_level=True)
+def test_pair(): pass
+"""
+    result = suite(source, "--hw-machine=2xL4", "--hw-workers")
+    assert result.ret == 4 and "test_it.py::test_pair" in result.stderr.str()

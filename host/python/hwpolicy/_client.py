@@ -153,6 +153,8 @@ class Client:
         self.is_starting = False
         self._child: _Child | None = None
         self._has_facts = False
+        #: The `set` and `unset` requests that a new child must be given again, by their fact.
+        self._changes: dict[str, dict[str, object]] = {}
         self._locks: dict[int, threading.RLock] = {}
 
     def request(self, op: str, **fields: object) -> Any:
@@ -162,15 +164,24 @@ class Client:
             if self._child is None or not self._child.is_usable():
                 self._child, self._has_facts = _Child(self.options, self.folder), False
                 weakref.finalize(self, self._child.close)
+                for change in self._changes.values():
+                    self._child.exchange(change)
             if self._reads_facts(op) and not self._has_facts:
                 self._send_facts()
             response = self._child.exchange({"op": op, **fields})
+            if op in ("set", "unset") and "result" in response:
+                self._remember(op, fields["facts"])
         for log in response.get("logs", []):
             print(f"hwpolicy: policy `{log['policy']}`: {log['message']}", file=sys.stderr)
         if error := response.get("error"):
             kinds = {"invalid": Invalid, "refused": Error}
             raise kinds.get(error["kind"], Undecided)(error["reason"])
         return response["result"]
+
+    def _remember(self, op: str, facts: Any) -> None:
+        for key in facts:
+            self._changes.pop(key, None)
+            self._changes[key] = {"op": op, "facts": {key: facts[key]} if op == "set" else [key]}
 
     def _reads_facts(self, op: str) -> bool:
         if self.is_starting:
@@ -200,7 +211,7 @@ class Client:
         """As `hwpolicy.lease`, with this client's machine and configuration."""
         from ._leases import acquire
 
-        return acquire(self, {"needs": needs, "timeout": timeout, "share": share}, holder, give_up)
+        return acquire(self, {"needs": needs, "share": share}, timeout, holder, give_up)
 
     def refresh_facts(self) -> None:
         """Has `facts` called again before the next request that can read them."""

@@ -11,8 +11,8 @@ from typing import Any
 from . import _client, _gates
 from ._client import Client, Error, Undecided
 
-#: Between two looks at the queue. Other threads may use the client meanwhile.
-POLL_SECONDS = 0.025
+#: JSON has no infinity, and thirty years will do for it.
+LONGEST_TIMEOUT = 1e9
 
 
 class Unmet(Error):
@@ -23,9 +23,9 @@ class Busy(Undecided, TimeoutError):
     """No device came free in time, or the wait was given up."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Lease:
-    """It lasts until `release`, the end of its `with` block or the end of this process."""
+    """It lasts until `release`, the end of its `with` block, or the end of its client."""
 
     #: The indices of the devices.
     devices: tuple[int, ...]
@@ -35,12 +35,23 @@ class Lease:
     share: int | None
     _client: Client = field(repr=False, compare=False)
     _name: str = field(repr=False)
-    _owner: int = field(default_factory=os.getpid, repr=False)
+    #: The process that holds it. None once it is released.
+    _owner: int | None = field(default_factory=os.getpid, repr=False)
 
     def release(self) -> None:
-        """Frees the devices. A second call does nothing, and nor does one in a forked process."""
-        if self._owner == os.getpid():
-            self._client.request("release", name=self._name)
+        """Frees the devices. A second call does nothing, and nor does one in a forked process.
+
+        It raises `Undecided` if the lease had been lost, since others may have had its devices.
+        """
+        if self._owner != os.getpid():
+            return
+        try:
+            was_held = self._client.request("release", name=self._name)["released"]
+        except Error:
+            was_held = False
+        self._owner = None
+        if not was_held:
+            raise Undecided("the lease was lost before its release: `hwpolicy serve` had ended")
 
     def __enter__(self) -> "Lease":
         return self
@@ -64,8 +75,8 @@ def lease(
     `holder` is what `hwpolicy leases` shows as the command.
     """
     context = {key: _gates.running[key] for key in ("test", "labels") if key in _gates.running}
-    fields = {"needs": needs, "timeout": timeout, "share": share, **context}
-    return acquire(_client.shared, fields, holder, give_up)
+    fields = {"needs": needs, "share": share, **context}
+    return acquire(_client.shared, fields, timeout, holder, give_up)
 
 
 def leases() -> list[dict[str, Any]]:
@@ -77,6 +88,7 @@ def leases() -> list[dict[str, Any]]:
 def acquire(
     client: Client,
     fields: Mapping[str, object],
+    timeout: float,
     holder: str | None,
     give_up: threading.Event | None,
 ) -> Lease:
@@ -84,10 +96,11 @@ def acquire(
     # An argument may hold bytes that are no text, which JSON cannot carry.
     holder = os.fsencode(holder or " ".join(sys.argv)).decode(errors="replace")
     give_up = give_up or threading.Event()
+    fields = {**fields, "timeout": min(timeout, LONGEST_TIMEOUT)}
     try:
         status = client.request("lease", name=name, holder=holder, poll=True, **fields)
         while status["state"] == "waiting":
-            if give_up.wait(POLL_SECONDS):
+            if give_up.wait(status["pause_ms"] / 1000):
                 raise Busy("the wait was given up")
             status = client.request("poll", name=name)
     except BaseException:

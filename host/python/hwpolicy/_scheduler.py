@@ -55,8 +55,10 @@ class Scheduler:
 
     def add_node_collection(self, node: Any, collection: Sequence[str], *_: object) -> None:
         if self.collected and list(collection) != list(self.ids):
+            some = min(set(collection) ^ set(self.ids), default="their order")
             raise pytest.UsageError(
-                "the workers collected different tests; no id may depend on the devices"
+                f"the workers collected different tests, as with {some}; "
+                "no id and no skip of a whole module may depend on the devices"
             )
         self.collected.add(node)
         self.ids = collection

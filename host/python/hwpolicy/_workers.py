@@ -81,6 +81,7 @@ class Controller:
         self.leases: dict[int, str] = {row["index"]: row["lease"] for row in hold["devices"]}
         # The wait may have been long, so the workers get new facts.
         rows = [row for row in client.request("probe") if row["index"] in self.leases]
+        rows = [row for row in rows if row["broken"] is None]
         self.sets = _placement.device_sets(rows, max_workers)
         (self.folder / "machine.json").write_text(json.dumps(client.request("snapshot")))
         (self.folder / "run.json").write_text(json.dumps({"sets": self.sets, "dist": dist}))

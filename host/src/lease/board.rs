@@ -4,6 +4,7 @@ use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
 use tempfile::NamedTempFile;
@@ -53,9 +54,20 @@ impl Board {
         }
     }
 
+    /// Whether this lock has ever been taken.
+    pub fn has(&self, name: &str) -> bool {
+        self.folder.join(name).exists()
+    }
+
+    /// When a notice was last put up or taken down, if that can be told.
+    pub fn last_change(&self) -> Option<Instant> {
+        let modified = self.folder.metadata().ok()?.modified().ok()?;
+        Instant::now().checked_sub(modified.elapsed().ok()?)
+    }
+
     /// Whether anyone has a lock on this file. It is not made if it is not there.
     pub fn is_locked(&self, name: &str) -> Result<bool, Mistake> {
-        if !self.folder.join(name).exists() {
+        if !self.has(name) {
             return Ok(false);
         }
         let Some(file) = self.lock(name, Access::Exclusive)? else { return Ok(true) };

@@ -40,8 +40,9 @@ impl Scope {
         self.0.rsplit_once(LEVEL).map(|(outer, _)| Self(outer.into()))
     }
 
-    pub fn is_inside_a_share(&self) -> bool {
-        self.0.contains(|c: char| c.is_ascii_digit())
+    /// How many of the leases around it are shares.
+    pub fn shares(&self) -> usize {
+        self.0.split(LEVEL).filter(|share| !share.is_empty()).count()
     }
 }
 

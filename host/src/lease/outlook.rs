@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use super::names::LockNames;
 use super::offer::{self, Awaited, Judged, Offer};
-use super::parent::Parent;
+use super::parent::{LEASE_VARIABLE, Parent};
 use super::pool::Pool;
 use super::request::LeaseRequest;
 use super::share::Share;
 use crate::engine::judge::Judge;
-use crate::error::Error;
+use crate::error::{Error, Mistake};
 
 pub struct Outlook {
     pub judge: Arc<Judge>,
@@ -44,6 +44,13 @@ pub enum Basis {
 impl Outlook {
     pub fn new(pool: &Pool, judge: Arc<Judge>, request: &LeaseRequest) -> Result<Self, Error> {
         let (parent, names) = pool.parent_and_names(&judge)?;
+        // The command would inherit that share's limits, though it was judged on a whole device.
+        if request.shares.is_none()
+            && pool.parent.as_ref().is_some_and(|named| named.has_lost_a_share(parent.as_ref()))
+        {
+            let cause = "this process has the variables of a share that has ended, which would confine the command";
+            return Err(Mistake::new(cause).at(LEASE_VARIABLE).into());
+        }
         let actual =
             Offer::judge(&judge, &names, request, Share::inherited(parent.as_ref()).as_ref())?;
         Ok(Self { judge, probed: Instant::now(), parent, names, actual, hope: None })

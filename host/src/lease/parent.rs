@@ -71,6 +71,11 @@ impl Parent {
         Ok(holders.iter().any(may_be_ours))
     }
 
+    /// Whether a share is among the leases that have ended, given the nearest that is `alive`.
+    pub fn has_lost_a_share(&self, alive: Option<&Self>) -> bool {
+        self.scope.shares() > alive.map_or(0, |alive| alive.scope.shares())
+    }
+
     fn id(&self) -> Option<&str> {
         let mut entries = self.ids.rsplit(',').filter_map(|entry| entry.split_once('='));
         entries.find(|(scope, _)| *scope == self.scope.as_str()).map(|(_, id)| id)

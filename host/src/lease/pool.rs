@@ -113,7 +113,11 @@ impl Pool {
         request.takes_all = true;
         let mut waiter = Waiter::new(self.clone(), self.fresh_judge()?, &request)?;
         match waiter.wait(on_wait)? {
-            Ok(locks) => Ok(Hold::granted(&waiter, locks)),
+            Ok(locks) => {
+                let hold = Hold::granted(&waiter, locks);
+                waiter.let_settle()?;
+                Ok(hold)
+            }
             Err(verdict) => Err(Error::Undecided(verdict.reason)),
         }
     }

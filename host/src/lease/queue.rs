@@ -7,7 +7,6 @@
 //! A lease is granted only on facts that were read just now. So a waiter whose turn has come locks
 //! its devices, reads the machine again, and keeps them only if the test still runs there.
 
-use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,15 +18,15 @@ use super::notice::{Notice, Posted};
 use super::offer::{Awaited, Judged};
 use super::outlook::{Basis, Outlook};
 use super::pool::Pool;
+use super::recent::RecentHolders;
 use super::request::LeaseRequest;
 use crate::engine::judge::{Judge, Verdict};
 use crate::error::Error;
+use crate::sandbox::answers::Outcome;
 
 /// A waiter reads the machine this often, since a device may break, or be left by a process that
 /// took no lease.
 const BETWEEN_PROBES: Duration = Duration::from_secs(30);
-/// How long a driver may go on reporting a holder's memory and processes after it has ended.
-const SETTLING: Duration = Duration::from_secs(2);
 /// After a free set did not pass on new facts. It doubles each time, up to the second figure.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -54,8 +53,9 @@ pub struct Waiter {
     is_fresh: bool,
     /// Whether it has read the machine more than once.
     has_probed_again: bool,
-    /// When each device was last seen to be another's.
-    last_held: BTreeMap<u32, Instant>,
+    recent: RecentHolders,
+    /// Whether any of the devices was held at the latest look. `None` before the first.
+    has_seen_holder: Option<bool>,
     /// How old the facts must be before it locks a set on hope alone.
     pause: Duration,
 }
@@ -76,7 +76,8 @@ impl Waiter {
             posted: None,
             is_fresh: true,
             has_probed_again: false,
-            last_held: BTreeMap::new(),
+            recent: RecentHolders::default(),
+            has_seen_holder: None,
             pause: Duration::ZERO,
         })
     }
@@ -89,7 +90,13 @@ impl Waiter {
         loop {
             match self.try_once()? {
                 Some(Step::Waiting) if self.began.elapsed() >= self.request.timeout => {
-                    return Ok(Step::TimedOut);
+                    return Ok(match &self.outlook.actual {
+                        // It was only waiting to see whether their use would fade.
+                        Judged::Denied(verdict) if self.has_seen_holder == Some(false) => {
+                            Step::Denied(verdict.clone())
+                        }
+                        _ => Step::TimedOut,
+                    });
                 }
                 Some(Step::Waiting) => {
                     self.post_as_waiting()?;
@@ -120,7 +127,7 @@ impl Waiter {
             return Ok(Some(Step::Granted(locks)));
         }
 
-        let vacated = self.perhaps_in_use();
+        let vacated = self.recent.showing_at(self.outlook.probed);
         let Some(hope) = self.outlook.hope(&self.request, &vacated)? else {
             return self.without_hope();
         };
@@ -180,6 +187,10 @@ impl Waiter {
             .flat_map(|notice| &notice.devices)
             .collect();
 
+        if self.has_seen_holder.replace(false).is_none() {
+            self.note_earlier_holders(board);
+        }
+
         let mut free = Vec::new();
         for device in self.outlook.names.devices() {
             let (mut is_held, mut is_awaited) = (false, false);
@@ -192,7 +203,8 @@ impl Waiter {
                 }
             }
             if is_held {
-                self.last_held.insert(device, Instant::now());
+                self.recent.note(device, Instant::now());
+                self.has_seen_holder = Some(true);
             }
             // A device that is held may have a share to spare.
             if !is_awaited && (!is_held || self.request.shares.is_some()) {
@@ -202,14 +214,28 @@ impl Waiter {
         Ok(free)
     }
 
-    /// The devices whose facts may show a holder's memory and processes.
-    fn perhaps_in_use(&self) -> Vec<u32> {
-        let is_recent = |held: &Instant| *held + SETTLING > self.outlook.probed;
-        self.last_held
-            .iter()
-            .filter(|(_, held)| is_recent(held))
-            .map(|(&device, _)| device)
-            .collect()
+    /// A holder may have left just before this request came. The folder tells when the last one did,
+    /// though not what it held.
+    fn note_earlier_holders(&mut self, board: &Board) {
+        let Some(changed) = board.last_change() else { return };
+        for device in self.outlook.names.devices() {
+            if self.outlook.names.file_names(&[device]).iter().any(|name| board.has(name)) {
+                self.recent.note(device, changed);
+            }
+        }
+    }
+
+    /// For a holder that judges its devices only later: waits until those that others have just
+    /// left show their use no more.
+    pub fn let_settle(&mut self) -> Result<(), Error> {
+        loop {
+            let recent = self.recent.showing_at(self.outlook.probed);
+            if !self.outlook.judge.is_any_in_use(&recent)? {
+                return Ok(());
+            }
+            std::thread::sleep(FIRST_PAUSE);
+            self.probe_again()?;
+        }
     }
 
     /// Locks the best set of the free devices. Any that turns out to be taken leaves that list.
@@ -231,7 +257,9 @@ impl Waiter {
                 }
             };
             free.retain(|device| !taken.contains(device));
-            self.last_held.extend(taken.into_iter().map(|device| (device, Instant::now())));
+            for device in taken {
+                self.recent.note(device, Instant::now());
+            }
         }
         Ok(None)
     }
@@ -269,7 +297,17 @@ impl Waiter {
     }
 
     fn probe_again(&mut self) -> Result<(), Error> {
-        self.outlook = Outlook::new(&self.pool, self.pool.fresh_judge()?, &self.request)?;
+        let outlook = Outlook::new(&self.pool, self.pool.fresh_judge()?, &self.request)?;
+        if outlook.judge.visible().len() < self.outlook.judge.visible().len()
+            && let Judged::Denied(verdict) = &outlook.actual
+            && verdict.outcome == Outcome::Skip
+        {
+            let reason = &verdict.reason;
+            return Err(Error::Undecided(format!(
+                "a device vanished during the wait; the job {reason}"
+            )));
+        }
+        self.outlook = outlook;
         self.is_fresh = true;
         self.has_probed_again = true;
         Ok(())

@@ -30,7 +30,7 @@ impl Share {
     /// The part that this process is confined to. `None` if it is in a share, and cannot tell which.
     pub fn inherited(parent: Option<&Parent>) -> Option<Self> {
         let mut share = Self::default();
-        let Some(parent) = parent.filter(|parent| parent.scope.is_inside_a_share()) else {
+        let Some(parent) = parent.filter(|parent| parent.scope.shares() > 0) else {
             return Some(share);
         };
         if parent.is_stand_in {

@@ -11,6 +11,8 @@ use crate::engine::judge::Verdict;
 use crate::error::Error;
 use crate::text::device_list;
 
+const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const FIRST_REPORT: Duration = Duration::from_secs(1);
 const BETWEEN_REPORTS: Duration = Duration::from_secs(30);
 
@@ -73,9 +75,6 @@ impl fmt::Display for Waiting {
 }
 
 impl Ticket {
-    /// A good time to leave between two polls.
-    pub const POLL_INTERVAL: Duration = Duration::from_millis(25);
-
     pub(super) fn first_poll(waiter: Waiter) -> Result<Progress, Error> {
         Self(Box::new(waiter)).poll()
     }
@@ -91,6 +90,11 @@ impl Ticket {
             Step::Waiting => Progress::Waiting(self),
             Step::TimedOut => Progress::TimedOut,
         })
+    }
+
+    /// A good time to leave before the next poll. It is longer far back in the queue.
+    pub fn pause(&self) -> Duration {
+        self.0.between_steps()
     }
 
     /// How the wait is going.
@@ -123,8 +127,13 @@ impl Waiter {
                 next_report += BETWEEN_REPORTS;
                 on_wait(&self.waiting());
             }
-            std::thread::sleep(Ticket::POLL_INTERVAL);
+            std::thread::sleep(self.between_steps());
         }
+    }
+
+    /// Each step reads every notice, so hundreds of waiters must not all look at every chance.
+    fn between_steps(&self) -> Duration {
+        SHORTEST_PAUSE.mul_f64(1.0 + self.ahead as f64 / 4.0).min(LONGEST_PAUSE)
     }
 
     fn waiting(&self) -> Waiting {

@@ -1,13 +1,14 @@
 //! A session's leases. They need Linux.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::named::{Entry, LeaseStatus};
 use super::options::CONFIG_VARIABLE;
 use super::{Session, request};
 use crate::engine::judge::Judge;
 use crate::error::Error;
-use crate::lease::{LeaseRequest, Leased, Occupancy, Pool, Progress, Ticket, Waiting};
+use crate::lease::{LeaseRequest, Leased, Occupancy, Pool, Progress, Waiting};
 
 impl Session {
     /// The machine's devices, to be leased. They are within this process's own mask, even if a
@@ -44,7 +45,7 @@ impl Session {
     pub fn lease_as(&self, name: &str, request: &LeaseRequest) -> Result<LeaseStatus, Error> {
         let (entry, mut status) = self.begin_lease(name, request)?;
         while status.is_waiting() {
-            std::thread::sleep(Ticket::POLL_INTERVAL);
+            std::thread::sleep(Duration::from_millis(status.pause_ms.into()));
             status = self.leases.poll(&entry)?;
         }
         Ok(status)

@@ -29,6 +29,8 @@ pub struct LeaseStatus {
     pub share: Option<u32>,
     /// The variables to add to a command's environment, so that it sees only these devices.
     pub env: BTreeMap<String, String>,
+    /// While it waits, how many milliseconds to leave before the next `poll`.
+    pub pause_ms: u32,
 }
 
 /// What has come of a request for a lease.
@@ -53,7 +55,15 @@ pub enum LeaseState {
 impl LeaseStatus {
     fn new(name: &str, state: LeaseState, reason: impl Into<String>) -> Self {
         let (name, reason) = (name.into(), reason.into());
-        Self { name, state, reason, devices: Vec::new(), share: None, env: BTreeMap::new() }
+        Self {
+            name,
+            state,
+            reason,
+            devices: Vec::new(),
+            share: None,
+            env: BTreeMap::new(),
+            pause_ms: 0,
+        }
     }
 
     fn held(name: &str, lease: &Lease) -> Self {
@@ -155,9 +165,11 @@ impl NamedLeases {
     ) -> Result<LeaseStatus, Error> {
         let ended = match progress {
             Ok(Progress::Waiting(ticket)) => {
-                let reason = ticket.waiting().to_string();
+                let mut status =
+                    LeaseStatus::new(name, LeaseState::Waiting, ticket.waiting().to_string());
+                status.pause_ms = ticket.pause().as_millis() as u32;
                 *stage = Stage::Waiting(ticket);
-                return Ok(LeaseStatus::new(name, LeaseState::Waiting, reason));
+                return Ok(status);
             }
             Ok(Progress::Done(Leased::Held(lease))) => {
                 let status = LeaseStatus::held(name, &lease);

@@ -71,6 +71,16 @@ impl Judge {
         Ok(devices)
     }
 
+    /// Whether the driver tells of the use of any of these devices, and it is not known to be idle.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn is_any_in_use(&self, devices: &[u32]) -> Result<bool, Error> {
+        let idle = self.world()?.plain_values("idle");
+        Ok(devices.iter().zip(self.machine.devices_at(devices)).any(|(&index, device)| {
+            device.facts.get("processes").is_some()
+                && idle.get(index as usize) != Some(&Value::Flag(true))
+        }))
+    }
+
     /// The visible devices, without asking who may use them.
     pub(crate) fn hardware(&self) -> Result<Vec<DeviceSummary>, Error> {
         let world = self.world()?;

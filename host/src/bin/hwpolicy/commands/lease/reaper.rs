@@ -10,8 +10,9 @@
 //! The first two both pass signals down, collect orphans, and end as the command did. So either may
 //! be killed outright, and the other finishes the work.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{fs, io};
@@ -32,12 +33,12 @@ const GRACE: Duration = Duration::from_secs(5);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
 /// Returns only if no process can be started.
-pub fn run(command: Command, lease: Lease, descendants: Descendants) -> io::Result<Exit> {
+pub fn run(command: Command, lease: Lease, fate: Descendants) -> io::Result<Exit> {
     Probe::reap_children();
     let signals = Signals::block();
     let launcher = process::getpid();
     process::set_child_subreaper(Some(launcher))?;
-    let mut watch = Watch { signals, descendants, launcher: None };
+    let mut watch = Watch { signals, fate, launcher: None };
 
     let child = match fork()? {
         Some(reaper) => reaper,
@@ -65,7 +66,7 @@ pub fn run(command: Command, lease: Lease, descendants: Descendants) -> io::Resu
 
 struct Watch {
     signals: Signals,
-    descendants: Descendants,
+    fate: Descendants,
     /// For the reaper, the process that the user started.
     launcher: Option<Pid>,
 }
@@ -94,22 +95,29 @@ impl Watch {
                 {
                     send(Signal::KILL, [first]);
                 }
-                Some((_, since)) if self.descendants == Descendants::End => {
+                Some((_, since)) if self.fate == Descendants::End => {
                     if since.elapsed() < GRACE {
                         send(
                             Signal::TERM,
-                            children().into_iter().filter(|&child| asked_to_end.insert(child)),
+                            descendants().into_iter().filter(|&child| asked_to_end.insert(child)),
                         );
                     } else {
-                        send(Signal::KILL, children());
+                        send(Signal::KILL, descendants());
                     }
                 }
                 _ => {}
             }
             let Some(received) = self.signals.next(BETWEEN_LOOKS) else { continue };
-            if ended.is_some() {
-                send(received.signal, children());
-            } else if !received.is_typed {
+            if received.is_typed {
+                // The terminal reaches only our group, and a command such as `timeout` leaves it.
+                let mut others = descendants();
+                others.retain(|&other| {
+                    other != first && process::getpgid(Some(other)) != Ok(process::getpgrp())
+                });
+                send(received.signal, others);
+            } else if ended.is_some() {
+                send(received.signal, descendants());
+            } else {
                 send(received.signal, [first]);
             }
         }
@@ -122,17 +130,29 @@ fn send(signal: Signal, processes: impl IntoIterator<Item = Pid>) {
     }
 }
 
-/// This process's children. Until it reaps one, no other process can have that id.
-fn children() -> Vec<Pid> {
-    let parent_line = format!("\nPPid:\t{}\n", std::process::id());
-    let mut children = Vec::new();
+/// Every process below this one.
+fn descendants() -> Vec<Pid> {
+    let mut children: HashMap<i32, Vec<Pid>> = HashMap::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         if let Ok(id) = entry.file_name().to_string_lossy().parse()
-            && let Ok(status) = fs::read(entry.path().join("status"))
-            && String::from_utf8_lossy(&status).contains(&parent_line)
+            && let Some(parent) = parent_of(&entry.path())
         {
-            children.extend(Pid::from_raw(id));
+            children.entry(parent).or_default().extend(Pid::from_raw(id));
         }
     }
-    children
+    let mut found = Vec::new();
+    let mut unvisited = vec![process::getpid()];
+    while let Some(parent) = unvisited.pop() {
+        let below = children.remove(&parent.as_raw_pid()).unwrap_or_default();
+        found.extend(&below);
+        unvisited.extend(below);
+    }
+    found
+}
+
+/// Reads it from a process's folder in `/proc`.
+fn parent_of(folder: &Path) -> Option<i32> {
+    let status = fs::read(folder.join("status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
 }

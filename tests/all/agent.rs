@@ -98,6 +98,28 @@ fn a_lease_keeps_out_others_until_it_is_released_or_its_server_ends() {
 }
 
 #[test]
+fn a_run_inside_a_lease_keeps_its_device_after_the_release() {
+    for share in [Value::Null, json!(2)] {
+        let scratch = on("MI300X");
+        let mut server = Server::in_folder(&scratch);
+        let env = server
+            .result(json!({"op": "lease", "name": "a", "needs": "rocm", "share": share}))["env"]
+            .take();
+        let mut inside = on("MI300X");
+        for (variable, value) in env.as_object().unwrap() {
+            inside = inside.env(variable, value.as_str().unwrap());
+        }
+        let mut nested = holder(&inside, "rocm");
+        server.result(release("a"));
+        for options in ["rocm", "--share 2 rocm", "--share 4 rocm"] {
+            assert!(is_held(&scratch, options), "{options} beside the share {share}");
+        }
+        nested.wait().unwrap();
+        assert!(comes_free(&scratch, "rocm"));
+    }
+}
+
+#[test]
 fn a_waiting_lease_holds_up_no_other_request() {
     let scratch = on("L4");
     let mut other = holder(&scratch, "cuda");

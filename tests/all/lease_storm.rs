@@ -16,6 +16,7 @@ use hwpolicy::lease::{LeaseRequest, Leased, Pool};
 use serde_json::json;
 
 use crate::agent::Server;
+use crate::run::first_line;
 use crate::support::{BINARY, Ran, Scratch, engine, repository};
 
 const MACHINE: &str = "72xMI300X";
@@ -62,10 +63,16 @@ fn hwpolicy(scratch: &Scratch, rng: &mut Rng, arguments: &str) -> Command {
 
 fn run(scratch: &Scratch, rng: &mut Rng, arguments: &str) {
     let mut command = hwpolicy(scratch, rng, &format!("run --timeout 900 {arguments}"));
-    let mut child = command.stdin(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let is_killed = rng.u8(..4) == 0;
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let is_killed = rng.u8(..3) == 0;
     if is_killed {
-        thread::sleep(Duration::from_millis(rng.u64(..600)));
+        // Most die while they wait if the moment is left to chance, so some die just as they start.
+        if rng.u8(..3) == 0 {
+            thread::sleep(Duration::from_millis(rng.u64(..600)));
+        } else {
+            first_line(&mut child);
+        }
         child.kill().unwrap();
     }
     // This waits for its orphans too, since they have the pipe.

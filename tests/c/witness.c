@@ -21,5 +21,6 @@ int main(void) {
       return 1;
     }
   }
-  return usleep(50 * 1000);
+  if (write(STDOUT_FILENO, "started\n", 8) < 0) return 1;
+  return usleep(100 * 1000);
 }

@@ -120,3 +120,13 @@ fn with_end_no_descendant_outlives_the_lease() {
     scratch.run(&format!("run --descendants end cuda -- sh -c '{script}'")).exits(0).says("asked");
     scratch.run("run --descendants end cuda -- ./none").exits(127).says("cannot run");
 }
+
+#[test]
+fn a_child_that_run_was_started_with_is_not_the_commands() {
+    for fate in ["wait", "end"] {
+        let run = format!("exec hwpolicy run --descendants {fate} cuda -- echo ran");
+        let script = format!("exec > >(cat; echo logged); {run}");
+        let ran = on("L4").file("job.sh", script).shell("timeout -s KILL 120 bash job.sh").exits(0);
+        assert_eq!(ran.stdout, "ran\nlogged\n");
+    }
+}

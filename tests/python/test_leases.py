@@ -151,3 +151,13 @@ def test_ctrl_c_reaches_a_command_that_leaves_the_terminals_group():
     os.read(terminal, 100)
     os.write(terminal, b"\x03")
     assert os.waitstatus_to_exitcode(os.waitpid(process, 0)[1]) in (-signal.SIGINT, 130)
+
+
+def test_a_label_opens_a_reserved_device(repository, tmp_path):
+    plugin = repository / "tests/released/1/quarantine.wasm"
+    config = f"[[policy]]\npath = '{plugin}'\nsettings.reserved.H100 = 'big'"
+    (tmp_path / "hwpolicy.toml").write_text(config)
+    client = hwpolicy.Client(["--machine=H100"], str(tmp_path))
+    with pytest.raises(hwpolicy.Unmet, match="withheld"):
+        client.lease("cuda")
+    assert client.lease("cuda", labels=["big"]).devices == (0,)

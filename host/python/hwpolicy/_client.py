@@ -205,13 +205,15 @@ class Client:
         *,
         timeout: float = 3600,
         share: int | None = None,
+        labels: Sequence[str] = (),
         holder: str | None = None,
         give_up: threading.Event | None = None,
     ) -> "Lease":
         """As `hwpolicy.lease`, with this client's machine and configuration."""
         from ._leases import acquire
 
-        return acquire(self, {"needs": needs, "share": share}, timeout, holder, give_up)
+        fields = {"needs": needs, "share": share, "labels": list(labels)}
+        return acquire(self, fields, timeout, holder, give_up)
 
     def refresh_facts(self) -> None:
         """Has `facts` called again before the next request that can read them."""

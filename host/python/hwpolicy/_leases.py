@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,6 +65,7 @@ def lease(
     *,
     timeout: float = 3600,
     share: int | None = None,
+    labels: Sequence[str] = (),
     holder: str | None = None,
     give_up: threading.Event | None = None,
 ) -> Lease:
@@ -72,10 +73,11 @@ def lease(
 
     It waits at most `timeout` seconds, and with 0 only tries. Another thread can end the wait by
     setting `give_up`. In either case it raises `Busy`. It raises `Unmet` where the verdict is skip.
+    `labels` are for plugins, beside those of the running test.
     `holder` is what `hwpolicy leases` shows as the command.
     """
-    context = {key: _gates.running[key] for key in ("test", "labels") if key in _gates.running}
-    fields = {"needs": needs, "share": share, **context}
+    labels = [*_gates.running.get("labels", []), *labels]
+    fields = {"needs": needs, "share": share, "test": _gates.running.get("test"), "labels": labels}
     return acquire(_client.shared, fields, timeout, holder, give_up)
 
 

@@ -38,7 +38,7 @@ pub fn run(command: Command, lease: Lease, fate: Descendants) -> io::Result<Exit
     let signals = Signals::block();
     let launcher = process::getpid();
     process::set_child_subreaper(Some(launcher))?;
-    let mut watch = Watch { signals, fate, launcher: None };
+    let mut watch = Watch { signals, fate, launcher: None, strangers: descendants(&[]) };
 
     let child = match fork()? {
         Some(reaper) => reaper,
@@ -53,6 +53,7 @@ pub fn run(command: Command, lease: Lease, fate: Descendants) -> io::Result<Exit
             process::setpgid(None, None).ok();
             close_all_but(&lease, None);
             watch.launcher = Some(launcher);
+            watch.strangers.clear();
             child
         }
     };
@@ -69,59 +70,82 @@ struct Watch {
     fate: Descendants,
     /// For the reaper, the process that the user started.
     launcher: Option<Pid>,
+    /// Children that are not the command's, such as the `tee` of a shell's `> >(tee log)`.
+    strangers: Vec<Pid>,
 }
 
 impl Watch {
     /// Gives the status of `first`, which is the one child that this process started.
     fn until_all_have_ended(&self, first: Pid) -> ExitStatus {
-        let mut ended: Option<(ExitStatus, Instant)> = None;
+        let status = loop {
+            if let Some(status) = reap_ended(first) {
+                break status;
+            }
+            // To its caller, the launcher is the command. Killing one kills the other.
+            if self.launcher.is_some_and(|launcher| process::getppid() != Some(launcher)) {
+                send(Signal::KILL, [first]);
+            }
+            match self.signals.next(BETWEEN_LOOKS) {
+                Some(received) if received.is_typed => self.pass_on_typed(received.signal, first),
+                Some(received) => send(received.signal, [first]),
+                None => {}
+            }
+        };
+        self.outlast_the_rest(first);
+        status
+    }
+
+    /// Waits for what `first` has left behind, or ends it.
+    fn outlast_the_rest(&self, first: Pid) {
+        let began = Instant::now();
         let mut asked_to_end = HashSet::new();
-        loop {
-            match process::wait(WaitOptions::NOHANG) {
-                Ok(Some((child, status))) => {
-                    if child == first && ended.is_none() {
-                        ended = Some((ExitStatus::from_raw(status.as_raw()), Instant::now()));
-                    }
-                    continue;
+        while self.has_descendants() {
+            if self.fate == Descendants::End {
+                let mut left = descendants(&self.strangers);
+                if began.elapsed() < GRACE {
+                    left.retain(|&process| asked_to_end.insert(process));
+                    send(Signal::TERM, left);
+                } else {
+                    send(Signal::KILL, left);
                 }
-                Err(Errno::CHILD) => return ended.map(|(status, _)| status).unwrap_or_default(),
-                _ => {}
             }
-            match ended {
-                // To its caller, the launcher is the command. Killing one kills the other.
-                None if self
-                    .launcher
-                    .is_some_and(|launcher| process::getppid() != Some(launcher)) =>
-                {
-                    send(Signal::KILL, [first]);
-                }
-                Some((_, since)) if self.fate == Descendants::End => {
-                    if since.elapsed() < GRACE {
-                        send(
-                            Signal::TERM,
-                            descendants().into_iter().filter(|&child| asked_to_end.insert(child)),
-                        );
-                    } else {
-                        send(Signal::KILL, descendants());
-                    }
-                }
-                _ => {}
-            }
-            let Some(received) = self.signals.next(BETWEEN_LOOKS) else { continue };
-            if received.is_typed {
-                // The terminal reaches only our group, and a command such as `timeout` leaves it.
-                let mut others = descendants();
-                others.retain(|&other| {
-                    other != first && process::getpgid(Some(other)) != Ok(process::getpgrp())
-                });
-                send(received.signal, others);
-            } else if ended.is_some() {
-                send(received.signal, descendants());
-            } else {
-                send(received.signal, [first]);
+            match self.signals.next(BETWEEN_LOOKS) {
+                Some(received) if received.is_typed => self.pass_on_typed(received.signal, first),
+                Some(received) => send(received.signal, descendants(&self.strangers)),
+                None => {}
             }
         }
     }
+
+    /// Reaps those that have ended, and tells whether any is left.
+    fn has_descendants(&self) -> bool {
+        loop {
+            match process::wait(WaitOptions::NOHANG) {
+                Ok(Some(_)) => {}
+                Err(Errno::CHILD) => return false,
+                // Reading `/proc` can miss a process that is just starting, so it is a last resort.
+                _ => return self.strangers.is_empty() || !descendants(&self.strangers).is_empty(),
+            }
+        }
+    }
+
+    /// The terminal reaches only our group, and a command such as `timeout` leaves it.
+    fn pass_on_typed(&self, signal: Signal, reaper: Pid) {
+        let is_outside = |other: Pid| process::getpgid(Some(other)) != Ok(process::getpgrp());
+        let mut others = descendants(&self.strangers);
+        others.retain(|&other| other != reaper && is_outside(other));
+        send(signal, others);
+    }
+}
+
+/// Reaps children that have ended, and gives the status of `wanted` if it is among them.
+fn reap_ended(wanted: Pid) -> Option<ExitStatus> {
+    while let Ok(Some((child, status))) = process::wait(WaitOptions::NOHANG) {
+        if child == wanted {
+            return Some(ExitStatus::from_raw(status.as_raw()));
+        }
+    }
+    None
 }
 
 fn send(signal: Signal, processes: impl IntoIterator<Item = Pid>) {
@@ -130,8 +154,8 @@ fn send(signal: Signal, processes: impl IntoIterator<Item = Pid>) {
     }
 }
 
-/// Every process below this one.
-fn descendants() -> Vec<Pid> {
+/// Every process below this one, but for the `strangers` and those below them.
+fn descendants(strangers: &[Pid]) -> Vec<Pid> {
     let mut children: HashMap<i32, Vec<Pid>> = HashMap::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         if let Ok(id) = entry.file_name().to_string_lossy().parse()
@@ -143,7 +167,8 @@ fn descendants() -> Vec<Pid> {
     let mut found = Vec::new();
     let mut unvisited = vec![process::getpid()];
     while let Some(parent) = unvisited.pop() {
-        let below = children.remove(&parent.as_raw_pid()).unwrap_or_default();
+        let mut below = children.remove(&parent.as_raw_pid()).unwrap_or_default();
+        below.retain(|child| !strangers.contains(child));
         found.extend(&below);
         unvisited.extend(below);
     }

@@ -30,7 +30,8 @@ def old_suite(request, suite, repository, monkeypatch):
 
     def run(source, *arguments):
         # These releases cannot rewrite assertions for the newest Pythons.
-        result = suite(source, "--assert=plain", *arguments)
+        # Nor can they load today's pytest-rerunfailures.
+        result = suite(source, "--assert=plain", "-p", "no:rerunfailures", *arguments)
         assert f"pytest-{request.param}" in result.stdout.str(), result.stderr.str()
         return result
 

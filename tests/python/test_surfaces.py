@@ -71,12 +71,12 @@ def test_every_surface_gives_one_verdict_and_reason(
     c = run(built / "process", "eval", machine, needs, check=False)
     assert (STATUSES[c.returncode], c.stdout) == (verdict, f"{reason} {cli['devices']}\n")
 
-    agent = run(
-        repository / "target/debug/examples/ci_agent", machine, input=f"job: {needs}\n"
-    ).stdout
-    words = {"run": "accepted", "skip": "left", "undecided": "this", "invalid": "failed"}
-    assert agent.startswith(f"job: {words[verdict]}")
-    assert agent.endswith(f"{cli['devices'] if verdict == 'run' else reason}\n")
+    example = repository / "target/debug/examples/ci_agent"
+    agent = run(example, input=f"job: {needs}: true\n", check=False, HWPOLICY_MACHINE=machine)
+    words = {"run": "passed", "skip": "left", "undecided": "undecided", "invalid": "failed"}
+    news = [line for line in agent.stdout.splitlines() if line.startswith("job: ")][-1]
+    assert news.startswith(f"job: {words[verdict]}")
+    assert verdict == "run" or news.endswith(reason)
 
     tested = suite(f"@pytest.mark.needs({needs!r})\ndef test_a(): pass", "--hw-machine", machine)
     outcome = {"run": "passed", "skip": "skipped"}.get(verdict)

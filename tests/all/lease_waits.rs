@@ -24,7 +24,7 @@ fn a_gpu_that_is_lost_during_the_wait_is_not_handed_out() {
     let scratch = on("").machine(json!({"devices": [h100(81_000, 0)]}));
     let mut first = holder(&scratch, "cuda");
     let mut second = start(&scratch, "cuda", "echo ran");
-    until_awaited(&scratch, 1, &mut second);
+    until_awaited(&scratch, &mut second);
     becomes(&scratch, json!([{"platform": "cuda", "facts": {"error": "GPU is lost"}}]));
     first.wait().unwrap();
     assert!(first_line(&mut second).starts_with("undecided"));
@@ -41,7 +41,7 @@ fn it_waits_for_memory_that_a_holder_uses() {
         scratch.run("run 'free_memory >= 100GB' -- true").exits(77);
 
         let mut second = start(&scratch, needs, "echo ran");
-        until_awaited(&scratch, 1, &mut second);
+        until_awaited(&scratch, &mut second);
         becomes(&scratch, json!([h100(81_000, 0)]));
         first.wait().unwrap();
         assert_eq!(first_line(&mut second), "ran");
@@ -56,7 +56,7 @@ fn it_skips_for_memory_that_no_holder_uses() {
 
     let mut first = holder(&scratch, "cuda");
     let mut second = start(&scratch, "'free_memory >= 70GB'", "echo ran");
-    until_awaited(&scratch, 1, &mut second);
+    until_awaited(&scratch, &mut second);
     first.wait().unwrap();
     assert_eq!(second.wait().unwrap().code(), Some(77));
 }
@@ -80,7 +80,7 @@ fn a_gpu_that_vanishes_during_the_wait_is_no_skip() {
     let scratch = on("").machine(json!({"devices": [h100(81_000, 0), h100(81_000, 0)]}));
     let mut first = holder(&scratch, "cuda");
     let mut second = start(&scratch, "'count >= 2'", "echo ran");
-    until_awaited(&scratch, 1, &mut second);
+    until_awaited(&scratch, &mut second);
     becomes(&scratch, json!([h100(81_000, 0)]));
     first.wait().unwrap();
     assert_eq!(second.wait().unwrap().code(), Some(99));
@@ -91,7 +91,7 @@ fn a_stopped_waiter_is_passed_and_has_its_place_back_when_it_goes_on() {
     let scratch = on("2xL4");
     let mut first = holder(&scratch, "cuda");
     let mut large = start(&scratch, "'count >= 2'", "echo ran");
-    until_awaited(&scratch, 1, &mut large);
+    until_awaited(&scratch, &mut large);
     let stop = "kill -STOP $0; until grep -q '^State:.T' /proc/$0/status; do :; done";
     scratch.shell(&stop.replace("$0", &large.id().to_string())).exits(0);
 

@@ -24,7 +24,7 @@ fn lease(pool: &Pool, request: LeaseRequest) -> Lease {
 }
 
 #[test]
-fn a_lease_keeps_out_the_command_line_until_it_is_dropped() {
+fn a_lease_keeps_out_the_command_line_until_it_is_released() {
     let scratch = Scratch::new().env("HWPOLICY_LOCK_DIR", "locks");
     let pool = pool(&scratch, "L4,2xH100");
     let pair = lease(&pool, LeaseRequest::new("count >= 2").holder("agent"));

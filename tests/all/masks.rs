@@ -66,6 +66,10 @@ fn amd_gets_the_variables_that_the_job_came_with() {
         ("ROCR_VISIBLE_DEVICES=3,2,1 HIP_VISIBLE_DEVICES=1,2", "HIP=0,1 ROCR=2,1"),
         ("ROCR_VISIBLE_DEVICES=3,2,1 CUDA_VISIBLE_DEVICES=1,2", "CUDA=0,1 ROCR=2,1"),
         ("HWPOLICY_MASK_STYLE=strict HIP_VISIBLE_DEVICES=3,2,1", "HIP=0,1 ROCR=3,2"),
+        (
+            "HWPOLICY_MASK_STYLE=strict ROCR_VISIBLE_DEVICES=3,2,1 CUDA_VISIBLE_DEVICES=1,2",
+            "CUDA=0,1 HIP=0,1 ROCR=2,1",
+        ),
     ] {
         assert_eq!(masks(&devices, env, "'count >= 2'"), expected, "{env}");
     }
@@ -88,6 +92,7 @@ fn other_platforms_are_masked_and_hidden() {
     let composite = "ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE ZE_AFFINITY_MASK=1";
     for (devices, env, needs, expected) in [
         (mixed.clone(), "", "rocm", "CUDA= HIP=0 ZE_AFFINITY_MASK=1"),
+        (mixed.clone(), "", "--mask-style strict rocm", "CUDA= HIP=0 ROCR=0 ZE_AFFINITY_MASK=1"),
         // HIP would read the empty CUDA variable, so only both of AMD's will do.
         (mixed, "ROCR_VISIBLE_DEVICES=0", "rocm", "CUDA= HIP=0 ROCR=0 ZE_AFFINITY_MASK=1"),
         (json!([tile(1), tile(1), tile(2), tile(2)]), composite, "xpu", "ZE_AFFINITY_MASK=1.0"),

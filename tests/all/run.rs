@@ -40,10 +40,9 @@ pub fn is_held(scratch: &Scratch, options: &str) -> bool {
     ran.code == Some(99) && ran.stderr.contains("no device came free")
 }
 
-/// Returns once some device has this many waiters.
-pub fn until_awaited(scratch: &Scratch, waiters: usize, child: &mut Child) {
-    let has_them = |row: &serde_json::Value| row["waiters"].as_array().unwrap().len() >= waiters;
-    while !scratch.run("leases --json").rows().iter().any(has_them) {
+/// Returns once some device has a waiter, which is to be this child.
+pub fn until_awaited(scratch: &Scratch, child: &mut Child) {
+    while scratch.run("leases --json").rows().iter().all(|row| row["waiters"] == json!([])) {
         assert!(child.try_wait().unwrap().is_none(), "it ended, and did not wait");
     }
 }

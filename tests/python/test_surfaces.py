@@ -76,7 +76,11 @@ def test_every_surface_gives_one_verdict_and_reason(
     words = {"run": "passed", "skip": "left", "undecided": "undecided", "invalid": "failed"}
     news = [line for line in agent.stdout.splitlines() if line.startswith("job: ")][-1]
     assert news.startswith(f"job: {words[verdict]}")
-    assert verdict == "run" or news.endswith(reason)
+    if verdict == "run":
+        leased = json.loads(re.search(r"started on devices (.*)", agent.stdout)[1])
+        assert leased and leased == cli["devices"][: len(leased)]
+    else:
+        assert news.endswith(reason)
 
     tested = suite(f"@pytest.mark.needs({needs!r})\ndef test_a(): pass", "--hw-machine", machine)
     outcome = {"run": "passed", "skip": "skipped"}.get(verdict)

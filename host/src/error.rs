@@ -55,7 +55,7 @@ impl Error {
             Self::Failure(failure) => &mut failure.cause,
             Self::Undecided(reason) | Self::Refusal(Refusal { reason, .. }) => reason,
         };
-        // A hint ends with a question mark, and a semicolon would look odd after it.
+        // It goes in brackets, since the message may end with a question mark.
         *message = format!("{message} ({remark})");
         self
     }

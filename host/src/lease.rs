@@ -26,6 +26,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// A request passes through these modules:
+//
+// 1. `pool` probes, and `parent` finds the lease that this process runs inside, if any.
+// 2. `offer` judges the request on those facts. `outlook` adds what it could get once holders leave.
+// 3. `queue` takes a set's `locks` on the `board`, or posts a `notice` and waits. A `ticket` lets the
+//    caller do that waiting.
+// 4. `held` turns the locks into the variables for a command.
+
 mod board;
 mod ctest;
 mod held;

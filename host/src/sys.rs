@@ -16,6 +16,11 @@ pub use other::{cache, can_open, child, is_permission_denied, make_executable};
 
 pub const IS_LINUX: bool = cfg!(target_os = "linux");
 
+/// The value of an environment variable. An empty one counts as unset.
+pub fn variable(name: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
 /// Whether the device cgroup refused the access, as it does for another container's device.
 ///
 /// It answers `EPERM`, whereas a file's permissions give `EACCES`. `ErrorKind` is the same for both.

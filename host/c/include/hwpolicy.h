@@ -56,7 +56,7 @@ extern "C" {
 // `HWPOLICY_EXPECT` applies.
 struct hwpolicy_session *hwpolicy_open(const char *machine, const char *config);
 
-// Frees a session and its leases, when no call on it is running. Its answers stay valid.
+// Frees a session and its leases. No other call on it may be running. Its answers stay valid.
 // NULL is allowed.
 void hwpolicy_close(struct hwpolicy_session *session);
 

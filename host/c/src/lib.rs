@@ -43,7 +43,7 @@ pub unsafe extern "C" fn hwpolicy_open(
     Box::into_raw(Box::new(Session(session)))
 }
 
-/// Frees a session and its leases, when no call on it is running. Its answers stay valid.
+/// Frees a session and its leases. No other call on it may be running. Its answers stay valid.
 /// NULL is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hwpolicy_close(session: *mut Session) {

@@ -56,6 +56,7 @@ def place(
     needs = {item: need for need, sharing in _collection.read(items).items() for item in sharing}
     reads_context = _client.shared.reads_context()
     known: dict[object, Fit] = {}
+    best: dict[Fit, list[int]] = {}
     # A test that will not run is reported by the last worker.
     placed = {item.nodeid: [len(sets) - 1] for item in items}
     homeless: list[_collection.Judged] = []
@@ -69,7 +70,9 @@ def place(
         if fit.workers and item not in settled and (group := _group(item, dist)):
             groups.setdefault(group, {})[item] = fit
         elif fit.workers:
-            placed[item.nodeid] = _best(fit, sets)
+            if fit not in best:
+                best[fit] = _best(fit, sets)
+            placed[item.nodeid] = best[fit]
         elif item not in settled:
             homeless.append((_verdict_without_worker(need, item), [item]))
 
@@ -88,7 +91,7 @@ def place(
 
 
 def _group(item: pytest.Item, dist: str) -> str:
-    """Tests with the same text must run on one worker. It is empty for a test that stands alone."""
+    """The name of the tests that must share its worker. Empty for a test that stands alone."""
     if dist == "loadfile":
         return item.nodeid.partition("::")[0]
     if dist == "loadscope":

@@ -168,31 +168,30 @@ impl Config {
     ///
     /// # Errors
     /// If the key is not two or more words with dots between them, or starts with `sw.`.
-    pub fn set_on(mut self, device: &str, key: &str, value: &str) -> Result<Self, Mistake> {
-        let key = supplied_key(key.trim(), FactOf::Device).map_err(Mistake::new)?;
-        let mut facts = Section::default();
-        facts.replace(key, Value::Text(value.trim().into()));
-        self.supplied_on.push((device.trim().into(), facts));
-        Ok(self)
+    pub fn set_on(self, device: &str, key: &str, value: &str) -> Result<Self, Mistake> {
+        self.supply_on(device, key, Value::Text(value.trim().into()))
     }
 
     /// Sets the fact `KEY` or `DEVICE:KEY`, or with no value takes it away.
     pub(crate) fn supply(mut self, key: &str, value: Option<&str>) -> Result<Self, Mistake> {
         match (key.rsplit_once(':'), value) {
-            (None, Some(value)) => return self.set(key, value),
-            (Some((device, key)), Some(value)) => return self.set_on(device, key, value),
+            (None, Some(value)) => self.set(key, value),
             (None, None) => {
-                self.supplied
-                    .remove(&supplied_key(key.trim(), FactOf::Machine).map_err(Mistake::new)?);
+                let key = supplied_key(key.trim(), FactOf::Machine).map_err(Mistake::new)?;
+                self.supplied.remove(&key);
+                Ok(self)
             }
-            (Some((device, key)), None) => {
-                // An earlier entry may call the device by another of its names, so this one covers it.
-                let key = supplied_key(key.trim(), FactOf::Device).map_err(Mistake::new)?;
-                let mut facts = Section::default();
-                facts.replace(key, Value::Null);
-                self.supplied_on.push((device.trim().into(), facts));
-            }
+            (Some((device, key)), Some(value)) => self.set_on(device, key, value),
+            // An earlier entry may call the device by another of its names, so a null covers it.
+            (Some((device, key)), None) => self.supply_on(device, key, Value::Null),
         }
+    }
+
+    fn supply_on(mut self, device: &str, key: &str, value: Value) -> Result<Self, Mistake> {
+        let key = supplied_key(key.trim(), FactOf::Device).map_err(Mistake::new)?;
+        let mut facts = Section::default();
+        facts.replace(key, value);
+        self.supplied_on.push((device.trim().into(), facts));
         Ok(self)
     }
 

@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 
 use super::notice::{self, Notice, Posted};
 use crate::error::Mistake;
+use crate::sys;
 
 pub const FOLDER_VARIABLE: &str = "HWPOLICY_LOCK_DIR";
 /// Not `TMPDIR`, which differs between users.
@@ -149,10 +150,7 @@ fn read_if_live(path: &Path) -> Option<Notice> {
 
 /// `HWPOLICY_LOCK_DIR`, or else the folder that every user has by default.
 pub fn default_folder() -> PathBuf {
-    match std::env::var_os(FOLDER_VARIABLE) {
-        Some(folder) if !folder.is_empty() => folder.into(),
-        _ => DEFAULT_FOLDER.into(),
-    }
+    sys::variable(FOLDER_VARIABLE).unwrap_or(DEFAULT_FOLDER.into()).into()
 }
 
 /// Whether a command would find this folder by itself, from any working folder.

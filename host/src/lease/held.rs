@@ -12,17 +12,20 @@ use tempfile::TempPath;
 use super::board::{self, Board};
 use super::locks::Locks;
 use super::names::Nesting;
+use super::notice::held_names;
 use super::parent::{ID_VARIABLE, LEASE_VARIABLE};
 use super::pool::Pool;
 use super::queue::Waiter;
-use super::share::Share;
 use crate::error::{Error, Mistake};
 use crate::machine::Machine;
+use crate::sys;
 
 /// Some devices, which are the holder's alone until this is dropped.
 #[derive(Debug)]
 pub struct Lease {
     locks: Locks,
+    /// The visibility variables among `env`.
+    mask: BTreeMap<String, String>,
     env: BTreeMap<String, OsString>,
     /// The file is removed when this is dropped.
     snapshot: Option<TempPath>,
@@ -31,14 +34,13 @@ pub struct Lease {
 impl Lease {
     /// With the variables that show a command these devices of the machine.
     pub(super) fn new(pool: &Pool, machine: &Machine, locks: Locks) -> Result<Self, Mistake> {
-        let mut lease = Self { locks, env: pool.passed_on.clone(), snapshot: None };
-        for (variable, value) in machine.mask_in(pool.mask_style, lease.devices())? {
-            lease.set(variable, value);
-        }
+        let mask = machine.mask_in(pool.mask_style, &locks.devices)?;
+        let mut env = pool.passed_on.clone();
+        env.extend(mask.iter().map(|(variable, value)| (variable.clone(), value.into())));
+        let mut lease = Self { locks, mask, env, snapshot: None };
         // A command that inherits this variable will not probe, and so would never see the mask.
-        if std::env::var_os("HWPOLICY_MACHINE").is_some_and(|name| !name.is_empty()) {
-            let shown = showing(pool, machine, lease.devices())?;
-            let snapshot = write_snapshot(&shown).map_err(|error| {
+        if sys::variable("HWPOLICY_MACHINE").is_some() {
+            let snapshot = write_snapshot(&lease.as_shown(machine)).map_err(|error| {
                 Mistake::new(format!("cannot write a snapshot of the leased devices: {error}"))
             })?;
             lease.set("HWPOLICY_MACHINE", &snapshot);
@@ -59,7 +61,7 @@ impl Lease {
             lease.set(board::FOLDER_VARIABLE, folder);
         }
 
-        let mut share = Share::inherited(outlook.parent.as_ref()).unwrap_or_default();
+        let mut share = outlook.share.clone().unwrap_or_default();
         if let (Some(group), Some(groups)) = (lease.share(), request.shares) {
             share = share.divided(group, groups);
         }
@@ -67,8 +69,7 @@ impl Lease {
             && !share.is_whole()
         {
             // A group's variables count visible devices, so it is planned as the command will see it.
-            let shown =
-                outlook.judge.altered(showing(pool, outlook.judge.machine(), &[device])?)?;
+            let shown = outlook.judge.altered(lease.as_shown(outlook.judge.machine()))?;
             for (variable, value) in share.group(&shown, &request.test, device)?.env {
                 lease.set(variable, value);
             }
@@ -125,23 +126,22 @@ impl Lease {
         else {
             return false;
         };
-        let mut notices = Board::open(folder).and_then(|board| board.notices()).unwrap_or_default();
-        notices.retain(|notice| notice.holds);
+        let notices = Board::open(folder).and_then(|board| board.notices()).unwrap_or_default();
         let inside = Some(Nesting::Inside(self.share()));
-        let mut held = notices.iter().flat_map(|notice| &notice.devices);
-        held.any(|inner| self.locks.file_names.iter().any(|own| Nesting::of(inner, own) == inside))
+        held_names(&notices)
+            .any(|inner| self.locks.file_names.iter().any(|own| Nesting::of(inner, own) == inside))
+    }
+
+    /// The machine as the command will see it.
+    fn as_shown(&self, machine: &Machine) -> Machine {
+        let mut shown = machine.clone();
+        shown.env.extend(self.mask.clone());
+        shown
     }
 
     fn set(&mut self, variable: impl Into<String>, value: impl Into<OsString>) {
         self.env.insert(variable.into(), value.into());
     }
-}
-
-/// The machine as a command that has these devices will see it.
-fn showing(pool: &Pool, machine: &Machine, devices: &[u32]) -> Result<Machine, Mistake> {
-    let mut shown = machine.clone();
-    shown.env.extend(machine.mask_in(pool.mask_style, devices)?);
-    Ok(shown)
 }
 
 fn write_snapshot(machine: &Machine) -> io::Result<TempPath> {

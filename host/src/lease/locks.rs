@@ -4,7 +4,7 @@ use std::fs::File;
 
 use super::board::{Access, Board};
 use super::names::{LockNames, Nesting};
-use super::notice::{Notice, Posted};
+use super::notice::{Notice, Posted, held_names};
 use crate::error::Mistake;
 
 /// The locks on one set of devices. Dropping them frees the devices.
@@ -73,8 +73,9 @@ impl Locks {
         shares: Option<u32>,
     ) -> Result<bool, Mistake> {
         for name in &self.file_names {
-            for inner in notices.iter().filter(|notice| notice.holds).flat_map(|n| &n.devices) {
+            for inner in held_names(notices) {
                 let Some(Nesting::Inside(share)) = Nesting::of(inner, name) else { continue };
+                // We have the lock, so its parent can only be alive in another share of our division.
                 let has_parent = match (share, shares) {
                     (Some(share), Some(shares)) if Some(share) != self.share => {
                         board.is_locked(&format!("{name}{}", share_ending(share, shares)))?

@@ -74,6 +74,11 @@ impl Notice {
     }
 }
 
+/// The names of the lock files that these notices hold.
+pub fn held_names(notices: &[Notice]) -> impl Iterator<Item = &String> {
+    notices.iter().filter(|notice| notice.holds).flat_map(|notice| &notice.devices)
+}
+
 /// A notice on the board. Dropping it takes it down.
 #[derive(Debug)]
 pub struct Posted {

@@ -32,7 +32,7 @@ pub struct Offer {
 
 /// The devices that a waiter could use.
 #[derive(Clone, Default)]
-pub struct Awaited {
+pub struct Candidates {
     pub devices: Vec<u32>,
     /// How many of them it takes.
     pub needed: usize,
@@ -116,14 +116,13 @@ impl Offer {
             denied @ Judged::Denied(_) => return Ok(denied),
         };
 
-        let needed =
-            Search::new(&judge, &test).smallest(&offer.devices)?.map_or(0, |set| set.len());
-        if needed != 1 {
+        let search = Search::new(&judge, &test);
+        let fitting = search.singles(&offer.devices)?.concat();
+        if fitting.is_empty() {
+            let needed = search.smallest(&offer.devices)?.map_or(0, |set| set.len());
             let cause = format!("--share divides one device, and the requirement needs {needed}");
             return Err(Mistake::new(cause).into());
         }
-        let singles = offer.devices.iter().map(|&device| vec![device]).collect();
-        let fitting = judge.fitting(&test, singles)?.concat();
         unshareable.retain(|(device, _)| fitting.contains(device));
         offer.devices = fitting;
         offer.devices.retain(|device| unshareable.iter().all(|(other, _)| other != device));
@@ -151,19 +150,19 @@ impl Offer {
     pub fn allows(&self, set: &[u32]) -> Result<bool, Error> {
         let Some(test) = &self.test else { return Ok(set == self.devices) };
         Ok(set.iter().all(|device| self.devices.contains(device))
-            && !self.judge.fitting(test, vec![set.to_vec()])?.is_empty())
+            && Search::new(&self.judge, test).fits(set)?)
     }
 
     /// What to wait for. It has no device if no set will ever do.
-    pub fn awaited(&self) -> Result<Awaited, Error> {
+    pub fn candidates(&self) -> Result<Candidates, Error> {
         let Some(test) = &self.test else {
-            return Ok(Awaited { devices: self.devices.clone(), needed: self.devices.len() });
+            return Ok(Candidates { devices: self.devices.clone(), needed: self.devices.len() });
         };
         let search = Search::new(&self.judge, test);
         let sets = search.disjoint_sets(&self.devices)?;
         let mut devices = search.useful(&self.devices, &sets)?;
         devices.sort_unstable();
-        Ok(Awaited { devices, needed: sets.iter().map(Vec::len).min().unwrap_or(0) })
+        Ok(Candidates { devices, needed: sets.iter().map(Vec::len).min().unwrap_or(0) })
     }
 
     /// The answer when no set will ever do.

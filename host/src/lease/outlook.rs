@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::names::LockNames;
-use super::offer::{self, Awaited, Judged, Offer};
+use super::offer::{self, Candidates, Judged, Offer};
 use super::parent::{LEASE_VARIABLE, Parent};
 use super::pool::Pool;
 use super::request::LeaseRequest;
@@ -17,6 +17,8 @@ pub struct Outlook {
     /// When the facts were read.
     pub probed: Instant,
     pub parent: Option<Parent>,
+    /// The part of each device that this process has, if that is known.
+    pub share: Option<Share>,
     pub names: LockNames,
     /// On the facts as they were read.
     pub actual: Judged,
@@ -28,7 +30,7 @@ pub struct Outlook {
 pub struct Hope {
     vacated: Vec<u32>,
     pub offer: Offer,
-    pub awaited: Awaited,
+    pub candidates: Candidates,
     /// The latest free devices among which no set fits.
     too_few: Option<Vec<u32>>,
 }
@@ -51,9 +53,9 @@ impl Outlook {
             let cause = "this process has the variables of a share that has ended, which would confine the command";
             return Err(Mistake::new(cause).at(LEASE_VARIABLE).into());
         }
-        let actual =
-            Offer::judge(&judge, &names, request, Share::inherited(parent.as_ref()).as_ref())?;
-        Ok(Self { judge, probed: Instant::now(), parent, names, actual, hope: None })
+        let share = Share::inherited(parent.as_ref());
+        let actual = Offer::judge(&judge, &names, request, share.as_ref())?;
+        Ok(Self { judge, probed: Instant::now(), parent, share, names, actual, hope: None })
     }
 
     /// The offer once the users of these devices have left. `None` if that would not help.
@@ -69,8 +71,8 @@ impl Outlook {
             };
             self.hope = None;
             if let Some(offer) = offer {
-                let awaited = offer.awaited()?;
-                self.hope = Some(Hope { vacated, offer, awaited, too_few: None });
+                let candidates = offer.candidates()?;
+                self.hope = Some(Hope { vacated, offer, candidates, too_few: None });
             }
         }
         Ok(self.hope.as_ref())
@@ -97,8 +99,7 @@ impl Outlook {
         devices: &[u32],
     ) -> Result<Option<Offer>, Error> {
         let judge = offer::vacated(&self.judge, devices)?;
-        let inherited = Share::inherited(self.parent.as_ref());
-        match Offer::judge(&judge, &self.names, request, inherited.as_ref())? {
+        match Offer::judge(&judge, &self.names, request, self.share.as_ref())? {
             Judged::Offered(offer) => Ok(Some(offer)),
             Judged::Denied(_) => Ok(None),
         }

@@ -18,7 +18,7 @@ pub const ID_VARIABLE: &str = "HWPOLICY_LEASE_ID";
 
 #[derive(Clone, Debug)]
 pub struct Parent {
-    /// In which leases inside it lock their devices.
+    /// The scope in which nested leases lock their devices.
     pub scope: Scope,
     pub keys: Vec<String>,
     /// The value of [`ID_VARIABLE`].
@@ -58,17 +58,17 @@ impl Parent {
             return Ok(true);
         };
         let file_name = outer.file_name(key);
-        let mut holders = notices.iter().filter(|notice| notice.holds).collect::<Vec<_>>();
-        holders.retain(|notice| notice.devices.contains(&file_name));
+        let mut holders: Vec<&Notice> = notices.iter().collect();
+        holders.retain(|notice| notice.holds && notice.devices.contains(&file_name));
         if let Some(id) = self.id() {
             return Ok(holders.iter().any(|holder| holder.id() == id));
         }
-        // The first release gave no id, and a tool such as tox may pass on only some variables.
-        let may_be_ours = |holder: &&Notice| !holder.passes_id || sys::descends_from(holder.pid());
         if holders.is_empty() {
             return board.is_locked(&file_name);
         }
-        Ok(holders.iter().any(may_be_ours))
+        // We have no id. The holder may have given none, as in the first release, or a tool such as
+        // tox may have dropped it on the way down to us.
+        Ok(holders.iter().any(|holder| !holder.passes_id || sys::descends_from(holder.pid())))
     }
 
     /// Whether a share is among the leases that have ended, given the nearest that is `alive`.

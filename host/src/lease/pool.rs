@@ -75,7 +75,7 @@ impl Pool {
         request: &LeaseRequest,
         on_wait: impl FnMut(&Waiting),
     ) -> Result<Leased, Error> {
-        self.lease_on(self.fresh_judge()?, request, on_wait)
+        self.refreshed()?.lease_without_probing(request, on_wait)
     }
 
     /// Like [`lease`](Self::lease), but it gives `None` where that would wait.
@@ -95,7 +95,7 @@ impl Pool {
     /// [`Error::Mistake`] if the requirement is mistyped or the lock folder cannot be used, and
     /// [`Error::Refusal`] if the device cannot be shared so.
     pub fn request(&self, request: &LeaseRequest) -> Result<Progress, Error> {
-        self.request_on(self.fresh_judge()?, request)
+        self.refreshed()?.request_without_probing(request)
     }
 
     /// Blocks until every device of the pool that is not broken is free, and takes them all.
@@ -111,7 +111,7 @@ impl Pool {
     ) -> Result<Hold, Error> {
         let mut request = LeaseRequest::new(Test::default()).holder(holder).timeout(timeout);
         request.takes_all = true;
-        let mut waiter = Waiter::new(self.clone(), self.fresh_judge()?, &request)?;
+        let mut waiter = Waiter::new(self.refreshed()?, &request)?;
         match waiter.wait(on_wait)? {
             Ok(locks) => {
                 let hold = Hold::granted(&waiter, locks);
@@ -122,27 +122,22 @@ impl Pool {
         }
     }
 
-    /// For a session, which has just probed and made `judge`.
-    pub(crate) fn lease_on(
-        &self,
-        judge: Arc<Judge>,
+    /// [`lease`](Self::lease), for a pool whose facts were read just now.
+    pub(crate) fn lease_without_probing(
+        self,
         request: &LeaseRequest,
         on_wait: impl FnMut(&Waiting),
     ) -> Result<Leased, Error> {
-        let mut waiter = Waiter::new(self.clone(), judge, request)?;
+        let mut waiter = Waiter::new(self, request)?;
         match waiter.wait(on_wait)? {
             Ok(locks) => Ok(Leased::Held(Lease::granted(&waiter, locks)?)),
             Err(verdict) => Ok(Leased::Denied(verdict)),
         }
     }
 
-    /// For a session, which has just probed and made `judge`.
-    pub(crate) fn request_on(
-        &self,
-        judge: Arc<Judge>,
-        request: &LeaseRequest,
-    ) -> Result<Progress, Error> {
-        Ticket::first_poll(Waiter::new(self.clone(), judge, request)?)
+    /// [`request`](Self::request), for a pool whose facts were read just now.
+    pub(crate) fn request_without_probing(self, request: &LeaseRequest) -> Result<Progress, Error> {
+        Ticket::first_poll(Waiter::new(self, request)?)
     }
 
     pub(crate) fn refreshed_by(
@@ -156,6 +151,10 @@ impl Pool {
     pub(crate) fn passing_on(mut self, variable: &str, value: impl Into<OsString>) -> Self {
         self.passed_on.insert(variable.into(), value.into());
         self
+    }
+
+    fn refreshed(&self) -> Result<Self, Error> {
+        Ok(Self { judge: self.fresh_judge()?, ..self.clone() })
     }
 
     pub(super) fn fresh_judge(&self) -> Result<Arc<Judge>, Error> {

@@ -8,28 +8,28 @@
 //! its devices, reads the machine again, and keeps them only if the test still runs there.
 
 use std::mem;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::board::Board;
 use super::locks::{Attempt, Locks};
 use super::names::Nesting;
-use super::notice::{Notice, Posted};
-use super::offer::{Awaited, Judged};
+use super::notice::{Notice, Posted, held_names};
+use super::offer::{Candidates, Judged};
 use super::outlook::{Basis, Outlook};
 use super::pool::Pool;
 use super::recent::RecentHolders;
 use super::request::LeaseRequest;
-use crate::engine::judge::{Judge, Verdict};
+use crate::engine::judge::Verdict;
 use crate::error::Error;
 use crate::sandbox::answers::Outcome;
 
 /// A waiter reads the machine this often, since a device may break, or be left by a process that
 /// took no lease.
 const BETWEEN_PROBES: Duration = Duration::from_secs(30);
-/// After a free set did not pass on new facts. It doubles each time, up to the second figure.
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// If new facts refuse a set that was free, the next try comes this much later. The delay doubles
+/// with each refusal, up to the longest.
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(100);
+const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(5);
 
 pub enum Step {
     Granted(Locks),
@@ -44,7 +44,7 @@ pub struct Waiter {
     pub outlook: Outlook,
     pub notice: Notice,
     pub began: Instant,
-    pub awaited: Awaited,
+    pub candidates: Candidates,
     /// How many have waited longer.
     pub ahead: usize,
     /// The notice that it waits, with the names that are in it.
@@ -54,31 +54,34 @@ pub struct Waiter {
     /// Whether it has read the machine more than once.
     has_probed_again: bool,
     recent: RecentHolders,
-    /// Whether any of the devices was held at the latest look. `None` before the first.
-    has_seen_holder: Option<bool>,
+    /// Whether it has looked at the board yet.
+    has_surveyed: bool,
+    /// Whether any of the devices was held at the latest look.
+    is_any_held: bool,
     /// How old the facts must be before it locks a set on hope alone.
-    pause: Duration,
+    retry_delay: Duration,
 }
 
 impl Waiter {
-    /// `judge` must have been made from facts that were read just now.
-    pub fn new(pool: Pool, judge: Arc<Judge>, request: &LeaseRequest) -> Result<Self, Error> {
+    /// The pool's facts must have been read just now.
+    pub fn new(pool: Pool, request: &LeaseRequest) -> Result<Self, Error> {
         let mut notice = Notice::new(&request.holder, request.timeout);
         notice.passes_id = !request.takes_all;
         Ok(Self {
-            outlook: Outlook::new(&pool, judge, request)?,
+            outlook: Outlook::new(&pool, pool.judge.clone(), request)?,
             pool,
             request: request.clone(),
             notice,
             began: Instant::now(),
-            awaited: Awaited::default(),
+            candidates: Candidates::default(),
             ahead: 0,
             posted: None,
             is_fresh: true,
             has_probed_again: false,
             recent: RecentHolders::default(),
-            has_seen_holder: None,
-            pause: Duration::ZERO,
+            has_surveyed: false,
+            is_any_held: false,
+            retry_delay: Duration::ZERO,
         })
     }
 
@@ -91,8 +94,8 @@ impl Waiter {
             match self.try_once()? {
                 Some(Step::Waiting) if self.began.elapsed() >= self.request.timeout => {
                     return Ok(match &self.outlook.actual {
-                        // It was only waiting to see whether their use would fade.
-                        Judged::Denied(verdict) if self.has_seen_holder == Some(false) => {
+                        // No lease is in its way. It only waited for an earlier holder's use to fade.
+                        Judged::Denied(verdict) if !self.is_any_held => {
                             Step::Denied(verdict.clone())
                         }
                         _ => Step::TimedOut,
@@ -131,12 +134,12 @@ impl Waiter {
         let Some(hope) = self.outlook.hope(&self.request, &vacated)? else {
             return self.without_hope();
         };
-        if hope.awaited.devices.is_empty() {
+        if hope.candidates.devices.is_empty() {
             return Ok(Some(Step::Denied(hope.offer.denial()?)));
         }
-        self.awaited = hope.awaited.clone();
+        self.candidates = hope.candidates.clone();
         if !is_fresh
-            && self.outlook.probed.elapsed() >= self.pause
+            && self.outlook.probed.elapsed() >= self.retry_delay
             && let Some(locks) = self.lock_a_set(&board, &mut free, Basis::Hope)?
         {
             return self.confirm(locks);
@@ -181,30 +184,27 @@ impl Waiter {
         let is_ahead = |other: &&Notice| other.is_waiting() && other.ticket < self.notice.ticket;
         let ahead: Vec<&Notice> = notices.iter().filter(is_ahead).collect();
         self.ahead = ahead.len();
-        let held_names: Vec<&String> = notices
-            .iter()
-            .filter(|notice| notice.holds)
-            .flat_map(|notice| &notice.devices)
-            .collect();
-
-        if self.has_seen_holder.replace(false).is_none() {
+        if !self.has_surveyed {
             self.note_earlier_holders(board);
+            self.has_surveyed = true;
         }
 
+        self.is_any_held = false;
         let mut free = Vec::new();
         for device in self.outlook.names.devices() {
             let (mut is_held, mut is_awaited) = (false, false);
             for name in self.outlook.names.file_names(&[device]) {
                 is_awaited |= ahead.iter().any(|other| other.devices.contains(&name));
-                is_held |= held_names.iter().any(|held| Nesting::of(held, &name).is_some());
-                // A holder with no notice is found when its lock is tried, which a denied test never does.
+                is_held |= held_names(notices).any(|held| Nesting::of(held, &name).is_some());
+                // A holder may have posted no notice. Other requests find that out by locking
+                // the device, but a denied one never gets so far.
                 if !is_held && matches!(self.outlook.actual, Judged::Denied(_)) {
                     is_held = board.is_locked(&name)?;
                 }
             }
             if is_held {
                 self.recent.note(device, Instant::now());
-                self.has_seen_holder = Some(true);
+                self.is_any_held = true;
             }
             // A device that is held may have a share to spare.
             if !is_awaited && (!is_held || self.request.shares.is_some()) {
@@ -225,15 +225,15 @@ impl Waiter {
         }
     }
 
-    /// For a holder that judges its devices only later: waits until those that others have just
-    /// left show their use no more.
+    /// Waits until the devices that others have just left look idle, or have had time to. A `Hold`
+    /// needs this, since its tests are judged only after the grant.
     pub fn let_settle(&mut self) -> Result<(), Error> {
         loop {
             let recent = self.recent.showing_at(self.outlook.probed);
             if !self.outlook.judge.is_any_in_use(&recent)? {
                 return Ok(());
             }
-            std::thread::sleep(FIRST_PAUSE);
+            std::thread::sleep(FIRST_RETRY_DELAY);
             self.probe_again()?;
         }
     }
@@ -292,7 +292,7 @@ impl Waiter {
             return Ok(Some(Step::Granted(locks)));
         }
         locks.unlock();
-        self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        self.retry_delay = (self.retry_delay * 2).clamp(FIRST_RETRY_DELAY, LONGEST_RETRY_DELAY);
         Ok(None)
     }
 
@@ -314,7 +314,7 @@ impl Waiter {
     }
 
     fn post_as_waiting(&mut self) -> Result<(), Error> {
-        let devices = self.outlook.names.file_names(&self.awaited.devices);
+        let devices = self.outlook.names.file_names(&self.candidates.devices);
         match &self.posted {
             Some((posted, names)) if *names == devices => posted.renew(),
             _ => {

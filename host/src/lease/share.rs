@@ -65,18 +65,20 @@ impl Share {
             return planned(equal(groups), group);
         }
 
+        // Sizes are rounded down, so one of many equal groups may begin in a neighbour's share. The
+        // start is therefore added up, a division at a time.
         let (mut count, mut start) = (1_u32, 0_u32);
+        let mut innermost = None;
         for division in &self.divisions {
             count = count.saturating_mul(division.groups);
-            let size = planned(equal(count), 0)?.units;
-            start = start.saturating_add(size.saturating_mul(division.group));
+            let first = innermost.insert(planned(equal(count), 0)?);
+            start = start.saturating_add(first.units.saturating_mul(division.group));
         }
-        // Sizes are rounded down, so the equal group of that number may begin in a neighbour's share.
-        let first = planned(equal(count), 0)?;
-        if start == 0 || first.ranges.is_empty() {
-            return Ok(first);
+        match innermost {
+            Some(first) if start == 0 || first.ranges.is_empty() => Ok(first),
+            Some(first) => planned(PlanRequest::new("groups", [start, first.units]), 1),
+            None => planned(equal(1), 0),
         }
-        planned(PlanRequest::new("groups", [start, first.units]), 1)
     }
 
     /// The variables that tell a command which share it has.

@@ -139,8 +139,8 @@ impl Waiter {
     fn waiting(&self) -> Waiting {
         Waiting {
             elapsed: self.began.elapsed(),
-            needed: self.awaited.needed,
-            candidates: self.awaited.devices.clone(),
+            needed: self.candidates.needed,
+            candidates: self.candidates.devices.clone(),
             ahead: self.ahead,
         }
     }

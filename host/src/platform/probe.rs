@@ -16,15 +16,14 @@ pub(super) mod report;
 
 use std::collections::BTreeMap;
 use std::env;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{vendor, visibility};
 use crate::error::Mistake;
 use crate::machine::{Fault, MAX_DEVICES, Machine, Platform};
-use crate::sys;
 use crate::sys::child::{self, Child, NoAnswer};
+use crate::sys::{self, variable};
 use bus::Bus;
 pub(crate) use driver::{Context, Driver};
 use error::ProbeError;
@@ -268,11 +267,6 @@ impl Probe {
             }
         }
     }
-}
-
-/// The value of an environment variable. An empty one counts as unset.
-fn variable(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
 }
 
 /// The first `hwpolicy` in an absolute folder of `PATH`.

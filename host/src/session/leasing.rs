@@ -8,7 +8,7 @@ use super::options::CONFIG_VARIABLE;
 use super::{Session, request};
 use crate::engine::judge::Judge;
 use crate::error::Error;
-use crate::lease::{LeaseRequest, Leased, Occupancy, Pool, Progress, Waiting};
+use crate::lease::{LeaseRequest, Leased, Occupancy, Pool, Waiting};
 
 impl Session {
     /// The machine's devices, to be leased. They are within this process's own mask, even if a
@@ -23,7 +23,8 @@ impl Session {
         Ok(self.pool_of(self.state.within_own_mask(self.judge()?)?))
     }
 
-    /// As [`Pool::lease`] on the session's pool, with one probe where that may take two.
+    /// As [`Pool::lease`] on the session's [pool](Self::pool). A new session probes once for this,
+    /// and twice if it makes the pool first.
     ///
     /// # Errors
     /// Those of [`judge`](Self::judge) and [`Pool::lease`].
@@ -32,8 +33,7 @@ impl Session {
         request: &LeaseRequest,
         on_wait: impl FnMut(&Waiting),
     ) -> Result<Leased, Error> {
-        let judge = self.state.fresh_judge_for_jobs()?;
-        self.pool_of(judge.clone()).lease_on(judge, request, on_wait)
+        self.fresh_pool()?.lease_without_probing(request, on_wait)
     }
 
     /// Like [`lease`](Self::lease), for a caller that cannot own a [`Lease`](crate::lease::Lease).
@@ -77,10 +77,11 @@ impl Session {
         name: &str,
         request: &LeaseRequest,
     ) -> Result<(Arc<Entry>, LeaseStatus), Error> {
-        self.leases.begin(name, || -> Result<Progress, Error> {
-            let judge = self.state.fresh_judge_for_jobs()?;
-            self.pool_of(judge.clone()).request_on(judge, request)
-        })
+        self.leases.begin(name, || self.fresh_pool()?.request_without_probing(request))
+    }
+
+    fn fresh_pool(&self) -> Result<Pool, Error> {
+        Ok(self.pool_of(self.state.fresh_judge_for_jobs()?))
     }
 
     fn pool_of(&self, judge: Arc<Judge>) -> Pool {

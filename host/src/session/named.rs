@@ -113,11 +113,7 @@ impl NamedLeases {
     ) -> Result<(Arc<Entry>, LeaseStatus), Error> {
         let entry = Arc::new(Entry { name: name.into(), stage: Mutex::default() });
         let mut stage = lock(&entry.stage);
-        if !Arc::ptr_eq(lock(&self.0).entry(name.into()).or_insert(entry.clone()), &entry) {
-            return Err(
-                Mistake::new(format!("there is a lease named `{name:.100}` already")).into()
-            );
-        }
+        self.add(&entry)?;
         let status = self.advance(name, &mut stage, request())?;
         Ok((entry.clone(), status))
     }
@@ -154,6 +150,16 @@ impl NamedLeases {
         }
         lock(&self.0).remove(&entry.name);
         true
+    }
+
+    fn add(&self, entry: &Arc<Entry>) -> Result<(), Mistake> {
+        let name = &entry.name;
+        let mut by_name = lock(&self.0);
+        if by_name.contains_key(name) {
+            return Err(Mistake::new(format!("there is a lease named `{name:.100}` already")));
+        }
+        by_name.insert(name.clone(), entry.clone());
+        Ok(())
     }
 
     /// Keeps the request's ticket or lease. With neither, its name is free again.

@@ -9,6 +9,7 @@ use crate::error::{Error, Mistake};
 use crate::machine::{Machine, Platform};
 use crate::platform::mask::MaskStyle;
 use crate::platform::probe::Probe;
+use crate::sys;
 
 const MACHINE_VARIABLE: &str = "HWPOLICY_MACHINE";
 const EXPECT_VARIABLE: &str = "HWPOLICY_EXPECT";
@@ -108,18 +109,17 @@ impl SessionOptions {
 
     /// The configuration's file, if one is named.
     pub(super) fn config_file(&self) -> Option<PathBuf> {
-        let inherited = || env::var_os(CONFIG_VARIABLE).filter(|path| !path.is_empty());
-        self.config.clone().or_else(|| inherited().map(PathBuf::from))
+        self.config.clone().or_else(|| sys::variable(CONFIG_VARIABLE).map(PathBuf::from))
     }
 
     pub(super) fn chosen_mask_style(&self) -> Result<MaskStyle, Mistake> {
-        match (self.mask_style, choose(&None, "--mask-style", MASK_STYLE_VARIABLE)) {
-            (Some(style), _) => Ok(style),
-            (None, Some(name)) => {
-                name.text.parse().map_err(|mistake: Mistake| mistake.at(name.origin))
-            }
-            (None, None) => Ok(MaskStyle::default()),
+        if let Some(style) = self.mask_style {
+            return Ok(style);
         }
+        let Some(name) = sys::variable(MASK_STYLE_VARIABLE) else {
+            return Ok(MaskStyle::default());
+        };
+        name.to_string_lossy().parse().map_err(|mistake: Mistake| mistake.at(MASK_STYLE_VARIABLE))
     }
 
     pub(super) fn machine_source(&self) -> Result<MachineSource, Mistake> {

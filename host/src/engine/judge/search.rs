@@ -46,10 +46,14 @@ impl<'a> Search<'a> {
         Ok(Some(self.in_visible_order(&smaller.unwrap_or(found))))
     }
 
+    /// A set for each of these devices that fits alone.
+    pub fn singles(&self, devices: &[u32]) -> Result<Vec<Vec<u32>>, Error> {
+        self.judge.fitting(self.test, devices.iter().map(|&device| vec![device]).collect())
+    }
+
     /// Sets that fit and have no device in common, until too few devices are left for another.
     pub fn disjoint_sets(&self, devices: &[u32]) -> Result<Vec<Vec<u32>>, Error> {
-        let singles = devices.iter().map(|&device| vec![device]).collect();
-        let mut sets = self.judge.fitting(self.test, singles)?;
+        let mut sets = self.singles(devices)?;
         let mut left = without(devices, &sets.concat());
         let groups = self.groups()?;
         while let Some(set) = self.several(&left, &groups)? {
@@ -116,6 +120,7 @@ impl<'a> Search<'a> {
         Ok(best)
     }
 
+    /// The fewest devices from the start of a line that fit.
     fn shortest_start(&self, line: &[u32]) -> Result<Option<Vec<u32>>, Error> {
         let start = |length: usize| line.iter().copied().take(length).collect_vec();
         for length in 2..=line.len() {
@@ -151,7 +156,7 @@ impl<'a> Search<'a> {
         Ok(set)
     }
 
-    /// A set with fewer than `size` devices, as far as there is time to try them all.
+    /// A set with fewer than `size` devices, if one is among the first [`MAX_PROOF_SETS`].
     fn smaller(&self, devices: &[u32], size: usize) -> Result<Option<Vec<u32>>, Error> {
         let sets = (2..size).flat_map(|size| devices.iter().copied().combinations(size));
         let fitting = self.judge.fitting(self.test, sets.take(MAX_PROOF_SETS).collect())?;
@@ -189,7 +194,8 @@ impl<'a> Search<'a> {
         lists(a, b) || lists(b, a)
     }
 
-    fn fits(&self, set: &[u32]) -> Result<bool, Error> {
+    /// Whether the test runs when only this set is visible.
+    pub fn fits(&self, set: &[u32]) -> Result<bool, Error> {
         Ok(self.judge.runs_on(self.test, &[set.to_vec()])? == [true])
     }
 

@@ -58,7 +58,7 @@ impl Judge {
     }
 
     /// Those of these sets of admitted devices that [fit](Self::fits).
-    pub(crate) fn fitting(&self, test: &Test, sets: Vec<Vec<u32>>) -> Result<Vec<Vec<u32>>, Error> {
+    pub(super) fn fitting(&self, test: &Test, sets: Vec<Vec<u32>>) -> Result<Vec<Vec<u32>>, Error> {
         let runs = self.runs_on(test, &sets)?;
         Ok(sets.into_iter().zip(runs).filter(|&(_, runs)| runs).map(|(set, _)| set).collect())
     }

@@ -16,6 +16,8 @@ pub const VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
 pub const FILTER: Filter = Filter { variable: VARIABLE, select, doubt };
 
 /// SYCL's other backends. It fails on a name that it does not know.
+///
+/// They are one text because the test of the layers takes a lone `cuda` for our own platform's name.
 const OTHER_BACKENDS: &str = "opencl cuda hip native_cpu offload esimd_emulator";
 
 /// One `BACKEND:DEVICES`.

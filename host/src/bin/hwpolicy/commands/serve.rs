@@ -41,9 +41,16 @@ pub fn run(setup: &Setup, out: &mut Output) -> Result<Exit> {
                 Err(mistake) => Reply::Now(json!({"error": Error::from(mistake)}).to_string()),
             };
             match (reply, &waiting) {
-                (Reply::Now(line), _) if responses.send(&line) => {}
-                (Reply::Now(_), _) => break,
-                (Reply::Later(awaited), Some(sender)) => drop(sender.send(awaited)),
+                (Reply::Now(line), _) => {
+                    let is_read = responses.send(&line);
+                    if !is_read {
+                        break;
+                    }
+                }
+                (Reply::Later(awaited), Some(sender)) => {
+                    // This cannot fail, since that thread receives until the sender is dropped.
+                    sender.send(awaited).ok();
+                }
                 (Reply::Later(awaited), None) => {
                     let (sender, receiver) = mpsc::channel();
                     thread::Builder::new()

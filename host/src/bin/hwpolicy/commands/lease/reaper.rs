@@ -29,7 +29,7 @@ use crate::exit::Exit;
 
 /// Between asking a descendant to end and killing it.
 const GRACE: Duration = Duration::from_secs(5);
-/// No signal tells of a new orphan, so we look this often.
+/// No signal tells of a new orphan or of the launcher's death, so we look this often.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
 /// Returns only if no process can be started.

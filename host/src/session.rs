@@ -139,7 +139,13 @@ impl Session {
 
     /// The release, and what a caller may assume of the policies.
     pub fn about(&self) -> About {
-        About { version: env!("CARGO_PKG_VERSION"), reads_context: self.engine().reads_context() }
+        let engine = self.engine();
+        About {
+            version: env!("CARGO_PKG_VERSION"),
+            reads_context: engine.reads_context(),
+            live: matches!(self.state.source(), Ok(MachineSource::Live(_))),
+            packages: engine.config().packages.clone(),
+        }
     }
 
     /// Whether a test runs here.
@@ -337,7 +343,7 @@ impl Session {
         let judged = if local {
             let machine = self.snapshot()?;
             self.state.given.check_devices(&machine)?;
-            engine.archs_of(Machine::clone(&machine), needs)?
+            self.state.with_installed(&engine).archs_of(Machine::clone(&machine), needs)?
         } else {
             engine.archs(needs)?
         };

@@ -137,6 +137,19 @@ impl Declaration {
         self
     }
 
+    /// Says that a device for which one of the words holds has this value of `fact`, or one of a
+    /// list of texts. It changes no verdict. It lets a skip for `H100 and rocm` carry a warning.
+    pub fn implies(mut self, fact: &str, value: impl Into<Value>) -> Self {
+        self.more.push((format!("implies.{fact}"), value.into()));
+        self
+    }
+
+    /// Says that each word is one model, so that it holds beside no other such word.
+    pub fn models(mut self) -> Self {
+        self.more.push(("model".into(), true.into()));
+        self
+    }
+
     /// Says what to write instead of a word that requirements may not use.
     pub fn hint(mut self, hint: &str) -> Self {
         self.more.push(("hint".into(), hint.into()));

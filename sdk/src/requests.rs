@@ -127,6 +127,16 @@ impl MarkRequest {
         request
     }
 
+    /// The option with this key, or [`Value::Unknown`]. docs/plugins.md lists them.
+    pub fn option(&self, key: &str) -> &Value {
+        find(&self.more, key)
+    }
+
+    /// Whether the option with this key is the flag `true`.
+    pub fn has_flag(&self, key: &str) -> bool {
+        is_true(&self.more, key)
+    }
+
     /// A platform's card count, which is 1 unless the request says otherwise.
     pub fn cards_on(&self, platform: &str) -> i64 {
         match self.cards.iter().rfind(|(name, _)| name == platform) {
@@ -163,6 +173,21 @@ impl Term {
     /// Whether the word is about the whole machine, and so has the same value for every subject.
     pub fn is_of_machine(&self) -> bool {
         is_true(&self.more, "of-machine")
+    }
+
+    /// What else is so of any device for which the word holds. See
+    /// [`Declaration::implies`](crate::Declaration::implies).
+    pub fn implied(&self) -> Vec<(String, Value)> {
+        let mut implied = Vec::new();
+        for (key, value) in &self.more {
+            if let Some(fact) = key.strip_prefix("implies.") {
+                implied.push((fact.into(), value.clone()));
+            }
+        }
+        if is_true(&self.more, "model") {
+            implied.push(("model".into(), Value::Text(self.word.clone())));
+        }
+        implied
     }
 
     /// Whether this version is always two small numbers, so that `90` is a mistake for `9.0`.

@@ -207,3 +207,97 @@ fn a_devices_name_cannot_steer_a_terminal() {
         assert!(!ran.stdout.contains('\u{1b}') && !ran.stdout.contains("\n::"), "{ran:?}");
     }
 }
+
+#[test]
+fn a_version_counts_by_its_release_numbers_on_both_sides() {
+    let eval = |found: &str, needs: &str| {
+        Scratch::new().run(&format!("eval --machine cpu --set sw.x={found} '{needs}'"))
+    };
+    for (version, release) in [
+        ("2.10.0.dev20260101+cu128", "2.10"),
+        ("2.8.0a0+34c6371d24.nv25.08", "2.8"),
+        ("6.4.43482-0f2d60242", "6.4.43482"),
+        ("3.0.0RC1", "3"),
+        ("1.2.post3", "1.2"),
+        ("1.0.0-beta.2", "1.0"),
+        ("v0.4.35", "0.4.35"),
+        ("3.3.0+git96316ce5", "3.3"),
+    ] {
+        eval(version, &format!("sw.x == {release}")).exits(0);
+        eval(release, &format!("sw.x == {version} and not sw.x > {version}")).exits(0);
+    }
+    for slip in ["12.8x", "12.o", "12.1-12.4", "new", "dev1"] {
+        eval(slip, "cpu").exits(2).says("not a version");
+        eval("12", &format!("sw.x >= {slip}")).exits(2).says("expected a version");
+    }
+    eval("1", "cc >= 9.0a").exits(2);
+    for (needs, code) in [("sw.x >= 0", 77), ("sw.x < 9", 77), ("sw.x != 1", 0), ("sw.y < 9", 99)] {
+        eval("Absent", needs).exits(code);
+    }
+}
+
+#[test]
+fn a_slip_that_would_skip_for_ever_gets_a_warning_and_an_honest_skip_none() {
+    let device = json!({"platform": "cuda", "name": "NVIDIA H100 80GB HBM3"});
+    let scratch = Scratch::new()
+        .machine(json!({"devices": [device], "driver": {"cuda": "580.159"}}))
+        .config("set.sw = { cuda = 12.8, torch = '2.9.1', cudnn = 90100 }");
+    let eval = |needs: &str| scratch.run(&format!("eval --json '{needs}'")).exits(77);
+    for (needs, warning) in [
+        ("H100 and A100", "both `H100` and `A100`"),
+        ("H100 and rocm", "no machine"),
+        ("cpu and count >= 1 and cuda", "no machine"),
+        ("gfx942 and cc >= 9.0", "no machine"),
+        ("sm_80 and sm_90", "no machine"),
+        ("A100 and cc >= 9.0", "no machine"),
+        ("hopper and (A100 or L4)", "no machine"),
+        ("H100 and not cuda", "no machine"),
+        ("fp8 and not fp8", "no machine"),
+        ("cc >= 10.0 and cc < 9.0", "no machine"),
+        ("count > 4 and count < 5", "no machine"),
+        ("sw.cuda >= 12080", "with dots, as in 12.8"),
+        ("driver == 580", "write 580.x"),
+        ("sw.torch in [2.8, 2.9]", "write 2.9.x"),
+    ] {
+        let ran = eval(needs);
+        assert!(ran.stderr.contains(warning) && ran.stdout.contains(warning), "{needs}: {ran:?}");
+    }
+    for needs in [
+        "A100 and ampere and cc == 8.0",
+        "MI325 and MI325X and gfx942",
+        "(H100 and A100) or L4",
+        "rocm and cc != 9.0",
+        "not cc >= 9.0 and not cc < 9.0",
+        "cc > 10.0 and cc < 10.1",
+        "cc == 10.x and cc > 10.0",
+        "count > 4 and count < 6",
+        "sw.cudnn >= 90200",
+        "sw.torch == 2.8",
+        "driver >= 590",
+    ] {
+        let ran = eval(needs);
+        assert!(ran.stderr.is_empty() && !ran.stdout.contains("warning"), "{needs}: {ran:?}");
+    }
+}
+
+#[test]
+fn another_tools_idiom_is_answered_with_ours() {
+    for (typed, advice) in [
+        ("H100:8", "`H100 and count >= 8`"),
+        ("fp8 and 8xH100", "`H100 and count >= 8`"),
+        ("A100-80GB", "`A100 and memory >= 80GB`"),
+        ("(RTX 4090 or L4)", "`RTX-4090`"),
+        ("NVIDIA H100", "`H100`"),
+        ("torch >= 2.4", "`sw.torch >= 2.4`"),
+        ("cuda >= 12.8 and fp8", "`sw.cuda >= 12.8`"),
+        (">=sm_80", "`cc >= 8.0`"),
+        ("cc >= sm100", "`cc >= 10.0`"),
+        ("8.0 <= cc < 9.0", "`cc >= 8.0 and cc < 9.0`"),
+        ("MI300", "`gfx942`"),
+        ("mig", "`partitioned`"),
+        ("“cuda”", "curly quote"),
+        ("memroy >= 2", "`memory`"),
+    ] {
+        Scratch::new().run(&format!("eval --machine cpu '{typed}'")).exits(2).says(advice);
+    }
+}

@@ -62,7 +62,10 @@ fn every_operation_answers_as_the_command_line_does() {
 
     // They go to one server in this order, so `set` holds for the `eval` after it.
     let cases = [
-        (json!({"op": "about"}), json!({"version": version, "reads_context": false})),
+        (
+            json!({"op": "about"}),
+            json!({"version": version, "reads_context": false, "live": false, "packages": []}),
+        ),
         (json!({"op": "devices"}), json!(rows("devices"))),
         (json!({"op": "snapshot"}), row("snapshot")),
         (json!({"op": "doctor"}), json!(rows("doctor"))),
@@ -91,6 +94,7 @@ fn every_operation_answers_as_the_command_line_does() {
             row("eval --explain --set sw.cuda=12.8 'H100 and sw.cuda >= 12'"),
         ),
         (json!({"op": "unset", "facts": ["sw.cuda"]}), json!({})),
+        (json!({"op": "installed", "facts": {"sw.torch": "absent"}}), json!({})),
         (json!({"op": "reload"}), json!({})),
         (json!({"op": "probe"}), json!(rows("devices"))),
         (on(json!("MI300X")), elsewhere.clone()),

@@ -119,6 +119,7 @@ REQUESTS = [
     {"op": "about", "id": 1},
     {"op": "set", "facts": {"sw.cuda": "12.8"}},
     {"op": "unset", "facts": ["0:acme.rack"]},
+    {"op": "installed", "facts": {"sw.torch": "absent"}},
     {"op": "probe"},
     {"op": "reload"},
     {"op": "eval", "needs": "fp8", "test": "a", "labels": ["b"], "among": [0], "explain": True},

@@ -64,6 +64,8 @@ pub struct Config {
     /// The same for single devices, each by its index, UUID or PCI address. A later entry wins,
     /// and a null takes a fact away.
     pub(crate) supplied_on: Vec<(String, Section)>,
+    /// The import names of Python packages whose installed versions become `sw.` facts.
+    pub(crate) packages: Vec<String>,
     pub(crate) expect: Option<String>,
     pub(crate) platform: Option<Platform>,
     pub(crate) targets: Option<Targets>,
@@ -192,6 +194,21 @@ impl Config {
         let mut facts = Section::default();
         facts.replace(key, value);
         self.supplied_on.push((device.trim().into(), facts));
+        Ok(self)
+    }
+
+    /// Has the Python package find this one's installed version, as an entry of `packages` does.
+    ///
+    /// # Errors
+    /// Unless the name is one that `import` takes, with no dot.
+    pub fn package(mut self, name: &str) -> Result<Self, Mistake> {
+        let name = name.trim();
+        if !is_word(name) || name.contains('-') {
+            return Err(Mistake::new(format!(
+                "`{name:.100}` is not a name to import, such as `flash_attn`"
+            )));
+        }
+        self.packages.push(name.into());
         Ok(self)
     }
 

@@ -180,6 +180,9 @@ impl<'a> Coverage<'a> {
             if let Some(near_miss) = verdict.more.get("near_miss").as_text() {
                 near_misses.insert(printable(near_miss).into_owned());
             }
+            if let Some(warning) = verdict.more.get("warning").as_text() {
+                near_misses.insert(printable(&format!("{place}: {warning}")).into_owned());
+            }
             cells.push(Cell::of(&verdict, &judge));
         }
         judge.rest();

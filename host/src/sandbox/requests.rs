@@ -203,6 +203,8 @@ pub enum NameInput<'a> {
 pub struct MarkRequest {
     pub(super) resources: Vec<(String, String)>,
     pub(super) cards: Vec<(String, i64)>,
+    /// docs/plugins.md lists the keys.
+    pub(super) options: Pairs,
     pub(crate) test: Test,
 }
 
@@ -213,7 +215,7 @@ impl MarkRequest {
     ) -> Self {
         let resources =
             resources.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        Self { resources, cards: Vec::new(), test: Test::default() }
+        Self { resources, cards: Vec::new(), options: Vec::new(), test: Test::default() }
     }
 
     /// Sets every platform's card count. Default: 1.
@@ -225,6 +227,11 @@ impl MarkRequest {
     /// Sets one platform's card count.
     pub fn cards_on(mut self, platform: impl Into<String>, count: i64) -> Self {
         self.cards.push((platform.into(), count));
+        self
+    }
+
+    pub(crate) fn option(mut self, key: &str, value: Value) -> Self {
+        self.options.push((key.into(), value));
         self
     }
 

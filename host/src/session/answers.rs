@@ -24,6 +24,10 @@ pub struct About {
     /// Whether a plugin may judge by a test's id and labels. If not, tests with the same requirement
     /// have the same verdict.
     pub reads_context: bool,
+    /// Whether the machine is this one, with no short form or snapshot standing in for it.
+    pub live: bool,
+    /// The configuration's `packages`.
+    pub packages: Vec<String>,
 }
 
 /// The visible devices, and why there may be more. Pass its texts through

@@ -58,6 +58,20 @@ impl Session {
         self.state.change_facts(changes)
     }
 
+    /// Says what software the session's own machine has, such as `sw.torch`, in place of the last
+    /// call's. Any supplied fact outranks these, and they are never applied to another machine.
+    ///
+    /// # Errors
+    /// If a key is no fact's name.
+    pub fn set_installed(&self, facts: &BTreeMap<String, String>) -> Result<(), Error> {
+        let mut config = Config::default();
+        for (key, value) in facts {
+            config = config.set(key, value)?;
+        }
+        self.state.set_installed(config.supplied);
+        Ok(())
+    }
+
     /// Takes supplied facts away, wherever they came from. The keys are as for [`set`](Self::set).
     ///
     /// # Errors

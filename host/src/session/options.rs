@@ -2,6 +2,7 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use super::MachineSource;
 use crate::engine::config::Config;
@@ -14,6 +15,8 @@ use crate::sys;
 const MACHINE_VARIABLE: &str = "HWPOLICY_MACHINE";
 const EXPECT_VARIABLE: &str = "HWPOLICY_EXPECT";
 pub(super) const CONFIG_VARIABLE: &str = "HWPOLICY_CONFIG";
+const PLATFORM_VARIABLE: &str = "HWPOLICY_PLATFORM";
+const FACTS_VARIABLE: &str = "HWPOLICY_SET";
 const MASK_STYLE_VARIABLE: &str = "HWPOLICY_MASK_STYLE";
 
 /// The command line's common options, for [`Session::open`](super::Session::open).
@@ -25,15 +28,15 @@ pub struct SessionOptions {
     /// `--machine`: a short form or a snapshot's path. Default: `HWPOLICY_MACHINE`, or else this
     /// machine.
     pub machine: Option<String>,
-    /// `--platform`: leaves out other platforms' devices and faults.
+    /// `--platform`: leaves out other platforms' devices and faults. Default: `HWPOLICY_PLATFORM`.
     pub platform: Option<Platform>,
     /// `--config`. Default: `HWPOLICY_CONFIG`, or else the nearest file in the working folder or above
     /// it, if there is one.
     pub config: Option<PathBuf>,
     /// `--policy`: plugins that run after the configured ones.
     pub plugins: Vec<PathBuf>,
-    /// `--set`: keys and values, which outrank the configuration's. A key such as `3:acme.rack` is
-    /// for one device, which must exist.
+    /// `--set`: keys and values, which outrank those of `HWPOLICY_SET` and then the
+    /// configuration's. A key such as `3:acme.rack` is for one device, which must exist.
     pub facts: Vec<(String, String)>,
     /// `--expect`: what the machine must be. Default: `HWPOLICY_EXPECT`.
     pub expect: Option<String>,
@@ -59,13 +62,14 @@ impl SessionOptions {
             Some(path) => Config::load(&path)?,
             None => Config::discover(&working_folder()?)?,
         };
+        config = with_inherited_facts(config).map_err(|mistake| mistake.at(FACTS_VARIABLE))?;
         for (key, value) in &self.facts {
             config = config.supply(key, Some(value)).map_err(|mistake| mistake.at("--set"))?;
         }
         if let Some(expected) = choose(&self.expect, "--expect", EXPECT_VARIABLE) {
             config = config.expect(&expected.text);
         }
-        if let Some(platform) = self.platform {
+        if let Some(platform) = self.chosen_platform()? {
             config = config.platform(platform);
         }
         for path in &self.plugins {
@@ -86,7 +90,7 @@ impl SessionOptions {
         if let Some(helper) = &self.helper {
             probe = probe.helper(helper);
         }
-        if let Some(platform) = self.platform {
+        if let Some(platform) = self.chosen_platform()? {
             probe = probe.platform(platform);
         }
         if choose(&self.expect, "--expect", EXPECT_VARIABLE).is_some() {
@@ -113,13 +117,11 @@ impl SessionOptions {
     }
 
     pub(super) fn chosen_mask_style(&self) -> Result<MaskStyle, Mistake> {
-        if let Some(style) = self.mask_style {
-            return Ok(style);
-        }
-        let Some(name) = sys::variable(MASK_STYLE_VARIABLE) else {
-            return Ok(MaskStyle::default());
-        };
-        name.to_string_lossy().parse().map_err(|mistake: Mistake| mistake.at(MASK_STYLE_VARIABLE))
+        Ok(given_or_inherited(self.mask_style, MASK_STYLE_VARIABLE)?.unwrap_or_default())
+    }
+
+    fn chosen_platform(&self) -> Result<Option<Platform>, Mistake> {
+        given_or_inherited(self.platform, PLATFORM_VARIABLE)
     }
 
     pub(super) fn machine_source(&self) -> Result<MachineSource, Mistake> {
@@ -203,6 +205,34 @@ fn choose(given: &Option<String>, option: &'static str, variable: &'static str) 
     }
     let text = inherited.filter(|text| !text.is_empty())?;
     Some(Chosen { text, origin: variable })
+}
+
+fn given_or_inherited<T: FromStr<Err = Mistake>>(
+    given: Option<T>,
+    variable: &str,
+) -> Result<Option<T>, Mistake> {
+    match (given, sys::variable(variable)) {
+        (None, Some(text)) => match text.to_string_lossy().parse::<T>() {
+            Ok(value) => Ok(Some(value)),
+            Err(mistake) => Err(mistake.at(variable)),
+        },
+        (given, _) => Ok(given),
+    }
+}
+
+/// Adds the facts of `HWPOLICY_SET`, which holds `KEY=VALUE` words, quoted as for a shell.
+fn with_inherited_facts(mut config: Config) -> Result<Config, Mistake> {
+    let text = sys::variable(FACTS_VARIABLE).unwrap_or_default();
+    let Some(facts) = shlex::split(&text.to_string_lossy()) else {
+        return Err(Mistake::new("a quote is never closed"));
+    };
+    for fact in facts {
+        let Some((key, value)) = fact.split_once('=') else {
+            return Err(Mistake::new(format!("`{fact:.100}` has no `=`")));
+        };
+        config = config.supply(key, Some(value))?;
+    }
+    Ok(config)
 }
 
 fn working_folder() -> Result<PathBuf, Mistake> {

@@ -82,6 +82,10 @@ impl Session {
                 self.unset(&facts)?;
                 Success::Unset(Empty {})
             }
+            Request::Installed { facts } => {
+                self.set_installed(&facts)?;
+                Success::Installed(Empty {})
+            }
             Request::Probe {} => {
                 self.probe_again()?;
                 Success::Probe(self.devices()?.visible)

@@ -15,6 +15,7 @@ pub use agent::Lease;
 
 use crate::error::Mistake;
 use crate::sandbox::requests::{MarkRequest, PlanRequest, Test};
+use crate::value::Value;
 
 /// One line of input to `hwpolicy serve`.
 #[derive(Deserialize, JsonSchema)]
@@ -31,6 +32,8 @@ pub enum Request {
     Set { facts: BTreeMap<String, String> },
     /// Takes supplied facts away.
     Unset { facts: Vec<String> },
+    /// Says what software the session's own machine has. Any supplied fact outranks these.
+    Installed { facts: BTreeMap<String, String> },
     /// Reads the machine again, and lists the visible devices.
     Probe {},
     /// Reads the configuration again. After an error, the earlier one stays in force.
@@ -186,6 +189,18 @@ pub struct Marks {
     /// As for `eval`. It matters only where a device is withheld or broken.
     #[serde(default)]
     leading: bool,
+    /// The lines of pytest's `markers`, whose tags may list the resources and counts.
+    #[serde(default)]
+    markers: Vec<String>,
+    /// The caller can make one item for each platform. If that is needed, the answer has `split`.
+    #[serde(default)]
+    may_split: bool,
+    /// This is one of those items, which skips on every other platform.
+    #[serde(default)]
+    alone: bool,
+    /// Adds `route`: the runners that the test is written for, as a requirement.
+    #[serde(default)]
+    routed: bool,
 }
 
 impl TryFrom<Marks> for MarkRequest {
@@ -197,6 +212,16 @@ impl TryFrom<Marks> for MarkRequest {
             test = test.leading();
         }
         let mut request = Self::new(marks.res).for_test(test);
+        if !marks.markers.is_empty() {
+            request = request.option("markers", Value::Texts(marks.markers));
+        }
+        let flags =
+            [("may_split", marks.may_split), ("alone", marks.alone), ("routed", marks.routed)];
+        for (key, is_set) in flags {
+            if is_set {
+                request = request.option(key, Value::Flag(true));
+            }
+        }
         match marks.cards {
             Json::Null => {}
             Json::Object(by_platform) => {

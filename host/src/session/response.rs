@@ -45,6 +45,8 @@ pub enum Success {
     Set(Empty),
     #[schemars(title = "unset")]
     Unset(Empty),
+    #[schemars(title = "installed")]
+    Installed(Empty),
     #[schemars(title = "probe")]
     Probe(Vec<DeviceSummary>),
     #[schemars(title = "reload")]

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::MachineSource;
 use super::options::{Given, check_device};
 use crate::engine::Engine;
-use crate::engine::config::Config;
+use crate::engine::config::{Config, Section};
 use crate::engine::judge::Judge;
 use crate::error::{Error, Mistake};
 use crate::machine::Machine;
@@ -20,6 +20,9 @@ pub struct State {
     source: Result<MachineSource, Mistake>,
     pub given: Given,
     current: Mutex<Current>,
+    /// The software that the caller found on the session's machine. It is no part of the engine,
+    /// which judges other machines too.
+    installed: Mutex<Section>,
 }
 
 struct Current {
@@ -52,7 +55,7 @@ impl State {
         let configured = engine.clone();
         let current =
             Current { configured, changes: Vec::new(), engine, machine: None, judge: None };
-        Ok(Self { source, given, current: current.into() })
+        Ok(Self { source, given, current: current.into(), installed: Mutex::default() })
     }
 
     pub fn source(&self) -> Result<&MachineSource, Mistake> {
@@ -73,8 +76,26 @@ impl State {
 
     pub fn new_judge(&self, engine: &Engine, machine: &Machine) -> Result<Arc<Judge>, Error> {
         self.given.check_devices(machine)?;
-        let judge = engine.judge(machine.clone()).map_err(|error| self.given.place(error))?;
+        let judge = self
+            .with_installed(engine)
+            .judge(machine.clone())
+            .map_err(|error| self.given.place(error))?;
         Ok(Arc::new(judge))
+    }
+
+    /// The engine for the session's own machine. A supplied fact outranks an installed version.
+    pub fn with_installed(&self, engine: &Engine) -> Engine {
+        let installed = lock(&self.installed).clone();
+        if installed.is_empty() {
+            return engine.clone();
+        }
+        engine.with_supplied(installed.with(&engine.config().supplied))
+    }
+
+    pub fn set_installed(&self, installed: Section) {
+        let mut current = lock(&self.current);
+        *lock(&self.installed) = installed;
+        current.judge = None;
     }
 
     /// Reads the machine again. Other threads get answers from the earlier facts meanwhile.

@@ -141,10 +141,7 @@ fn describe_arch_name(vendor: &Vendor, identity: &Identity<'_>, description: &mu
         description.set("arch", arch);
     }
     if vendor.platform == "cuda" {
-        match arch.and_then(capability) {
-            Some(cc) => description.set("cc", Value::Version(vec![cc.major, cc.minor])),
-            None => description.set("cc", Value::Unknown),
-        }
+        description.set("cc", arch.and_then(capability));
     }
     for word in arch_words(vendor) {
         let Some(arch) = arch else {

@@ -1,5 +1,6 @@
 //! Architecture strings: `sm_90`, `gfx950:sramecc+:xnack-`, `gfx1250rev1`.
 
+use hwpolicy_sdk::Value;
 use itertools::Itertools;
 
 use crate::catalogue::Vendor;
@@ -52,6 +53,12 @@ impl Target {
 pub struct Capability {
     pub major: u32,
     pub minor: u32,
+}
+
+impl From<Capability> for Value {
+    fn from(cc: Capability) -> Self {
+        Self::Version(vec![cc.major, cc.minor])
+    }
 }
 
 /// The compute capability of an NVIDIA architecture, and `None` for any other.

@@ -1,19 +1,25 @@
 //! The words that this policy gives to requirements.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hwpolicy_sdk::{Declaration, Value, fold};
+use itertools::Itertools;
 
 use crate::catalogue::{Catalogue, NEUTRAL_FEATURES, Part, Vendor, words};
 use crate::host;
-use crate::target::suffixed_targets;
+use crate::target::{capability, suffixed_targets};
 
 /// Both NVIDIA and Huawei have an A2, so the model's word is its alias `nvidia-a2`.
 const AMBIGUOUS_MODEL: &str = "a2";
+/// The host limits a declaration's details, and a project may add any number of architectures.
+const MAX_IMPLIED_ARCHS: usize = 32;
 
 /// Every word, with the project's own in a declaration by themselves.
 pub fn declarations(catalogue: &Catalogue) -> Vec<Declaration> {
     let mut declarations = by_kind(catalogue);
+    for vendor in &catalogue.vendors {
+        declarations.extend(vendor_flags(vendor));
+    }
     declarations.extend(host::declarations());
     let own = &catalogue.own_words.all;
     if !own.is_empty() {
@@ -33,11 +39,15 @@ fn by_kind(catalogue: &Catalogue) -> Vec<Declaration> {
         }
     }
     vec![
-        Declaration::flags(flags(catalogue)).otherwise(false),
+        Declaration::flags(neutral_flags(catalogue)).otherwise(false),
+        Declaration::flags(["cpu"]).otherwise(false).implies("platform", "cpu"),
         Declaration::integers(integers).otherwise(Value::Inapplicable),
         Declaration::sizes(["memory", "free_memory", "shared_memory"])
             .otherwise(Value::Inapplicable),
-        Declaration::versions(["cc"]).major_minor().otherwise(Value::Inapplicable),
+        Declaration::versions(["cc"])
+            .major_minor()
+            .otherwise(Value::Inapplicable)
+            .implies("platform", "cuda"),
         Declaration::versions(["driver"]).otherwise(Value::Inapplicable),
         Declaration::texts(["model", "arch"])
             .hint("write it alone, as in `H100` or `gfx942`")
@@ -53,22 +63,58 @@ fn by_kind(catalogue: &Catalogue) -> Vec<Declaration> {
     ]
 }
 
-/// The words that are true or false of a device.
-fn flags(catalogue: &Catalogue) -> Vec<String> {
-    let mut flags: Vec<String> =
-        ["cpu", "partitioned", "integrated", "idle", "exclusive"].map(String::from).into();
-    flags.extend(NEUTRAL_FEATURES.iter().copied().map(String::from));
-    for vendor in &catalogue.vendors {
-        flags.push(vendor.platform.into());
-        for (word, _) in model_words(vendor) {
-            flags.push(word.into());
-        }
-        flags.extend(arch_words(vendor));
-        flags.extend(vendor.families().into_iter().map(String::from));
-        flags.extend(vendor_features(vendor).map(String::from));
-    }
-    flags.extend(project_features(catalogue).into_iter().map(String::from));
+/// The words that may be true of any vendor's device.
+fn neutral_flags(catalogue: &Catalogue) -> Vec<&'static str> {
+    let mut flags = vec!["partitioned", "integrated", "idle", "exclusive"];
+    flags.extend(NEUTRAL_FEATURES);
+    flags.extend(project_features(catalogue));
     flags
+}
+
+/// The words that are true only of one vendor's devices, grouped by what else they imply.
+fn vendor_flags(vendor: &Vendor) -> Vec<Declaration> {
+    let flags = |words: Vec<String>| {
+        Declaration::flags(words).otherwise(false).implies("platform", vendor.platform)
+    };
+    let on_arch = |words: Vec<String>, arch: &str| match capability(arch) {
+        Some(cc) => flags(words).implies("arch", arch).implies("cc", cc),
+        None if arch.is_empty() => flags(words),
+        None => flags(words).implies("arch", arch),
+    };
+    let mut declarations = Vec::new();
+    let mut general = vec![String::from(vendor.platform)];
+    general.extend(vendor_features(vendor).map(String::from));
+
+    let mut models_by_arch: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (word, part) in model_words(vendor) {
+        // An alias holds beside its model, so it is no model of its own.
+        let words = if word == part.model {
+            models_by_arch.entry(part.arch).or_default()
+        } else {
+            &mut general
+        };
+        words.push(word.into());
+    }
+    for (arch, models) in models_by_arch {
+        declarations.push(on_arch(models, arch).models());
+    }
+    for word in arch_words(vendor) {
+        match vendor.arch(&word) {
+            Some(arch) => declarations.push(on_arch(vec![word], arch.name)),
+            None => general.push(word),
+        }
+    }
+    for family in vendor.families() {
+        let members = vendor.archs.iter().filter(|arch| words(arch.families).contains(&family));
+        let archs: Vec<String> = members.map(|arch| arch.name.into()).collect();
+        if archs.len() <= MAX_IMPLIED_ARCHS {
+            declarations.push(flags(vec![family.into()]).implies("arch", archs));
+        } else {
+            general.push(family.into());
+        }
+    }
+    declarations.push(flags(general));
+    declarations
 }
 
 /// The features that `[devices.archs]` made up. Only they have a dot, as in `acme.fp6`.

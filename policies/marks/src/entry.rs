@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hwpolicy_sdk::{MarkRequest, Problem, TestMark};
 use itertools::Itertools;
 
-use crate::rules::{Platform, Rules};
+use crate::rules::{Platform, Preset, Rules};
 
 /// The largest card count that [`every_name`] lists a mark for.
 const MAX_LISTED_CARDS: i64 = 16;
@@ -15,8 +15,8 @@ pub struct Entry<'a> {
     key: &'a Platform,
     /// The platform that the resource belongs to. It differs from `key` for a borrowed resource.
     pub platform: &'a Platform,
-    /// `None` for an unknown resource, on a platform that allows those.
-    resource: Option<&'a str>,
+    /// Empty for an unknown resource, on a platform that allows those.
+    pub resources: Vec<&'a str>,
     pub cards: i64,
 }
 
@@ -27,16 +27,20 @@ pub struct Entry<'a> {
 /// For an unknown or repeated platform, a count with no resource, or an unknown resource. They are
 /// checked in that order.
 pub fn read<'a>(rules: &'a Rules, request: &'a MarkRequest) -> Result<Vec<Entry<'a>>, Problem> {
-    let mut wanted: Vec<(&Platform, &str)> = Vec::new();
+    let mut wanted: Vec<(&Platform, Vec<&str>)> = Vec::new();
     for (name, resource) in &request.resources {
         let Some(key) = rules.platform(name) else {
             let choices = rules.platforms.iter().map(|platform| &platform.name).join(", ");
             return Err(unknown("platform", name, &choices));
         };
-        if wanted.iter().any(|(earlier, _)| earlier.name == *name) {
-            return Err(Problem::new(format!("the platform `{name}` has two resources; give one")));
+        match wanted.iter_mut().find(|(earlier, _)| earlier.name == *name) {
+            None => wanted.push((key, vec![resource])),
+            Some((_, resources)) if key.takes_several => resources.push(resource),
+            Some(_) => {
+                let message = format!("the platform `{name}` has two resources; give one");
+                return Err(Problem::new(message));
+            }
         }
-        wanted.push((key, resource));
     }
     for (name, _) in &request.cards {
         if wanted.iter().all(|(key, _)| key.name != *name) {
@@ -44,10 +48,29 @@ pub fn read<'a>(rules: &'a Rules, request: &'a MarkRequest) -> Result<Vec<Entry<
         }
     }
     let mut entries = Vec::new();
-    for (key, resource) in wanted {
-        entries.push(Entry::new(rules, key, resource, request.cards_on(&key.name))?);
+    for (key, resources) in wanted {
+        let cards = request.cards_on(&key.name);
+        let mut entry = Entry { key, platform: key, resources: Vec::new(), cards };
+        for resource in resources {
+            entry.add(rules, resource, key.allows_unknown || request.has_flag("checked"))?;
+        }
+        check_count(rules, cards)?;
+        entries.push(entry);
     }
     Ok(entries)
+}
+
+fn check_count(rules: &Rules, cards: i64) -> Result<(), Problem> {
+    if rules.preset == Preset::Cards && cards < 1 {
+        return Err(Problem::new(format!("a card count starts at 1, and this is {cards}")));
+    }
+    if !rules.counts.is_empty() && !rules.counts.contains(&cards) {
+        let choices = rules.counts.iter().join(", ");
+        return Err(Problem::new(format!(
+            "no marker for {cards} cards has the tag [hardware-cards]; the choices are {choices}"
+        )));
+    }
+    Ok(())
 }
 
 /// The names of the marks that a test runner should register.
@@ -55,10 +78,10 @@ pub fn every_name(rules: &Rules) -> Vec<String> {
     let mut entries = Vec::new();
     for key in &rules.platforms {
         for resource in &key.resources {
-            entries.push(Entry { key, platform: key, resource: Some(resource), cards: 1 });
+            entries.push(Entry { key, platform: key, resources: vec![resource], cards: 1 });
         }
         for cards in 1..=MAX_LISTED_CARDS {
-            entries.push(Entry { key, platform: key, resource: None, cards });
+            entries.push(Entry { key, platform: key, resources: Vec::new(), cards });
         }
     }
     let mut names = Vec::new();
@@ -78,12 +101,14 @@ fn unknown(what: &str, typed: &str, choices: &str) -> Problem {
 }
 
 impl<'a> Entry<'a> {
-    fn new(
+    /// Adds a resource, which may be another platform's.
+    fn add(
+        &mut self,
         rules: &'a Rules,
-        key: &'a Platform,
         resource: &'a str,
-        cards: i64,
-    ) -> Result<Self, Problem> {
+        allows_unknown: bool,
+    ) -> Result<(), Problem> {
+        let key = self.key;
         let mut owners = vec![key];
         for name in &key.borrows {
             if *name != key.name {
@@ -92,11 +117,13 @@ impl<'a> Entry<'a> {
         }
         for &platform in &owners {
             if platform.resources.iter().any(|listed| listed == resource) {
-                return Ok(Self { key, platform, resource: Some(resource), cards });
+                self.platform = platform;
+                self.resources.push(resource);
+                return Ok(());
             }
         }
-        if key.allows_unknown {
-            return Ok(Self { key, platform: key, resource: None, cards });
+        if allows_unknown {
+            return Ok(());
         }
         let choices = owners.iter().flat_map(|owner| &owner.resources).join(", ");
         Err(unknown(&format!("{} resource", key.name), resource, &choices))
@@ -106,9 +133,7 @@ impl<'a> Entry<'a> {
     pub fn marks(&self, rules: &Rules) -> Vec<TestMark> {
         let mut marks = Vec::new();
         for template in &self.key.marks {
-            if let Some(name) = self.fill(template) {
-                marks.push(TestMark::new(name));
-            }
+            marks.extend(self.fill(template).into_iter().map(TestMark::new));
         }
         if self.cards != 1 || rules.marks_one_card {
             marks.extend(self.count_mark(rules));
@@ -117,7 +142,8 @@ impl<'a> Entry<'a> {
     }
 
     fn count_mark(&self, rules: &Rules) -> Option<TestMark> {
-        let name = self.fill(&rules.count_mark.replace("{count}", &self.cards.to_string()))?;
+        let name =
+            self.fill(&rules.count_mark.replace("{count}", &self.cards.to_string())).pop()?;
         let mark = TestMark::new(name);
         if rules.count_argument.is_empty() {
             return Some(mark);
@@ -125,12 +151,12 @@ impl<'a> Entry<'a> {
         Some(mark.with(&rules.count_argument, self.cards))
     }
 
-    /// Fills in a mark's name. Returns `None` if the name needs a resource and there is none.
-    fn fill(&self, template: &str) -> Option<String> {
+    /// Fills in a mark's name. One that holds `{resource}` gives a name for each resource.
+    fn fill(&self, template: &str) -> Vec<String> {
         let name = template.replace("{platform}", &self.platform.name);
         if !name.contains("{resource}") {
-            return Some(name);
+            return vec![name];
         }
-        Some(name.replace("{resource}", self.resource?))
+        self.resources.iter().map(|resource| name.replace("{resource}", resource)).collect()
     }
 }

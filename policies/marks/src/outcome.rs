@@ -15,8 +15,24 @@ struct Shortfall {
     is_doubtful: bool,
 }
 
-/// The outcome, and the reason for any but `Run`.
-pub fn of(rules: &Rules, machine: &Machine, entries: &[Entry<'_>]) -> (Outcome, String) {
+/// The outcome, and the reason for any but `Run`. An item that `is_alone` is one platform's copy of
+/// a test, and skips on every other.
+pub fn of(
+    rules: &Rules,
+    machine: &Machine,
+    entries: &[Entry<'_>],
+    is_alone: bool,
+) -> (Outcome, String) {
+    if let [Entry { platform, .. }] = entries
+        && is_alone
+        && platform.is_probed()
+        && !has_platform(machine, &platform.name)
+    {
+        return (
+            Outcome::Skip,
+            format!("needs {}; this machine has no such device", platform.name),
+        );
+    }
     let shortfall =
         if rules.is_strict { strict(machine, entries) } else { lenient(machine, entries) };
     match shortfall {
@@ -26,24 +42,9 @@ pub fn of(rules: &Rules, machine: &Machine, entries: &[Entry<'_>]) -> (Outcome, 
     }
 }
 
-/// What a runner needs for the test to be of any use there, as a requirement. Returns `None` if no
-/// entry is of a platform that the host probes.
-pub fn requirement(entries: &[Entry<'_>]) -> Option<String> {
-    let mut alternatives = Vec::new();
-    for Entry { platform, cards, .. } in entries {
-        if !platform.is_probed() {
-            continue;
-        }
-        let name = &platform.name;
-        if *cards <= 1 {
-            alternatives.push(name.clone());
-        } else if entries.len() == 1 {
-            alternatives.push(format!("{name} and total >= {cards}"));
-        } else {
-            alternatives.push(format!("({name} and total >= {cards})"));
-        }
-    }
-    if alternatives.is_empty() { None } else { Some(alternatives.join(" or ")) }
+/// A hidden device counts, and so does a driver that is broken.
+fn has_platform(machine: &Machine, platform: &str) -> bool {
+    machine.subjects().any(|subject| subject.platform() == platform)
 }
 
 /// The default rule: an entry for several cards skips the test on a machine of its platform that
@@ -53,8 +54,7 @@ fn lenient(machine: &Machine, entries: &[Entry<'_>]) -> Option<Shortfall> {
     let mut doubtful = None;
     for entry in entries {
         let platform = entry.platform;
-        let is_here = machine.subjects().any(|subject| subject.platform() == platform.name);
-        if !platform.skips || entry.cards == 1 || !is_here {
+        if !platform.skips || entry.cards == 1 || !has_platform(machine, &platform.name) {
             continue;
         }
         match shortfall(machine, &platform.name, entry.cards) {

@@ -2,8 +2,14 @@
 
 use hwpolicy_sdk::{PLATFORMS, Problem, Settings};
 
+#[derive(Clone)]
 pub struct Rules {
+    pub preset: Preset,
     pub platforms: Vec<Platform>,
+    /// The card counts that a test may ask for. If it is empty, any will do.
+    pub counts: Vec<i64>,
+    /// What a resource means as a requirement, where that is not the word of its name.
+    pub routes: Vec<(String, String)>,
     /// Whether a test is skipped unless the machine meets one of its entries.
     pub is_strict: bool,
     /// The name of the mark for a number of cards, with `{platform}` and `{count}` to fill in.
@@ -14,7 +20,16 @@ pub struct Rules {
     pub marks_one_card: bool,
 }
 
-#[derive(Default)]
+/// The generation of vllm-omni's helper that the defaults follow.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Preset {
+    /// With marks such as `distributed_cuda(num_cards=2)`.
+    Distributed,
+    /// With marks such as `cards_2`. One item then cannot have two counts.
+    Cards,
+}
+
+#[derive(Clone, Default)]
 pub struct Platform {
     pub name: String,
     pub resources: Vec<String>,
@@ -26,28 +41,30 @@ pub struct Platform {
     pub allows_unknown: bool,
     /// Whether too few cards skip a test, outside strict mode.
     pub skips: bool,
+    /// Whether a test may name several of its resources.
+    pub takes_several: bool,
 }
 
 impl Rules {
     pub fn read(settings: &Settings) -> Result<Self, Problem> {
-        let mut platforms = defaults();
+        let preset = read_preset(settings)?;
+        let mut rules = defaults(preset);
+        let platforms = &mut rules.platforms;
         for name in settings.tables("platforms") {
             if platforms.iter().all(|platform| platform.name != name) {
                 platforms.push(Platform::new(name, &[], &["{resource}", "{platform}"]));
             }
         }
-        for platform in &mut platforms {
+        for platform in platforms.iter_mut() {
             platform.amend(settings)?;
             platform.check()?;
         }
-        check_borrows(&platforms)?;
-        let rules = Self {
-            platforms,
-            is_strict: settings.get("strict")?.unwrap_or(false),
-            count_mark: settings.get("count_mark")?.unwrap_or("distributed_{platform}".into()),
-            count_argument: settings.get("count_argument")?.unwrap_or("num_cards".into()),
-            marks_one_card: settings.get("mark_one_card")?.unwrap_or(false),
-        };
+        check_borrows(platforms)?;
+        settings.update("strict", &mut rules.is_strict)?;
+        settings.update("count_mark", &mut rules.count_mark)?;
+        settings.update("count_argument", &mut rules.count_argument)?;
+        settings.update("mark_one_card", &mut rules.marks_one_card)?;
+        rules.routes.extend(settings.entries::<String>("routes")?);
         check_name(&rules.count_mark, &["{platform}", "{count}"], "count_mark")?;
         if !rules.count_argument.is_empty() {
             check_name(&rules.count_argument, &[], "count_argument")?;
@@ -125,17 +142,52 @@ fn check_borrows(platforms: &[Platform]) -> Result<(), Problem> {
     Ok(())
 }
 
-fn defaults() -> Vec<Platform> {
-    vec![
-        Platform { skips: true, ..gpu_platform("cuda", &["L4", "H100"]) },
-        gpu_platform("rocm", &["MI325"]),
-        Platform { skips: true, ..gpu_platform("xpu", &["B60"]) },
-        Platform {
-            allows_unknown: true,
-            ..Platform::new("npu", &["A2", "A3"], &["{platform}", "{resource}"])
-        },
-        Platform::new("musa", &["S5000"], &["{resource}", "{platform}"]),
-    ]
+fn read_preset(settings: &Settings) -> Result<Preset, Problem> {
+    let name: Option<String> = settings.get("preset")?;
+    match name.map(|name| name.trim().to_ascii_lowercase()).as_deref() {
+        None | Some("distributed") => Ok(Preset::Distributed),
+        Some("cards") => Ok(Preset::Cards),
+        Some(other) => {
+            let message = format!("unknown preset `{other}`; the choices are distributed, cards");
+            Err(Problem::new(message).in_setting("preset"))
+        }
+    }
+}
+
+fn defaults(preset: Preset) -> Rules {
+    let mut rules = Rules {
+        preset,
+        platforms: vec![
+            Platform { skips: true, ..gpu_platform("cuda", &["L4", "H100"]) },
+            gpu_platform("rocm", &["MI325"]),
+            Platform { skips: true, ..gpu_platform("xpu", &["B60"]) },
+            Platform {
+                allows_unknown: true,
+                ..Platform::new("npu", &["A2", "A3"], &["{platform}", "{resource}"])
+            },
+            Platform::new("musa", &["S5000"], &["{resource}", "{platform}"]),
+        ],
+        counts: Vec::new(),
+        routes: Vec::new(),
+        is_strict: false,
+        count_mark: "distributed_{platform}".into(),
+        count_argument: "num_cards".into(),
+        marks_one_card: false,
+    };
+    if preset == Preset::Cards {
+        rules.count_mark = "cards_{count}".into();
+        rules.count_argument.clear();
+        rules.marks_one_card = true;
+        for platform in &mut rules.platforms {
+            platform.borrows.clear();
+            platform.allows_unknown = false;
+            if platform.name == "cuda" {
+                platform.takes_several = true;
+                platform.resources.push("B200".into());
+            }
+        }
+    }
+    rules
 }
 
 fn gpu_platform(name: &str, resources: &[&str]) -> Platform {

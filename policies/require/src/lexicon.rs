@@ -13,7 +13,9 @@ use crate::syntax::{Scope, Version};
 const BUILT_IN: &[(&str, Kind)] =
     &[("count", Kind::Count), ("linked", Kind::Linked), ("total", Kind::Total)];
 /// The start of the versions that the caller supplies, such as `sw.cuda`.
-const SOFTWARE_PREFIX: &str = "sw.";
+pub const SOFTWARE_PREFIX: &str = "sw.";
+/// The version of software that is not installed.
+const ABSENT: &str = "absent";
 /// No policy can declare a longer word.
 const MAX_WORD_BYTES: usize = 128;
 /// A long-lived instance can meet any number of spellings, so its cache is emptied at this size.
@@ -57,6 +59,8 @@ pub struct Word {
     pub varies: bool,
     /// Whether it is about the machine, as `ram` and `sw.cuda` are, and so the same for every subject.
     pub is_of_machine: bool,
+    /// What else is so of any device for which it holds, such as its `platform`.
+    pub implied: Vec<(String, Value)>,
 }
 
 impl Word {
@@ -68,11 +72,17 @@ impl Word {
             shared_value: Value::Unknown,
             varies: false,
             is_of_machine: false,
+            implied: Vec::new(),
         }
     }
 
     pub fn value(&self, subject: u32) -> &Value {
         self.values.get(subject as usize).unwrap_or(&self.shared_value)
+    }
+
+    /// Its values on this machine, perhaps with repeats.
+    pub fn all_values(&self) -> impl Iterator<Item = &Value> {
+        self.values.iter().chain([&self.shared_value])
     }
 
     /// A value that it could be compared with, for messages.
@@ -132,6 +142,11 @@ impl Lexicon {
         }
     }
 
+    /// Whether the caller gave this software a version. The name is folded, and has its prefix.
+    pub fn is_supplied(&self, name: &str) -> bool {
+        self.software.contains_key(name)
+    }
+
     /// Looks a word up. It is a problem if the word is unknown, or is not one for requirements.
     pub fn word(&self, scope: &Scope<'_>, typed: &str) -> Result<Rc<Word>, Problem> {
         let Some(key) = packed(typed) else { return self.cached(scope, typed) };
@@ -180,8 +195,8 @@ impl Lexicon {
         let kind = declared_kind(&term, typed)?;
         let values = scope.machine.values(typed);
         let varies = self.differs_among_alike(&values);
-        let is_of_machine = term.is_of_machine();
-        Ok(Word { values, varies, is_of_machine, ..Word::without_values(term.word, kind) })
+        let (is_of_machine, implied) = (term.is_of_machine(), term.implied());
+        Ok(Word { values, varies, is_of_machine, implied, ..Word::without_values(term.word, kind) })
     }
 
     /// Software belongs to the machine, so every subject has the same value.
@@ -218,13 +233,15 @@ fn built_in_kind(folded: &str) -> Option<Kind> {
 }
 
 fn software_version(key: &str, text: &str) -> Result<Value, Problem> {
-    // PyTorch and others append a local label, as in 2.5.1+cu124.
-    let release = text.split('+').next().unwrap_or(text);
-    match Version::parse(release) {
+    if text.eq_ignore_ascii_case(ABSENT) {
+        return Ok(Value::Inapplicable);
+    }
+    match Version::parse_release(text) {
         Ok(version) if !version.is_family => Ok(Value::Version(version.parts().into())),
         _ => {
-            let message =
-                format!("{key} is set to `{text:.40}`, which is not a version such as 12.8");
+            let message = format!(
+                "{key} is set to `{text:.40}`, which is not a version such as 12.8, nor `{ABSENT}`"
+            );
             Err(Problem::new(message).in_setting(&format!("set.{key}")))
         }
     }
@@ -272,6 +289,9 @@ fn usual_meaning(folded: &str) -> Option<&'static str> {
         "arm" | "arm64" => Some("aarch64"),
         "amd64" | "x86" | "x64" => Some("x86_64"),
         "nvlink" | "xgmi" => Some("linked >= 2"),
+        "mig" | "cpx" => Some("partitioned"),
+        "mi200" => Some("gfx90a"),
+        "mi300" => Some("gfx942"),
         _ => None,
     }
 }

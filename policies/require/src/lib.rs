@@ -146,6 +146,13 @@ impl Require {
         if verdict.outcome == Outcome::Skip && test.is_measured() {
             verdict.more = report::measures(&evaluation);
         }
+        if verdict.outcome == Outcome::Skip
+            && let Some(warning) = report::slip(&requirement)
+        {
+            // In the reason, it reaches every test runner's report.
+            verdict.reason.extend(["; warning: ", &warning]);
+            verdict.more.push(("warning".into(), warning.into()));
+        }
         if explain {
             verdict.findings = report::findings(&evaluation);
         }

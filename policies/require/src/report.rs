@@ -7,12 +7,14 @@ mod blame;
 mod distance;
 mod explain;
 mod reason;
+mod slips;
 
 use hwpolicy_sdk::{Unit, Value};
 
 pub use distance::measures;
 pub use explain::findings;
 pub use reason::{met, unmet};
+pub use slips::slip;
 
 use crate::lexicon::Kind;
 use crate::syntax::{Check, Condition, Literal};

@@ -2,6 +2,7 @@
 
 mod check;
 mod comparison;
+mod idioms;
 mod lexer;
 mod literal;
 mod parser;

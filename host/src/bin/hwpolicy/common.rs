@@ -19,7 +19,7 @@ pub struct Common {
     /// Add a plugin, after the configured ones
     #[arg(long, global = true, value_name = "FILE.wasm")]
     policy: Vec<PathBuf>,
-    /// Supply a fact, such as sw.cuda=12.8, or 3:acme.rack=r12 for one device
+    /// Supply a fact, such as sw.cuda=12.8, or 3:acme.rack=r12 for one device [env: HWPOLICY_SET]
     #[arg(long, global = true, value_name = "[DEVICE:]KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
     /// What this machine must be; if it is not, every verdict is undecided [env: HWPOLICY_EXPECT]
@@ -82,7 +82,10 @@ impl TestContext {
 }
 
 fn platform_help() -> String {
-    format!("Leave out other platforms' devices and faults: {}", Platform::ALL.iter().join(", "))
+    format!(
+        "Leave out other platforms' devices and faults: {} [env: HWPOLICY_PLATFORM]",
+        Platform::ALL.iter().join(", ")
+    )
 }
 
 pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {

@@ -14,8 +14,10 @@ use crate::{input, text};
 
 const MAX_FILE_MIB: u64 = 1;
 
-const KEYS: &[&str] =
-    &["define", "devices", "disable", "health", "marks", "policy", "set", "set_on", "targets"];
+const KEYS: &[&str] = &[
+    "define", "devices", "disable", "health", "marks", "packages", "policy", "set", "set_on",
+    "targets",
+];
 const PYPROJECT_KEYS: &[&str] = &["build-system", "dependency-groups", "project", "tool"];
 const PLUGIN_KEYS: &[&str] = &["path", "sha256", "settings", "limits", "replaces"];
 const LIMIT_KEYS: &[&str] = &["fuel", "memory_mib", "result_mib"];
@@ -84,6 +86,12 @@ fn config(file: &File<'_>, table: &DeTable<'_>) -> Result<Config, Mistake> {
                     names.push(file.text(name)?.to_owned());
                 }
                 config = config.targets_from(names, file.place(item))?;
+            }
+            "packages" => {
+                for name in file.list(item, r#"packages = ["flash_attn"]"#)? {
+                    let added = config.package(file.text(name)?);
+                    config = added.map_err(|mistake| file.mistake(name, mistake.message()))?;
+                }
             }
             "disable" => {
                 for name in file.list(item, r#"disable = ["marks"]"#)? {

@@ -29,6 +29,8 @@ pub struct ConfigFile {
     health: Option<Health>,
     /// Resources and mark names.
     marks: Option<Marks>,
+    /// The import names of Python packages whose installed versions become `sw.` facts.
+    packages: Option<Vec<String>>,
     /// Plugins, in the order that they run.
     #[schemars(length(max = MAX_PLUGINS))]
     policy: Option<Vec<PluginEntry>>,
@@ -151,6 +153,10 @@ enum HealthLevel {
 #[derive(JsonSchema)]
 #[schemars(rename = "marks")]
 struct Marks {
+    /// The generation of vllm-omni's helper that the defaults follow.
+    preset: Option<MarkPreset>,
+    /// What a resource means as a requirement, where that is not the word of its name.
+    routes: Option<TextsByName>,
     /// Skips a test unless the machine meets one of its entries.
     strict: Option<bool>,
     /// The mark for several cards. It may hold `{platform}` and `{count}`.
@@ -160,6 +166,13 @@ struct Marks {
     /// Gives that mark for one card too.
     mark_one_card: Option<bool>,
     platforms: Option<BTreeMap<String, MarkPlatform>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "mark-preset", rename_all = "lowercase")]
+enum MarkPreset {
+    Distributed,
+    Cards,
 }
 
 #[derive(JsonSchema)]

@@ -23,6 +23,8 @@ pub struct DeviceSummary {
     pub model: Option<String>,
     /// Without feature flags.
     pub arch: Option<String>,
+    /// NVIDIA's compute capability, such as `9.0`. `None` on other platforms too.
+    pub cc: Option<String>,
     /// Total memory.
     pub memory_mib: Option<i64>,
     /// SMs, CUs or EUs.
@@ -86,6 +88,7 @@ impl Judge {
         let world = self.world()?;
         let models = world.plain_values("model");
         let archs = world.plain_values("arch");
+        let capabilities = world.plain_values("cc");
         let memory_bytes = world.plain_values("memory");
         let units = world.plain_values("units");
         let partitions = world.plain_values("partition");
@@ -98,6 +101,7 @@ impl Judge {
                 name: device.name.clone(),
                 model: text_at(&models, index),
                 arch: text_at(&archs, index),
+                cc: text_at(&capabilities, index),
                 memory_mib: integer_at(&memory_bytes, index).map(|bytes| bytes >> 20),
                 units: integer_at(&units, index),
                 partition: text_at(&partitions, index),

@@ -64,8 +64,8 @@ pub fn name_input(input: &NameInput<'_>) -> wit::name::Input {
 }
 
 pub fn mark_request(request: &MarkRequest) -> wit::mark::MarkRequest {
-    let MarkRequest { resources, cards, .. } = request.clone();
-    wit::mark::MarkRequest { resources, cards, more: Vec::new() }
+    let MarkRequest { resources, cards, options, .. } = request.clone();
+    wit::mark::MarkRequest { resources, cards, more: pairs(options) }
 }
 
 pub fn plan_request(request: &PlanRequest, target: PlanTarget) -> wit::plan::PlanRequest {

@@ -92,7 +92,10 @@ fn parse_value(lexer: &mut Lexer<'_>, word: &Word, is_ordering: bool) -> Result<
 
 /// Reads a version, and refuses those that people often write and do not mean.
 fn parse_version(text: &str, word: &Word, is_ordering: bool) -> Result<Literal, String> {
-    let version = Version::parse(text)?;
+    let version = match word.kind {
+        Kind::MajorMinor => Version::parse(text)?,
+        _ => Version::parse_release(text)?,
+    };
     if version.is_family && is_ordering {
         let start = text.trim_end_matches(['x', 'X']);
         return Err(format!(

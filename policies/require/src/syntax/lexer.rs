@@ -52,8 +52,14 @@ impl<'t> Lexer<'t> {
         let (token, length) = match rest {
             [] => (Token::End, 0),
             [byte, ..] if is_word_byte(*byte) => {
-                let length =
-                    rest.iter().position(|&byte| !is_word_byte(byte)).unwrap_or(rest.len());
+                let mut length = word_length(rest);
+                // A version may end in a label, as `2.9.0+cu128` does.
+                if let Some([b'+', label @ ..]) = rest.get(length..)
+                    && byte.is_ascii_digit()
+                    && word_length(label) > 0
+                {
+                    length += 1 + word_length(label);
+                }
                 (classify(self.slice(start..start + length)), length)
             }
             [sign @ (b'(' | b')' | b'[' | b']' | b','), ..] => (Token::Punctuation(*sign), 1),
@@ -94,6 +100,11 @@ impl<'t> Lexer<'t> {
     }
 }
 
+#[inline(always)]
+fn word_length(bytes: &[u8]) -> usize {
+    bytes.iter().position(|&byte| !is_word_byte(byte)).unwrap_or(bytes.len())
+}
+
 /// Whether a byte is a letter, a digit, `_`, `-` or `.`.
 ///
 /// It uses a table, because the sandbox counts fuel at each branch, and comparing would take several.
@@ -131,6 +142,8 @@ fn classify(word: &str) -> Token<'_> {
     }
 }
 
+const CURLY_QUOTES: &str = "this is a curly quote; put straight quotes around the requirement";
+
 /// Signs that people bring from other languages, and what to write for each.
 const FOREIGN_SIGNS: &[(&str, &str)] = &[
     ("&&", "write `and`"),
@@ -145,6 +158,10 @@ const FOREIGN_SIGNS: &[(&str, &str)] = &[
     ("≤", "write `<=`"),
     ("\"", "values take no quotes"),
     ("'", "values take no quotes"),
+    ("“", CURLY_QUOTES),
+    ("”", CURLY_QUOTES),
+    ("‘", CURLY_QUOTES),
+    ("’", CURLY_QUOTES),
     ("*", "write `x`, as in `10.x`"),
     ("+", "write `>=` for a lower bound, as in `cc >= 9.0`"),
     (":", "an architecture word takes no feature flags; `HasXnack` asks for xnack+"),

@@ -5,6 +5,9 @@ use std::cmp::Ordering;
 use hwpolicy_sdk::{Size, Value};
 
 const MAX_VERSION_PARTS: usize = 8;
+/// The words for a build before or after a release, as Python's packages spell them.
+const RELEASE_STAGES: &[&str] =
+    &["a", "alpha", "b", "beta", "c", "rc", "pre", "preview", "dev", "git", "post", "r", "rev"];
 /// A number below this can take another digit without overflow. `checked_mul` would be plainer, but
 /// on 64 bits it is a library call in Wasm.
 const ROOM_FOR_A_DIGIT: u64 = 1 << 59;
@@ -67,6 +70,22 @@ impl Version {
         Ok(version)
     }
 
+    /// Reads a version as software prints it. Only its release numbers count, so
+    /// `2.10.0.dev20260101+cu128` is 2.10.0.
+    pub fn parse_release(text: &str) -> Result<Self, String> {
+        let plain = Self::parse(text);
+        if plain.is_ok() {
+            return plain;
+        }
+        let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
+        let suffix = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let release = text.strip_suffix(suffix).unwrap_or_default();
+        if !suffix.is_empty() && !is_build_suffix(suffix) {
+            return plain;
+        }
+        Self::parse(release.strip_suffix('.').unwrap_or(release)).or(plain)
+    }
+
     /// Its numbers, without a family's `x`.
     pub fn parts(&self) -> &[u32] {
         self.parts.get(..self.length).unwrap_or_default()
@@ -83,6 +102,24 @@ impl Version {
             }
         }
         Ordering::Equal
+    }
+}
+
+/// Whether this may follow a release's numbers. It is strict enough that `12.8x`, `12.o` and the
+/// range `12.1-12.4` stay mistakes.
+fn is_build_suffix(suffix: &str) -> bool {
+    if let Some(label) = suffix.strip_prefix('+') {
+        return !label.is_empty();
+    }
+    let stage = suffix.trim_start_matches(['-', '_']);
+    let stage = stage.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+    if RELEASE_STAGES.iter().any(|known| known.eq_ignore_ascii_case(stage)) {
+        return true;
+    }
+    // ROCm appends a commit or a build's number: 6.4.43482-0f2d60242.
+    match suffix.strip_prefix('-') {
+        Some(build) => !build.is_empty() && build.bytes().all(|byte| byte.is_ascii_alphanumeric()),
+        None => false,
     }
 }
 

@@ -14,7 +14,7 @@ use std::ops::Range;
 use hwpolicy_sdk::{Machine, Problem};
 
 use super::lexer::{Lexer, Token};
-use super::{Check, Condition, Junction, Node, Requirement, comparison};
+use super::{Check, Condition, Junction, Node, Requirement, comparison, idioms};
 use crate::defines::{Define, Defines};
 use crate::lexicon::{Kind, Lexicon};
 
@@ -32,6 +32,12 @@ pub struct Scope<'a> {
 }
 
 pub fn parse<'t>(text: &'t str, scope: &Scope<'t>) -> Result<Requirement<'t>, Problem> {
+    parse_strictly(text, scope)
+        .map_err(|problem| idioms::explain(text, &problem, scope).unwrap_or(problem))
+}
+
+/// As [`parse`], with no advice on idioms.
+pub fn parse_strictly<'t>(text: &'t str, scope: &Scope<'t>) -> Result<Requirement<'t>, Problem> {
     let mut parser = Parser::new(scope);
     let tree = parser.whole_text(text, false)?.node;
     Ok(Requirement { tree, varies: parser.varies, bytes: parser.bytes_read })

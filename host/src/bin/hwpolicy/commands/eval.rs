@@ -172,6 +172,12 @@ impl Printer {
             }
         };
         let exit = Exit::from(verdict.outcome);
+        // People read the warning in the reason. A program that reads JSON may never show that.
+        if out.is_json
+            && let Some(warning) = verdict.more.get("warning").as_text()
+        {
+            output::warning(warning);
+        }
         let Verdict { reason, devices, .. } = verdict;
         let name = verdict.outcome.name();
         if out.is_json {

@@ -48,5 +48,8 @@ fn an_architecture_that_was_asked_for_never_vanishes() {
 fn numbers_are_listed_where_they_apply() {
     let rows = Scratch::new().run("archs --json --targets gfx950,sm_90").exits(0).rows();
     assert_eq!(rows[0]["numbers"]["MaxLdsSize"], 163_840);
-    assert_eq!(rows[1]["numbers"], json!({"cc": "9.0", "shared_memory": 227 * 1024, "warp": 32}));
+    assert_eq!(
+        rows[1]["numbers"],
+        json!({"cc": "9.0", "oldest_cuda": "11.8", "shared_memory": 227 * 1024, "warp": 32})
+    );
 }

@@ -162,7 +162,7 @@ impl Vendor {
 
 /// The words in a table's cell.
 pub fn words(cell: &'static str) -> impl Iterator<Item = &'static str> {
-    cell.split(' ').filter(|word| !word.is_empty())
+    cell.split_ascii_whitespace()
 }
 
 pub struct Catalogue {

@@ -7,7 +7,7 @@ use hwpolicy_sdk::{Description, Device, Machine, Problem, Value, fold};
 
 use crate::catalogue::{Arch, Catalogue, NEUTRAL_FEATURES, NONE, OwnWords, UNSURE, Vendor, words};
 use crate::identify::{Identity, probed_partition};
-use crate::target::{capability, runs};
+use crate::target::{Capability, capability, runs};
 use crate::vocabulary::{arch_words, model_words, vendor_features};
 use crate::{host, usage};
 
@@ -133,7 +133,7 @@ fn describe_model(
     }
 }
 
-/// Sets `arch`, `cc`, and the flags such as `sm_90a`.
+/// Sets `arch`, `cc`, `oldest_cuda`, and the flags such as `sm_90a`.
 fn describe_arch_name(vendor: &Vendor, identity: &Identity<'_>, description: &mut Description) {
     let arch = identity.public_arch();
     // Where the runtime has no name for an architecture, `arch` does not apply.
@@ -141,7 +141,9 @@ fn describe_arch_name(vendor: &Vendor, identity: &Identity<'_>, description: &mu
         description.set("arch", arch);
     }
     if vendor.platform == "cuda" {
-        description.set("cc", arch.and_then(capability));
+        let cc = arch.and_then(capability);
+        description.set("cc", cc);
+        description.set("oldest_cuda", cc.map_or(Value::Unknown, Capability::oldest_cuda));
     }
     for word in arch_words(vendor) {
         let Some(arch) = arch else {

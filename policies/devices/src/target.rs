@@ -55,6 +55,21 @@ pub struct Capability {
     pub minor: u32,
 }
 
+impl Capability {
+    /// The first CUDA that built machine code for this generation, by Clang's table of targets. A
+    /// later minor runs its generation's code, so the minor does not count.
+    pub fn oldest_cuda(self) -> Value {
+        match self.major {
+            7 => Value::Version(vec![9, 0]),
+            8 => Value::Version(vec![11, 0]),
+            9 => Value::Version(vec![11, 8]),
+            10 | 12 => Value::Version(vec![12, 8]),
+            11 => Value::Version(vec![13, 0]),
+            _ => Value::Unknown,
+        }
+    }
+}
+
 impl From<Capability> for Value {
     fn from(cc: Capability) -> Self {
         Self::Version(vec![cc.major, cc.minor])

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hwpolicy_sdk::{Declaration, Value, fold};
-use itertools::Itertools;
 
 use crate::catalogue::{Catalogue, NEUTRAL_FEATURES, Part, Vendor, words};
 use crate::host;
@@ -48,7 +47,7 @@ fn by_kind(catalogue: &Catalogue) -> Vec<Declaration> {
             .major_minor()
             .otherwise(Value::Inapplicable)
             .implies("platform", "cuda"),
-        Declaration::versions(["driver"]).otherwise(Value::Inapplicable),
+        Declaration::versions(["driver", "oldest_cuda"]).otherwise(Value::Inapplicable),
         Declaration::texts(["model", "arch"])
             .hint("write it alone, as in `H100` or `gfx942`")
             .otherwise(Value::Inapplicable),
@@ -104,9 +103,7 @@ fn vendor_flags(vendor: &Vendor) -> Vec<Declaration> {
             None => general.push(word),
         }
     }
-    for family in vendor.families() {
-        let members = vendor.archs.iter().filter(|arch| words(arch.families).contains(&family));
-        let archs: Vec<String> = members.map(|arch| arch.name.into()).collect();
+    for (family, archs) in archs_by_family(vendor) {
         if archs.len() <= MAX_IMPLIED_ARCHS {
             declarations.push(flags(vec![family.into()]).implies("arch", archs));
         } else {
@@ -115,6 +112,16 @@ fn vendor_flags(vendor: &Vendor) -> Vec<Declaration> {
     }
     declarations.push(flags(general));
     declarations
+}
+
+fn archs_by_family(vendor: &Vendor) -> BTreeMap<&'static str, Vec<String>> {
+    let mut archs: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for arch in vendor.archs {
+        for family in words(arch.families) {
+            archs.entry(family).or_default().push(arch.name.into());
+        }
+    }
+    archs
 }
 
 /// The features that `[devices.archs]` made up. Only they have a dot, as in `acme.fp6`.

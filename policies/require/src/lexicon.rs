@@ -61,11 +61,15 @@ pub struct Word {
     pub is_of_machine: bool,
     /// What else is so of any device for which it holds, such as its `platform`.
     pub implied: Vec<(String, Value)>,
+    /// A [bit](topic_bit) for its spelling, and for each name in `implied`. Two words that share no
+    /// bit cannot exclude each other, which spares most skips the search for a clash.
+    pub topics: u64,
 }
 
 impl Word {
     fn without_values(spelling: String, kind: Kind) -> Self {
         Self {
+            topics: topic_bit(&spelling),
             spelling,
             kind,
             values: Vec::new(),
@@ -196,7 +200,11 @@ impl Lexicon {
         let values = scope.machine.values(typed);
         let varies = self.differs_among_alike(&values);
         let (is_of_machine, implied) = (term.is_of_machine(), term.implied());
-        Ok(Word { values, varies, is_of_machine, implied, ..Word::without_values(term.word, kind) })
+        let mut word = Word::without_values(term.word, kind);
+        for (fact, value) in &implied {
+            word.topics |= topic_bit(fact) | value.as_text().map_or(0, topic_bit);
+        }
+        Ok(Word { values, varies, is_of_machine, implied, ..word })
     }
 
     /// Software belongs to the machine, so every subject has the same value.
@@ -213,6 +221,11 @@ impl Lexicon {
         }
         false
     }
+}
+
+/// One of 64 bits. Several names may have the same one.
+fn topic_bit(name: &str) -> u64 {
+    1 << (name.bytes().map(u32::from).sum::<u32>() % u64::BITS)
 }
 
 /// The bytes of a word as one number, if they fit. No word has a zero byte, so no two words clash.

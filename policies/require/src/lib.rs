@@ -151,7 +151,9 @@ impl Require {
         {
             // In the reason, it reaches every test runner's report.
             verdict.reason.extend(["; warning: ", &warning]);
-            verdict.more.push(("warning".into(), warning.into()));
+            if test.is_measured() {
+                verdict.more.push(("warning".into(), warning.into()));
+            }
         }
         if explain {
             verdict.findings = report::findings(&evaluation);

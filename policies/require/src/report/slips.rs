@@ -10,6 +10,7 @@ use crate::syntax::{Check, Condition, Literal, Node, Requirement};
 const MAX_BYTES: usize = 512;
 /// A version from here on, with no dot, is several numbers run together, as in `12080`.
 const RUN_TOGETHER: u32 = 100;
+const USUAL_WARNING_BYTES: usize = 80;
 
 /// Two conditions that never hold together.
 type Clash<'a> = (&'a Condition<'a>, &'a Condition<'a>);
@@ -22,7 +23,8 @@ pub fn slip(requirement: &Requirement<'_>) -> Option<String> {
     let Some((first, second)) = clash_within(&requirement.tree) else {
         return mistyped_version(&requirement.tree);
     };
-    let mut warning = String::from("no machine can meet both `");
+    let mut warning = String::with_capacity(USUAL_WARNING_BYTES);
+    warning.push_str("no machine can meet both `");
     write_condition(&mut warning, first);
     warning.push_str("` and `");
     write_condition(&mut warning, second);
@@ -80,6 +82,9 @@ fn in_every<'a>(
 }
 
 fn exclude_each_other(first: &Condition<'_>, second: &Condition<'_>) -> bool {
+    if first.word.topics & second.word.topics == 0 {
+        return false;
+    }
     if first.word.spelling == second.word.spelling {
         let both_hold = |value: &Value| holds(first, value) && holds(second, value);
         return !telling_values(first).iter().chain(&telling_values(second)).any(both_hold);

@@ -85,8 +85,16 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
         batch(path, args, setup, &printer, out)?
     } else {
         let test = args.test(args.requirement.as_deref().unwrap_or_default());
-        let answer = answers(std::iter::once(test), args, setup)?.next();
-        printer.show(&answer.context("the test got no answer")?, None, out)
+        let answer = answers(std::iter::once(test.measured()), args, setup)?.next();
+        let answer = answer.context("the test got no answer")?;
+        // People read the warning in the reason. A program that reads JSON may never show that.
+        if let Ok(verdict) = &answer
+            && let Some(warning) = verdict.more.get("warning").as_text()
+            && out.is_json
+        {
+            output::warning(warning);
+        }
+        printer.show(&answer, None, out)
     };
     // An undecided verdict has named the broken devices already.
     if exit == Exit::Success {
@@ -172,12 +180,6 @@ impl Printer {
             }
         };
         let exit = Exit::from(verdict.outcome);
-        // People read the warning in the reason. A program that reads JSON may never show that.
-        if out.is_json
-            && let Some(warning) = verdict.more.get("warning").as_text()
-        {
-            output::warning(warning);
-        }
         let Verdict { reason, devices, .. } = verdict;
         let name = verdict.outcome.name();
         if out.is_json {

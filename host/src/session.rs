@@ -34,8 +34,10 @@ use crate::engine::Engine;
 use crate::engine::config::Config;
 use crate::engine::judge::batch::Batch;
 use crate::engine::judge::{Ailment, ArchVerdict, Diagnosis, Judge, Marking, Plan};
-use crate::error::Error;
-use crate::fleet::{Coverage, Fleet, Node, ctest_resources};
+use crate::error::{Error, Mistake};
+use crate::fleet::{
+    Audit, AuditError, AuditOptions, Coverage, Fleet, Node, Progress, ctest_resources,
+};
 use crate::machine::{Fault, Machine};
 use crate::platform::mask::MaskStyle;
 use crate::platform::probe::Probe;
@@ -401,6 +403,27 @@ impl Session {
         threads: NonZeroUsize,
     ) -> Result<Coverage<'f>, Error> {
         Coverage::judge(fleet, &self.engine(), threads)
+    }
+
+    /// Runs a pytest suite once for each distinct machine, with that machine standing in, and records
+    /// which tests would skip. `on_progress` hears of the machines in hand, many times a second.
+    ///
+    /// This is the only method that runs a command.
+    ///
+    /// # Errors
+    /// If a runner or a file is mistyped, or the session was not [opened](Self::open) from options.
+    /// [`AuditError::Suite`] if the suite crashes, hangs or has no tests.
+    pub fn audit(
+        &self,
+        options: &AuditOptions,
+        on_progress: impl FnMut(&[Progress]),
+    ) -> Result<Audit, AuditError> {
+        let Some(own_options) = &self.options else {
+            return Err(
+                Mistake::new("a suite cannot be given a configuration that is in code").into()
+            );
+        };
+        Audit::run(&self.engine(), options, &own_options.handover(), on_progress)
     }
 
     /// What policies have logged since the last call.

@@ -107,4 +107,5 @@ def test_a_real_scheduler_takes_the_plan(run, repository, scheduler):
         assert re.search(r"^l4 0,1,2,3 .*small '\$x'", output, re.M), output
         assert re.search(r"^h100 0,1 .*large", output, re.M), output
     else:
-        assert output.split() == ["hwpolicy-gpu-h100-2=h100", "hwpolicy-gpu-l4-1=l4"]
+        placed = [re.sub(r"-[0-9a-f]{8}=", "=", line) for line in output.split()]
+        assert placed == ["hwpolicy-gpu-h100-2=h100", "hwpolicy-gpu-l4-1=l4"]

@@ -71,3 +71,57 @@ def test_slip():
         hwpolicy.hardware_marks(res={"cuda": "A100"})
 """
     suite(source, "--hw-machine=L4").assert_outcomes(passed=1, skipped=1)
+
+
+TAGGED = """
+[tool.hwpolicy.marks]
+preset = "cards"
+
+[tool.pytest.ini_options]
+markers = [
+  "cuda: [hardware-platform] [gpu] NVIDIA", "rocm: [hardware-platform] AMD", "gpu: any of them",
+  "H100: [hardware-resource] [cuda] one", "H800: [hardware-resource] [cuda] another",
+  "MI325: [hardware-resource] [rocm] one",
+  "cards_1: [hardware-cards] one", "cards_2: [hardware-cards] two",
+  "cards_4: [hardware-cards] four",
+]
+"""
+
+
+def test_the_cards_preset_follows_the_present_helper(suite, pytester):
+    pytester.makepyprojecttoml(TAGGED)
+    source = """
+from hwpolicy import hardware_marks, hardware_test
+
+def test_marks():
+    marks = hardware_marks(res={"cuda": ["H100", "H800"], "rocm": "MI325"})
+    assert [mark.name for mark in marks] == "gpu H100 H800 cuda cards_1 MI325 rocm cards_1".split()
+
+@pytest.mark.parametrize("res, cards, cause", [
+    ({"rocm": "H100"}, 1, "unknown rocm resource"),
+    ({"cuda": "L4"}, 1, "unknown cuda resource"),
+    ({"npu": "A9"}, 1, "unknown npu resource"),
+    ({"rocm": ["MI325", "MI325"]}, 1, "two resources"),
+    ({"cuda": []}, 1, "empty"),
+    ({"cuda": "H100"}, 3, "3 cards"),
+    ({"cuda": "H100", "rocm": "MI325"}, {"cuda": 2}, "differ by platform"),
+])
+def test_refusal(res, cards, cause):
+    with pytest.raises(ValueError, match=cause):
+        hardware_marks(res=res, num_cards=cards)
+
+@hardware_test(res={"cuda": "H800", "rocm": "MI325"}, num_cards={"cuda": 4, "rocm": 2})
+def test_split(): pass
+
+@hardware_test(res={"cuda": "H100", "rocm": "MI325"}, num_cards={"cuda": 2, "rocm": 2})
+def test_whole(): pass
+"""
+    suite(source, "--hw-machine=4xH100").assert_outcomes(passed=10, skipped=1)
+    suite(source, "--hw-machine=2xH100", "-k", "split").assert_outcomes(skipped=2, deselected=9)
+    for expression, selected in [
+        ("cards_2", ["test_split[rocm]", "test_whole"]),
+        ("gpu and cards_4 and H800", ["test_split[cuda]"]),
+        ("H800 and cards_2", []),
+    ]:
+        lines = suite(source, "--collect-only", "-q", "--hw-machine=cpu", "-m", expression).outlines
+        assert [line.split("::")[1] for line in lines if "::" in line] == selected

@@ -140,17 +140,17 @@ def test_other(): pass
     assert list(map(json.loads, (pytester.path / "all.jsonl").read_text().splitlines())) == [
         {
             "id": "test_it.py::test_both",
-            "needs": "((cuda and total >= 2) or rocm) and (fp8)",
+            "needs": "fp8",
             "leading": True,
+            "marks": [{"res": [["cuda", "H100"], ["rocm", "MI325"]], "cards": {"cuda": 2}}],
+            "route": "(cuda and H100 and count >= 2) or (rocm and MI325)",
         },
         {"id": "test_it.py::test_plain", "needs": "cpu or not cpu"},
     ]
 
 
-def test_a_skip_at_import_counts_and_cannot_vanish_from_a_manifest(suite):
-    source = "hwpolicy.require('H100')"
-    assert suite(source, "--hw-machine=L4", "--hw-max-skips=0").ret == 1
-    assert suite(source, "--hw-machine=L4", "--collect-only", "--hw-manifest=all").ret == 2
+def test_a_skip_at_import_counts_towards_the_ceiling(suite):
+    assert suite("hwpolicy.require('H100')", "--hw-machine=L4", "--hw-max-skips=0").ret == 1
 
 
 def test_unittests_expected_failure_swallows_no_error(suite):

@@ -83,6 +83,8 @@ compute_mode = "ignore"
 mask = "warn"
 alarm = "broken"
 [marks]
+preset = "cards"
+routes.X1 = "big"
 strict = true
 count_mark = "cards_{count}"
 count_argument = "n"

@@ -13,8 +13,12 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from . import _software
+
 if TYPE_CHECKING:
     from ._leases import Lease
+
+BINARY_VARIABLE = "HWPOLICY_BINARY"
 
 
 class Error(Exception):
@@ -54,7 +58,7 @@ class Verdict:
 
 def binary() -> str:
     """HWPOLICY_BINARY, or else the executable that came with this package."""
-    if chosen := os.environ.get("HWPOLICY_BINARY"):
+    if chosen := os.environ.get(BINARY_VARIABLE):
         return chosen
     owners = metadata.distributions(name="hwpolicy")
     ours = [str(file.locate()) for owner in owners for file in owner.files or []]
@@ -62,6 +66,11 @@ def binary() -> str:
         if os.path.basename(path) == "hwpolicy" and os.path.isfile(path):
             return path
     raise Error("the hwpolicy executable is missing; reinstall the wheel, or set HWPOLICY_BINARY")
+
+
+def as_texts(facts: Mapping[str, object]) -> dict[str, str]:
+    """None is software that is absent, as `torch.version.hip` is in a build for CUDA."""
+    return {key: _software.ABSENT if value is None else str(value) for key, value in facts.items()}
 
 
 class _Child:
@@ -151,6 +160,8 @@ class Client:
         #: Whether pytest is still starting. A conftest's hook may not be ready to give facts then,
         #: so it is called only to judge a requirement.
         self.is_starting = False
+        #: Whether its machine is a snapshot of this very one, and so has the installed software.
+        self.is_on_own_snapshot = False
         self._child: _Child | None = None
         self._has_facts = False
         #: The `set` and `unset` requests that a new child must be given again, by their fact.
@@ -187,13 +198,16 @@ class Client:
         if self.is_starting:
             return op in ("eval", "batch", "lease")
         # These ask no policy. Any policy may read a supplied fact.
-        return op not in ("about", "set", "snapshot", "release")
+        return op not in ("about", "installed", "set", "snapshot", "release")
 
     def _send_facts(self) -> None:
         # This is set first, so that `facts` may ask a question of its own.
         self._has_facts = True
         try:
-            if facts := {key: str(value) for key, value in self.facts().items()}:
+            about = self.request("about")
+            if about["live"] or self.is_on_own_snapshot:
+                self.request("installed", facts=_software.installed(about["packages"]))
+            if facts := as_texts(self.facts()):
                 self.request("set", facts=facts)
         except BaseException:
             self._has_facts = False

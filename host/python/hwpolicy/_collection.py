@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,8 @@ from ._gates import SKIP_PREFIX
 from ._marks import Marking
 
 FIXTURE = "hw_devices"
+#: The keyword arguments of each of our marks.
+KEYWORDS = {"needs": {"pinned", "reason"}, "xfail_on": {"reason", "strict", "raises", "run"}}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Need:
     #: Of its `hardware_test` marks.
     markings: tuple[Marking, ...] = ()
     has_malformed_mark: bool = False
+    #: Each part that has a `reason`, with it.
+    reasons: tuple[tuple[str, str], ...] = ()
+    #: Those of its `xfail_on` marks. They are only checked here, and judged when it starts.
+    failing: tuple[str, ...] = ()
 
     @property
     def routes(self) -> tuple[str, ...]:
@@ -37,8 +42,9 @@ class Need:
 
     @property
     def requirements(self) -> tuple[str, ...]:
-        """Each part by itself, which shows where a mistake is. The last one is all of them."""
-        return (*self.parts, joined(self.parts)) if len(self.parts) > 1 else self.parts
+        """Each by itself, which shows where a mistake is. The last one is all of the parts."""
+        whole = [joined(self.parts)] if len(self.parts) > 1 else []
+        return (*self.failing, *self.parts, *whole)
 
 
 class Group(NamedTuple):
@@ -70,7 +76,7 @@ def read(items: Iterable[pytest.Item]) -> dict[Need, list[pytest.Item]]:
     needs: dict[Need, list[pytest.Item]] = {}
     for item in items:
         marks = [
-            mark for mark in item.iter_markers() if mark.name == "needs" or id(mark) in markings
+            mark for mark in item.iter_markers() if mark.name in KEYWORDS or id(mark) in markings
         ]
         if not marks:
             continue
@@ -83,16 +89,27 @@ def read(items: Iterable[pytest.Item]) -> dict[Need, list[pytest.Item]]:
 
 
 def _need(marks: list[pytest.Mark], is_pinned: bool) -> Need:
-    parts, markings, has_malformed_mark = [], [], False
+    parts, markings, reasons, failing, has_malformed_mark = [], [], [], [], False
     for mark in marks[::-1]:
         if marking := _marks.registry.by_mark.get(id(mark)):
             markings.append(marking)
-        elif [type(part) for part in mark.args] != [str] or set(mark.kwargs) - {"pinned"}:
+        elif [type(part) for part in mark.args] != [str] or set(mark.kwargs) - KEYWORDS[mark.name]:
             has_malformed_mark = True
+        elif mark.name == "xfail_on":
+            failing.append(mark.args[0])
         else:
             parts.append(mark.args[0])
             is_pinned = is_pinned or bool(mark.kwargs.get("pinned"))
-    return Need(tuple(dict.fromkeys(parts)), is_pinned, tuple(markings), has_malformed_mark)
+            if reason := mark.kwargs.get("reason"):
+                reasons.append((mark.args[0], str(reason)))
+    return Need(
+        parts=tuple(dict.fromkeys(parts)),
+        is_pinned=is_pinned,
+        markings=tuple(markings),
+        has_malformed_mark=has_malformed_mark,
+        reasons=tuple(reasons),
+        failing=tuple(failing),
+    )
 
 
 def context(item: pytest.Item) -> dict[str, object]:
@@ -126,12 +143,24 @@ def judge(needs: dict[Need, list[pytest.Item]], has_workers: bool) -> list[Judge
             continue
         fates = [marking.judge(fields) for marking in need.markings]
         # A skip must not hide a marking that is undecided.
-        if verdicts and all(fate.verdict != "undecided" for fate in fates):
-            fates.append(verdicts[-1])
+        if need.parts and all(fate.verdict != "undecided" for fate in fates):
+            fates.append(_with_own_reasons(need, verdicts))
         judged += [(fate, items) for fate in fates]
     for (cause, text), items in mistaken.items():
         judged += _placed(cause, text, items)
     return judged
+
+
+def _with_own_reasons(need: Need, verdicts: list[Verdict]) -> Verdict:
+    """The verdict on all parts. A skip starts with the `reason` of each part that caused it."""
+    whole = verdicts[-1]
+    if whole.verdict != "skip" or not need.reasons:
+        return whole
+    outcomes = {text: verdict.verdict for text, verdict in zip(need.requirements, verdicts)}
+    # Parts may each be met, and yet not together.
+    unmet = [part for part in need.parts if outcomes[part] == "skip"] or need.parts
+    own = dict.fromkeys(reason for part, reason in need.reasons if part in unmet)
+    return Verdict("skip", ": ".join([*own, whole.reason]))
 
 
 def _groups(needs: dict[Need, list[pytest.Item]], all_pinned: bool) -> list[Group]:
@@ -150,22 +179,25 @@ def _mistake(need: Need, verdicts: list[Verdict]) -> tuple[str, str] | None:
     """What is mistyped in a need, and the text to look for in the test's file."""
     for text, verdict in zip(need.requirements, verdicts):
         if verdict.verdict == "invalid":
-            return f"needs({text!r}): {verdict.reason}", text
+            name = "xfail_on" if text in need.failing else "needs"
+            given = "".join(f", reason={own!r}" for part, own in need.reasons if part == text)
+            return f"{name}({text!r}{given}): {verdict.reason}", text
     if need.has_malformed_mark:
-        return "`needs` takes one requirement in quotes, and perhaps pinned=True", "needs"
+        takes = [f"`{name}` may have {', '.join(sorted(keys))}" for name, keys in KEYWORDS.items()]
+        return f"the mark takes one requirement in quotes; {'; '.join(takes)}", "needs"
     return None
 
 
 def _placed(cause: str, text: str, items: list[pytest.Item]) -> list[Judged]:
     by_file: dict[Path, list[pytest.Item]] = {}
     for item in items:
-        by_file.setdefault(_file_of(item), []).append(item)
+        by_file.setdefault(file_of(item), []).append(item)
     return [
         (Verdict("invalid", f"{_place(text, own[0])}: {cause}"), own) for own in by_file.values()
     ]
 
 
-def _file_of(item: pytest.Item) -> Path:
+def file_of(item: pytest.Item | pytest.Collector) -> Path:
     # pytest 6.2 has only `fspath`.
     return Path(getattr(item, "path", None) or item.fspath)
 
@@ -175,37 +207,7 @@ def _place(text: str, item: pytest.Item) -> str:
     name, start = item.location[0], item.location[1] or 0
     lines: list[int] = []
     with contextlib.suppress(OSError):
-        source = _file_of(item).read_text(errors="replace").split("\n")
+        source = file_of(item).read_text(errors="replace").split("\n")
         spellings = (f'"{text}"', f"'{text}'")
         lines = [at for at, line in enumerate(source) if any(own in line for own in spellings)]
     return f"{name}:{min(lines, key=lambda at: abs(at - start), default=start) + 1}"
-
-
-def write_manifest(path: Path, items: list[pytest.Item]) -> None:
-    has_labels = _client.shared.reads_context()
-    needs = {item: need for need, own in read(items).items() for item in own}
-    with path.open("w", encoding="utf-8") as file:
-        for item in items:
-            need = needs.get(item, Need())
-            row: dict[str, object] = {"id": item.nodeid, "needs": joined(need.routes + need.parts)}
-            # The order of devices matters to a marking only if a plugin may withhold one.
-            if (need.parts or (need.markings and has_labels)) and not need.is_pinned:
-                row["leading"] = True
-            if has_labels:
-                row["labels"] = context(item)["labels"]
-            print(json.dumps(row), file=file)
-
-
-def keep_listed(path: Path, config: pytest.Config, items: list[pytest.Item]) -> None:
-    """Deselects all but a shard's tests, every one of which must be there."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-        listed = {json.loads(line)["id"]: None for line in lines if line.strip()}
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise _client.Invalid(f"{path} is not a test list: {error!r}") from error
-    if missing := sorted(listed.keys() - {item.nodeid for item in items}):
-        raise _client.Invalid(
-            f"{path} lists {len(missing)} tests that are not selected here: {missing[:20]!r}"
-        )
-    config.hook.pytest_deselected(items=[item for item in items if item.nodeid not in listed])
-    items[:] = [item for item in items if item.nodeid in listed]

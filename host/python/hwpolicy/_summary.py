@@ -20,8 +20,9 @@ def hardware_skip(report: pytest.TestReport | pytest.CollectReport) -> str | Non
 class Summary:
     """It reads reports, so that under xdist it counts every worker's skips."""
 
-    def __init__(self, ceiling: int | None) -> None:
-        self.ceiling = ceiling
+    def __init__(self, ceiling: int | None, is_shard: bool) -> None:
+        self.ceiling = 0 if is_shard else ceiling
+        self.is_shard = is_shard
         self.reasons: dict[str, str] = {}
 
     def is_over(self) -> bool:
@@ -31,7 +32,10 @@ class Summary:
         if reason := hardware_skip(report):
             self.reasons[report.nodeid] = reason
 
-    pytest_collectreport = pytest_runtest_logreport
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        # A shard collects other shards' modules too. One of its own that is skipped is missing.
+        if not self.is_shard:
+            self.pytest_runtest_logreport(report)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         is_green = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)

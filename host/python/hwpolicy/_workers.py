@@ -39,6 +39,8 @@ class Seat:
     sets: list[list[int]]
     #: The run's `--dist`.
     dist: str
+    #: Whether the run's machine is the real one.
+    is_live: bool
 
     @staticmethod
     def take() -> Seat | None:
@@ -84,7 +86,8 @@ class Controller:
         rows = [row for row in rows if row["broken"] is None]
         self.sets = _placement.device_sets(rows, max_workers)
         (self.folder / "machine.json").write_text(json.dumps(client.request("snapshot")))
-        (self.folder / "run.json").write_text(json.dumps({"sets": self.sets, "dist": dist}))
+        run = {"sets": self.sets, "dist": dist, "is_live": client.request("about")["live"]}
+        (self.folder / "run.json").write_text(json.dumps(run))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:

@@ -16,9 +16,10 @@ from weakref import WeakKeyDictionary, WeakSet
 import pytest
 from _pytest.reports import CollectReport
 
-from . import _client, _collection, _gates, _marks
-from ._client import Client, Error, Verdict
-from ._gates import SKIP_PREFIX, Device
+from . import _client, _collection, _gates, _manifest, _marks, _options, _own_marks
+from ._client import Error, Verdict
+from ._gates import Device
+from ._modules import Modules
 from ._old_skips import OldSkips
 from ._summary import Summary
 from ._workers import Controller, Seat
@@ -34,7 +35,10 @@ SEATS: WeakKeyDictionary[pytest.Config, Seat | None] = WeakKeyDictionary()
 JUDGED: WeakSet[pytest.Config] = WeakSet()
 #: Enough for every block of 16 devices. Each worker imports the whole suite.
 DEFAULT_MAX_WORKERS = 32
-PASSED_ON = ("machine", "expect", "config", "platform")
+MARKERS = (
+    "needs(requirement, pinned=False, reason=None): skip without the hardware",
+    "xfail_on(requirement, reason=, strict=, raises=, run=): expect a failure on that hardware",
+)
 
 
 class Hooks:
@@ -42,7 +46,7 @@ class Hooks:
 
     @pytest.hookspec
     def pytest_hwpolicy_facts(self, config: pytest.Config) -> Mapping[str, object] | None:
-        """Gives facts such as `{"sw.cuda": "12.8"}`. It is called only when they are needed."""
+        """Gives facts such as `{"sw.cuda": "12.8"}`. None is software that is absent."""
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -50,6 +54,7 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    _own_marks.add_setting(parser)
     add = parser.getgroup("hwpolicy").addoption
     add("--hw-machine", metavar="M", help="judge a short form or a snapshot instead of probing")
     add(
@@ -84,29 +89,14 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def _connect(config: pytest.Config, given: Mapping[str, object]) -> None:
-    def path(value: object) -> str:
-        return str(config.invocation_params.dir / str(value))
-
-    chosen = {name: given.get(f"hw_{name}") for name in PASSED_ON}
-    chosen["config"] = chosen["config"] and path(chosen["config"])
+    if config in SEATS:
+        return
     seat = SEATS[config] = Seat.take()
-    chosen["machine"] = seat.folder / "machine.json" if seat else chosen["machine"]
-    options = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
-    facts = given.get("hw_set")
-    options += [f"--set={fact}" for fact in (facts if isinstance(facts, list) else [])]
-    client = Client(options, str(config.invocation_params.dir))
-
-    def from_conftests() -> dict[str, object]:
-        answers = config.hook.pytest_hwpolicy_facts(config=config)
-        typed = {option.split("=")[1] for option in options if option.startswith("--set=")}
-        return {key: own[key] for own in answers[::-1] for key in own if key not in typed}
-
-    client.facts = from_conftests
-    client.is_starting = True
-    client.run = "routed" if seat or given.get("hw_manifest") else "plain"
+    client = _options.client_for(config, given, seat)
     # pytest may be run inside pytest, as pytester does.
     outer = _client.shared, _marks.registry
     _client.shared, _marks.registry = client, _marks.Registry()
+    _marks.registry.markers = lambda: config.getini("markers")
 
     def restore() -> None:
         _client.shared, _marks.registry = outer
@@ -161,21 +151,30 @@ def pytest_configure(config: pytest.Config) -> None:
     def register(name: str) -> None:
         config.addinivalue_line("markers", f"{name}: selects tests by their hardware")
 
-    config.addinivalue_line(
-        "markers", "needs(requirement, pinned=False): skip without the hardware"
-    )
-    if _client.shared.folder is None:
-        _connect(config, vars(config.option))
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+    for name, requirement in _own_marks.requirements(config).items():
+        config.addinivalue_line("markers", f"{name}: needs {requirement}")
+    # If a conftest loads this plugin, this is its first hook.
+    _connect(config, vars(config.option))
     _marks.registry.on_name = register
     for name in _marks.registry.names:
         register(name)
-    ceiling = 0 if config.getoption("hw_tests") else config.getoption("hw_max_skips")
-    config.pluginmanager.register(Summary(ceiling), "hwpolicy-summary")
+    plugins = config.pluginmanager
+    is_shard = bool(config.getoption("hw_tests"))
+    plugins.register(Summary(config.getoption("hw_max_skips"), is_shard), "hwpolicy-summary")
+    if is_shard or _client.shared.run == "routed":
+        modules = Modules(has_workers=SEATS.get(config) is not None)
+        plugins.register(modules, "hwpolicy-modules")
+        if config.getoption("hw_manifest"):
+            plugins.register(_manifest.Manifest(modules), "hwpolicy-manifest")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection() -> None:
     _client.shared.is_starting = False
+    # The conftests are ready now, and may have added to the path that software is found on.
+    _client.shared.refresh_facts()
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -190,8 +189,12 @@ def pytest_collection_modifyitems(
     seat = SEATS.get(config)
     try:
         if listed := config.getoption("hw_tests"):
-            _collection.keep_listed(config.invocation_params.dir / listed, config, items)
-        needs = _collection.read(dict.fromkeys([*collected, *items]))
+            modules = config.pluginmanager.get_plugin("hwpolicy-modules")
+            assert modules
+            _manifest.keep_listed(config.invocation_params.dir / listed, modules, config, items)
+        every = dict.fromkeys([*collected, *items])
+        _own_marks.add_needs(config, every)
+        needs = _collection.read(every)
         judged = _collection.judge(needs, has_workers=seat is not None)
         if seat:
             settled = {item for verdict, own in judged if verdict.verdict != "run" for item in own}
@@ -200,7 +203,7 @@ def pytest_collection_modifyitems(
     except Error as error:
         judged = [(Verdict("invalid", str(error)), items)]
     for verdict, own in judged:
-        skip = pytest.mark.skip(reason=SKIP_PREFIX + verdict.reason).mark
+        skip = pytest.mark.skip(reason=_gates.skip_reason(verdict)).mark
         for item in own:
             if verdict.verdict == "skip":
                 item.own_markers.append(skip)
@@ -215,12 +218,16 @@ def pytest_collection_modifyitems(
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> None:
-    """Writes the manifest. pytest calls this after a usage error too, with an unfinished list."""
+    """pytest calls this after a usage error too, with an unfinished list."""
     config = session.config
+    if not config.option.collectonly:
+        _options.prepare_for_tests(config)
     is_first = getattr(config, "workerinput", {}).get("workerid", "gw0") == "gw0"
-    if (manifest := config.getoption("hw_manifest")) and is_first and config in JUDGED:
+    manifest = config.pluginmanager.get_plugin("hwpolicy-manifest")
+    # After a collection error, a list would lack that module's tests and yet look whole.
+    if manifest and is_first and config in JUDGED and not session.testsfailed:
         try:
-            _collection.write_manifest(Path(config.invocation_params.dir, manifest), session.items)
+            manifest.write(Path(config.invocation_params.dir, config.option.hw_manifest), session)
         except (OSError, Error) as error:
             raise pytest.UsageError(f"--hw-manifest: {error}") from error
 
@@ -244,6 +251,11 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, None, None]:
     Error.latest = None
     if seat := SEATS.get(item.config):
         _gates.running["among"] = seat.sets[seat.number]
+    if item not in UNSETTLED:
+        try:
+            _own_marks.expect_failures(item)
+        except Error as error:
+            UNSETTLED[item] = Verdict("undecided", str(error))
     yield
     _gates.running.clear()
 
@@ -270,3 +282,9 @@ def hw_devices(request: pytest.FixtureRequest) -> list[Device]:
     if parts := [mark.args[0] for mark in request.node.iter_markers("needs")]:
         return _gates.require(_collection.joined(parts), pinned=True)
     return _gates.usable_devices()
+
+
+@pytest.fixture
+def hw_platform(request: pytest.FixtureRequest) -> str | None:
+    """The item's platform, where `hardware_test` has made one item for each."""
+    return getattr(request, "param", None)

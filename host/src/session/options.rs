@@ -7,6 +7,7 @@ use std::str::FromStr;
 use super::MachineSource;
 use crate::engine::config::Config;
 use crate::error::{Error, Mistake};
+use crate::fleet::Handover;
 use crate::machine::{Machine, Platform};
 use crate::platform::mask::MaskStyle;
 use crate::platform::probe::Probe;
@@ -128,6 +129,29 @@ impl SessionOptions {
         match self.stand_in() {
             Some(stand_in) => Ok(MachineSource::Named(stand_in.text)),
             None => Ok(MachineSource::Live(self.probe()?)),
+        }
+    }
+
+    /// What a child process needs to have the same configuration.
+    pub(super) fn handover(&self) -> Handover {
+        let mut variables = Vec::new();
+        if let Some(path) = self.config_file() {
+            variables.push((CONFIG_VARIABLE, std::path::absolute(&path).unwrap_or(path).into()));
+        }
+        if let Some(platform) = self.platform {
+            variables.push((PLATFORM_VARIABLE, platform.name().into()));
+        }
+        if let Some(binary) = &self.helper {
+            variables.push(("HWPOLICY_BINARY", binary.into()));
+        }
+        Handover {
+            variables,
+            facts: self.facts.iter().map(|(key, value)| format!("{key}={value}")).collect(),
+            options: self
+                .plugins
+                .iter()
+                .map(|path| format!("--policy={}", path.display()))
+                .collect(),
         }
     }
 

@@ -134,16 +134,12 @@ impl Session {
                 if let Some(path) = baseline {
                     report.subtract_baseline(&path)?;
                 }
-                Success::FleetCheck(OfFleet::new(&report, &fleet, &coverage))
+                Success::FleetCheck(OfFleet::new(&report, &coverage))
             }
             Request::FleetPlan(request) => {
                 let fleet = Fleet::read(&request.fleet)?;
                 let coverage = self.coverage(&fleet, NonZeroUsize::MIN)?;
-                Success::FleetPlan(OfFleet::new(
-                    &coverage.plan(&request.options()?)?,
-                    &fleet,
-                    &coverage,
-                ))
+                Success::FleetPlan(OfFleet::new(&coverage.plan(&request.options()?)?, &coverage))
             }
             #[cfg(target_os = "linux")]
             Request::Lease(lease) => {

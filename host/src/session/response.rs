@@ -10,7 +10,7 @@ use serde_json::{Map, Value as Json};
 use super::answers::{About, Answer};
 use crate::engine::judge::{ArchVerdict, DeviceSummary, Diagnosis, Marking, Plan, Verdict};
 use crate::error::Error;
-use crate::fleet::{Coverage, Fleet};
+use crate::fleet::Coverage;
 use crate::machine::Machine;
 use crate::sandbox::LogLine;
 use crate::value::Fields;
@@ -105,10 +105,8 @@ pub struct OfFleet {
 }
 
 impl OfFleet {
-    pub fn new(answer: &impl Serialize, fleet: &Fleet, coverage: &Coverage<'_>) -> Self {
-        let mut warnings = fleet.warnings().to_vec();
-        warnings.extend(coverage.broken_runners());
-        warnings.extend(coverage.near_misses().into_iter().map(String::from));
+    pub fn new(answer: &impl Serialize, coverage: &Coverage<'_>) -> Self {
+        let warnings = coverage.warnings();
         match serde_json::to_value(answer) {
             Ok(Json::Object(answer)) => Self { answer, warnings },
             // Both answers are objects.

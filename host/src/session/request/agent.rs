@@ -34,6 +34,7 @@ impl FleetPlan {
             per_platform: self.per_platform,
             shards: self.shards.unwrap_or(NonZeroUsize::MIN),
             max_duration: duration(self.max_seconds, "max_seconds")?,
+            id: None,
         })
     }
 }

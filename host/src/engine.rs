@@ -92,9 +92,7 @@ impl Engine {
 
     /// Like [`machine`](Self::machine), with a snapshot's path taken from `folder`.
     pub(crate) fn machine_in(&self, folder: &Path, text: &str) -> Result<Machine, Error> {
-        let is_path =
-            text.contains(['/', MAIN_SEPARATOR]) || text.to_ascii_lowercase().ends_with(".json");
-        if is_path {
+        if is_snapshot_path(text) {
             return Ok(Machine::load(&folder.join(text))?);
         }
         Machine::from_short_form(text, |names| self.resolve(names))
@@ -201,6 +199,11 @@ impl Engine {
         }
         Ok(devices)
     }
+}
+
+/// Whether a machine's text names a file, and is no short form.
+pub(crate) fn is_snapshot_path(text: &str) -> bool {
+    text.contains(['/', MAIN_SEPARATOR]) || text.to_ascii_lowercase().ends_with(".json")
 }
 
 /// The device that has these snapshot keys.

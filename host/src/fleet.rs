@@ -1,7 +1,8 @@
 //! Many tests against many runners: which tests run nowhere, and where each should run.
 //!
-//! Nothing here needs a GPU, writes a file or schedules a job. Reports and plans are data, which
-//! the caller prints or hands to a real scheduler. docs/fleet.md describes the files.
+//! Nothing here needs a GPU or schedules a job, and only an [audit](crate::Session::audit) runs a
+//! command. Reports and plans are data, which the caller prints or hands to a real scheduler.
+//! docs/fleet.md describes the files.
 //!
 //! ```
 //! use std::num::NonZeroUsize;
@@ -28,8 +29,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod audit;
 mod coverage;
 mod ctest;
+mod fates;
 mod file;
 mod gaps;
 mod kubernetes;
@@ -39,10 +42,12 @@ mod node;
 mod report;
 mod schedulers;
 mod shards;
+mod suite;
 
+pub(crate) use audit::Handover;
+pub use audit::{Audit, AuditError, AuditOptions, Progress, SuiteFailure};
 pub use coverage::Coverage;
 pub use ctest::ctest_resources;
-pub use file::Fleet;
 pub(crate) use file::FleetFile;
 pub use gaps::{Baseline, Gap, GapKind, Report};
 pub use list::ListedTest;
@@ -50,3 +55,4 @@ pub use node::Node;
 pub use report::Section;
 pub use schedulers::{OutputFile, Scheduler, Submission};
 pub use shards::{FleetPlan, Job, PlanOptions};
+pub use suite::Fleet;

@@ -35,13 +35,29 @@ pub(crate) struct Vendor {
 }
 
 /// What schedulers call a platform's devices.
+#[derive(Debug)]
 pub(crate) struct SchedulerNames {
     /// The resource that its Kubernetes device plugin offers.
     pub kubernetes_resource: &'static str,
+    /// The start of each model id that it offers under another name, with that name.
+    pub kubernetes_models: &'static [(&'static str, &'static str)],
+    /// The start of the name under which it may offer a partition. The profile follows.
+    pub kubernetes_partitions: Option<&'static str>,
+    /// If a device is a tile and schedulers count cards: the models whose cards have two.
+    pub two_tile_models: Option<&'static [&'static str]>,
     /// The `Flags` of a line in Slurm's `gres.conf`, which choose the variable that Slurm sets.
     pub slurm_flags: &'static str,
     /// The `AutoDetect` of such a line, if Slurm can find the devices itself.
     pub slurm_autodetect: Option<&'static str>,
+}
+
+impl SchedulerNames {
+    pub fn kubernetes_resource_of(&self, model: &str) -> &'static str {
+        match self.kubernetes_models.iter().find(|(start, _)| model.starts_with(start)) {
+            Some((_, resource)) => resource,
+            None => self.kubernetes_resource,
+        }
+    }
 }
 
 macro_rules! declare_vendor {

@@ -233,3 +233,77 @@ fn a_runners_facts_are_read_as_a_configurations_are() {
         with(set).run("fleet check ci/fleet.toml").exits(2).says("ci/fleet.toml:5").says(cause);
     }
 }
+
+#[test]
+fn the_terminal_has_room_for_every_kind_of_gap() {
+    let mut tests: Vec<_> =
+        (0..600).map(|at| (format!("test_{}.py::t{at}", at % 200), "musa")).collect();
+    tests.extend((0..28).map(|at| (format!("test_rare.py::t{at}"), "L4")));
+    let tests: Vec<_> = tests.iter().map(|(id, needs)| (id.as_str(), *needs)).collect();
+    let scratch = fleet(&[FLEET, JOB].concat(), &list(&tests)).file("ci/nightly.jsonl", "");
+    let ran = scratch.run("fleet check ci/fleet.toml").exits(1).says("selects no test");
+    let lines: Vec<_> = ran.stdout.lines().collect();
+    assert!(lines.len() <= 24 && lines[2].starts_with("28     test_rare.py  l4"), "{lines:#?}");
+    ran.says("558    in 186 more groups");
+    scratch.run("fleet check ci/fleet.toml --all").says("test_199.py");
+}
+
+#[test]
+fn markdown_keeps_what_else_its_file_holds() {
+    let check = "fleet check ci/fleet.toml --markdown out.md";
+    let mut scratch = fleet(FLEET, &list(TESTS)).file("out.md", "# Earlier step");
+    for reports in [1, 1, 2] {
+        if reports == 2 {
+            scratch = scratch.env("GITHUB_STEP_SUMMARY", "out.md");
+        }
+        scratch.run(check).exits(1);
+        let text = fs::read_to_string(scratch.path("out.md")).unwrap();
+        assert!(text.starts_with("# Earlier step\n"));
+        assert_eq!(text.matches("## Hardware coverage").count(), reports);
+    }
+}
+
+#[test]
+fn a_test_with_no_requirement_runs_beside_a_broken_device() {
+    let device = json!({"platform": "cuda", "name": "NVIDIA L4", "facts": {"remap_failed": true}});
+    let runner = "tests = 'all.jsonl'\n[[runner]]\nname = 'l4'\nmachine = 'sick.json'";
+    let scratch = fleet(
+        runner,
+        &list(&[("plain", "cpu or not cpu"), ("gpu", "cuda"), ("slip", "L4 and rocm")]),
+    )
+    .file("ci/sick.json", json!({"format": 1, "devices": [device]}).to_string());
+    let ran =
+        scratch.run("fleet check --json ci/fleet.toml").says("all.jsonl:3: no machine can meet");
+    assert_eq!(column(ran.json()["gaps"].take(), "id"), json!(["gpu", "slip"]));
+}
+
+#[test]
+fn no_file_makes_a_command_run() {
+    let job = "[[job]]\nname = 'j'\nrunner = 'l4'\nargs = '; touch reached'";
+    let scratch = fleet(&[FLEET, job].concat(), &list(TESTS));
+    scratch.run("fleet check ci/fleet.toml").exits(2).says("fleet.toml:14: no audit has applied");
+    let sighting = json!({"state": "skip", "reason": "no", "place": "a.py:1", "whole": false});
+    let run = json!({"snapshot": {"format": 1, "devices": []}, "facts": {}, "seconds": 1, "notes": [], "sightings": [sighting], "tests": [["a.py::t", 0]]});
+    let runner = json!({"name": "cpu", "machine": "cpu", "cost": null, "tried": false, "run": 0});
+    let audit = json!({"format": 1, "command": ["touch", "reached"], "runners": [runner], "runs": [run], "jobs": [], "listed": []});
+    let check = |text: &str| {
+        let scratch = Scratch::new().file("a.json", text);
+        let ran = scratch.run("fleet check a.json");
+        assert!(!scratch.path("reached").exists());
+        ran
+    };
+    for text in as_people_save(&format!("{audit:#}")) {
+        check(&text).exits(1).says("a.py:1");
+    }
+    for (pointer, value, cause) in [
+        ("/format", json!(2), "format 2"),
+        ("/runners/0/run", json!(1), "damaged"),
+        ("/runs/0/tests/0/1", json!(1), "damaged"),
+        ("/runners", json!([]), "no runner"),
+        ("/runs", json!(7), "not an audit"),
+    ] {
+        let mut damaged = audit.clone();
+        *damaged.pointer_mut(pointer).unwrap() = value;
+        check(&damaged.to_string()).exits(2).says("a.json").says(cause);
+    }
+}

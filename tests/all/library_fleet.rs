@@ -76,12 +76,13 @@ fn a_plan_gives_its_files_to_the_caller_and_writes_none() {
 }
 
 #[test]
-fn a_node_describes_its_most_numerous_devices() {
+fn a_node_of_unlike_devices_is_labelled_as_that_mix() {
     let engine = engine();
     let judge = engine.judge(engine.machine("L4,2xgfx942").unwrap()).unwrap();
     let node = Node::of(&judge, &["mfma".into(), "hopper".into()]).unwrap();
     assert!(node.is_mixed());
-    assert_eq!(node.buildkite_tags(), "hw_platform=rocm,hw_arch=gfx942,hw_count=2,hw_mfma=true");
+    assert_eq!(node.buildkite_tags(), "hw_part=1xl4.2xgfx942,hw_count=3,hw_mfma=true");
     assert!(node.slurm_lines("n1", None).unwrap_err().message().contains("cannot detect"));
-    assert!(node.slurm_lines("n1", Some("/dev/x[0-1]")).unwrap().ends_with("Flags=amd_gpu_env"));
+    let lines = node.slurm_lines("n1", Some("/dev/x[0-2]")).unwrap();
+    assert!(lines.ends_with("Flags=nvidia_gpu_env,amd_gpu_env"));
 }

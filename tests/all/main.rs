@@ -47,6 +47,7 @@ mod remedies;
 mod rocm;
 mod run;
 mod sandbox;
+mod schedulers;
 mod schemes;
 mod serve;
 mod support;

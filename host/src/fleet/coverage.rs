@@ -4,20 +4,24 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::{panic, thread};
 
 use itertools::Itertools;
 
-use super::file::{Fleet, Runner};
+use super::audit::Observed;
+use super::fates::{Cell, Questions};
+use super::file::Runner;
 use super::list::ListedTest;
+use super::suite::Fleet;
 use crate::engine::Engine;
-use crate::engine::judge::batch::Batch;
-use crate::engine::judge::{Judge, Verdict};
+use crate::engine::judge::Judge;
 use crate::error::Error;
-use crate::machine::Platform;
 use crate::sandbox::answers::Outcome;
-use crate::sandbox::requests::Test;
 use crate::text::printable;
+
+/// More of these would bury the other warnings.
+const MOST_NEAR_MISSES: usize = 20;
 
 /// Every test's verdict on every runner. [`check`](Self::check) and [`plan`](Self::plan) read it.
 pub struct Coverage<'a> {
@@ -34,6 +38,8 @@ pub struct Coverage<'a> {
 
 /// One runner's verdicts.
 pub(super) struct Column<'a> {
+    /// The runner's position in the fleet.
+    pub position: usize,
     pub runner: &'a Runner,
     /// It is told to [rest](Judge::rest) after each use, so that only a few runners' policies are
     /// in memory at a time.
@@ -43,14 +49,12 @@ pub(super) struct Column<'a> {
     near_misses: BTreeSet<String>,
 }
 
-/// What is kept of a verdict. A million tests' reasons would not fit in memory.
-#[derive(Clone, Copy)]
-pub(super) struct Cell {
-    pub outcome: Outcome,
-    /// Of the devices that meet the requirement.
-    pub platform: Option<Platform>,
-    /// For a skip, how much is missing. It is the largest value if the policy did not say.
-    pub distance: u16,
+/// Why a test fares as it does on a runner.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Cause<'a> {
+    pub reason: Arc<str>,
+    /// The gate's file and line, which only an audit knows.
+    pub place: Option<&'a str>,
 }
 
 impl<'a> Coverage<'a> {
@@ -68,7 +72,9 @@ impl<'a> Coverage<'a> {
         let mut row_of = Vec::with_capacity(fleet.tests.len());
         let mut row_by_question = HashMap::new();
         for test in &fleet.tests {
-            let question = (if reads_context { &test.id } else { &test.needs }, test.leading);
+            let is_apart = reads_context || fleet.observed.is_some();
+            let gates = (&test.marks, &test.route, &test.skip, &test.unseen);
+            let question = (if is_apart { &test.id } else { &test.needs }, test.leading, gates);
             let row = *row_by_question.entry(question).or_insert(rows.len());
             if row == rows.len() {
                 rows.push(test);
@@ -76,11 +82,29 @@ impl<'a> Coverage<'a> {
             row_of.push(row);
         }
         let mut coverage = Self { fleet, row_of, rows, columns: Vec::new(), reads_context };
+        let runners: Vec<_> = fleet.layout.runners.iter().enumerate().collect();
         coverage.columns = match threads.get() {
-            1 => coverage.judge_columns(&fleet.runners, engine)?,
-            threads => coverage.judge_columns_in_threads(engine, threads)?,
+            1 => coverage.judge_columns(&runners, engine)?,
+            threads => coverage.judge_columns_in_threads(&runners, engine, threads)?,
         };
         Ok(coverage)
+    }
+
+    /// All that looks wrong and changes no answer: the [fleet's](Fleet::warnings), the broken and
+    /// changed runners, and the first near misses. They are safe to print.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = self.fleet.warnings().to_vec();
+        warnings.extend(self.broken_runners());
+        for Column { position, runner, judge, .. } in &self.columns {
+            if let Some(observed) = &self.fleet.observed
+                && observed.snapshot(*position) != Some(judge.machine())
+            {
+                let name = printable(&runner.name);
+                warnings.push(format!("the runner `{name}` has changed since it was audited"));
+            }
+        }
+        warnings.extend(self.near_misses().into_iter().take(MOST_NEAR_MISSES).map(String::from));
+        warnings
     }
 
     /// Conditions that a runner misses so narrowly that they are probably slips, such as `80GiB`
@@ -102,49 +126,43 @@ impl<'a> Coverage<'a> {
         lines
     }
 
-    /// Each column with its position, cheapest first. Equal costs keep the file's order.
-    pub(super) fn by_cost(&self) -> Vec<(usize, &Column<'a>)> {
+    /// The columns, cheapest first. Equal costs keep the file's order.
+    pub(super) fn by_cost(&self) -> Vec<&Column<'a>> {
         let cost = |column: &Column<'_>| column.runner.cost.unwrap_or(f64::INFINITY);
-        let mut columns: Vec<_> = self.columns.iter().enumerate().collect();
-        columns.sort_by(|(_, a), (_, b)| cost(a).total_cmp(&cost(b)));
-        columns
+        self.columns.iter().sorted_by(|a, b| cost(a).total_cmp(&cost(b))).collect()
     }
 
-    /// Judges some cells of a column again, since their reasons were not kept.
-    pub(super) fn reasons(&self, column: &Column<'_>, rows: &[usize]) -> Vec<String> {
-        let tests = rows.iter().filter_map(|&row| self.rows.get(row));
-        let questions = tests.map(|test| self.question(test));
-        let mut reasons = Vec::with_capacity(rows.len());
-        for answer in Batch::new(&column.judge, questions, false) {
-            reasons.push(match answer {
-                Ok(verdict) => verdict.reason,
-                Err(mistake) => mistake.to_string(),
-            });
+    /// The causes of some cells of a column. Unless an audit saw them, they are judged again.
+    pub(super) fn causes(&self, column: &Column<'_>, rows: &[usize]) -> Vec<Cause<'a>> {
+        if let Some(observed) = &self.fleet.observed {
+            return rows
+                .iter()
+                .map(|&row| observed.sighting(column.position, row).cause())
+                .collect();
+        }
+        let tests: Vec<_> = rows.iter().filter_map(|&row| self.rows.get(row).copied()).collect();
+        let mut causes = Vec::with_capacity(rows.len());
+        for fate in self.questions(&column.judge).fates(&tests) {
+            let reason = match fate {
+                Ok(fate) => fate.reason,
+                Err(error) => error.to_string(),
+            };
+            causes.push(Cause { reason: reason.into(), place: None });
         }
         column.judge.rest();
-        reasons
+        causes
     }
 
-    fn question(&self, listed: &ListedTest) -> Test {
-        let mut test = Test::new(&listed.needs).measured();
-        if listed.leading {
-            test = test.leading();
-        }
-        if self.reads_context {
-            test = test.id(&listed.id);
-            for label in &listed.labels {
-                test = test.label(label);
-            }
-        }
-        test
+    fn questions<'j>(&self, judge: &'j Judge) -> Questions<'j> {
+        Questions { judge, reads_context: self.reads_context }
     }
 
     fn judge_columns_in_threads(
         &self,
+        runners: &[(usize, &'a Runner)],
         engine: &Engine,
         threads: usize,
     ) -> Result<Vec<Column<'a>>, Error> {
-        let runners = &self.fleet.runners;
         thread::scope(|scope| {
             let mut workers = Vec::new();
             for share in runners.chunks(runners.len().div_ceil(threads)) {
@@ -161,63 +179,70 @@ impl<'a> Coverage<'a> {
         })
     }
 
+    /// Each runner comes with its position.
     fn judge_columns(
         &self,
-        runners: &'a [Runner],
+        runners: &[(usize, &'a Runner)],
         engine: &Engine,
     ) -> Result<Vec<Column<'a>>, Error> {
-        runners.iter().map(|runner| self.judge_column(runner, engine)).collect()
+        let mut columns = Vec::new();
+        for &(position, runner) in runners {
+            let judge = self.fleet.layout.judge_of(runner, engine)?;
+            let mut near_misses = BTreeSet::new();
+            let cells = match &self.fleet.observed {
+                Some(observed) => self.observed_cells(observed, position, &judge)?,
+                None => self.judged_cells(&judge, &mut near_misses)?,
+            };
+            judge.rest();
+            columns.push(Column { position, runner, judge, cells, near_misses });
+        }
+        Ok(columns)
     }
 
-    fn judge_column(&self, runner: &'a Runner, engine: &Engine) -> Result<Column<'a>, Error> {
-        let judge = self.judge_of(runner, engine).map_err(|error| error.at(&runner.place))?;
+    fn judged_cells(
+        &self,
+        judge: &Judge,
+        near_misses: &mut BTreeSet<String>,
+    ) -> Result<Vec<Cell>, Error> {
         let mut cells = Vec::with_capacity(self.rows.len());
-        let mut near_misses = BTreeSet::new();
-        let questions = self.rows.iter().map(|test| self.question(test));
-        for (test, answer) in self.rows.iter().zip(Batch::new(&judge, questions, false)) {
+        for (test, fate) in self.rows.iter().zip(self.questions(judge).fates(&self.rows)) {
             let place = format_args!("{}:{}", self.fleet.list_path.display(), test.line);
-            let verdict = answer.map_err(|mistake| mistake.at(place))?.unless_failed()?;
-            if let Some(near_miss) = verdict.more.get("near_miss").as_text() {
-                near_misses.insert(printable(near_miss).into_owned());
+            let fate = fate.map_err(|error| error.at(place))?;
+            if let Some(near_miss) = fate.near_miss {
+                near_misses.insert(printable(&near_miss).into_owned());
             }
-            if let Some(warning) = verdict.more.get("warning").as_text() {
+            if let Some(warning) = fate.warning {
                 near_misses.insert(printable(&format!("{place}: {warning}")).into_owned());
             }
-            cells.push(Cell::of(&verdict, &judge));
+            cells.push(fate.cell);
         }
-        judge.rest();
-        Ok(Column { runner, judge, cells, near_misses })
+        Ok(cells)
     }
 
-    fn judge_of(&self, runner: &Runner, shared: &Engine) -> Result<Judge, Error> {
-        let engine = shared.with_supplied(shared.config().supplied.clone().with(&runner.facts));
-        engine.judge_other(engine.machine_in(&self.fleet.folder, &runner.machine)?)
+    fn observed_cells(
+        &self,
+        observed: &Observed,
+        runner: usize,
+        judge: &Judge,
+    ) -> Result<Vec<Cell>, Error> {
+        let questions = self.questions(judge);
+        let platform = questions.platform_of(judge.visible());
+        let mut cells = observed.cells(runner);
+        for (test, cell) in self.rows.iter().zip(&mut cells) {
+            cell.platform = platform;
+            questions.apply_route(test, cell).map_err(|error| error.at(&test.id))?;
+        }
+        Ok(cells)
     }
 }
 
 impl Column<'_> {
     /// A row that the table lacks counts as undecided.
     pub fn cell(&self, row: usize) -> Cell {
-        let unknown = Cell { outcome: Outcome::Undecided, platform: None, distance: u16::MAX };
-        self.cells.get(row).copied().unwrap_or(unknown)
+        self.cells.get(row).copied().unwrap_or(Cell::new(Outcome::Undecided))
     }
 
     pub fn runs(&self, row: usize) -> bool {
         self.cell(row).outcome == Outcome::Run
-    }
-}
-
-impl Cell {
-    fn of(verdict: &Verdict, judge: &Judge) -> Self {
-        let mut cell = Self { outcome: verdict.outcome, platform: None, distance: u16::MAX };
-        if let Some(&index) = verdict.devices.first()
-            && let Some(device) = judge.machine().devices.get(index as usize)
-        {
-            cell.platform = Some(device.platform);
-        }
-        if let Some(distance) = verdict.more.get("distance").as_integer() {
-            cell.distance = u16::try_from(distance).unwrap_or(u16::MAX);
-        }
-        cell
     }
 }

@@ -1,6 +1,7 @@
 //! A fleet's TOML file.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -10,11 +11,14 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use toml::Spanned;
 
-use super::list::{self, ListedTest, is_amount};
+use super::list::is_amount;
+use crate::engine::Engine;
 use crate::engine::config::{Section, TomlFile, machine_facts};
-use crate::error::Mistake;
+use crate::engine::judge::Judge;
+use crate::error::{Error, Mistake};
 use crate::input;
-use crate::text::{line_of, printable};
+use crate::machine::Machine;
+use crate::text::line_of;
 
 const MAX_FILE_MIB: u64 = 1;
 const MAX_RUNNERS: usize = 1024;
@@ -23,8 +27,10 @@ const MAX_RUNNERS: usize = 1024;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FleetFile {
-    /// The list of every test.
-    tests: PathBuf,
+    /// The list of every test. Give this or `audit`.
+    tests: Option<PathBuf>,
+    /// A file that `hwpolicy audit --save` wrote.
+    audit: Option<PathBuf>,
     #[serde(default)]
     #[schemars(!default, with = "Vec<Runner>", length(min = 1, max = MAX_RUNNERS))]
     runner: Vec<Spanned<Runner>>,
@@ -36,7 +42,7 @@ pub(crate) struct FleetFile {
 }
 
 /// One kind of machine that CI has.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "runner")]
 pub(super) struct Runner {
@@ -55,9 +61,29 @@ pub(super) struct Runner {
     pub facts: Section,
     /// Its devices' name in Kubernetes, where that is not the platform's usual one.
     pub resource: Option<String>,
+    /// How many CPUs each of its jobs asks Slurm or Kubernetes for.
+    pub cpus: Option<NonZeroU32>,
+    /// Its machine, if it comes from an audit that has no fleet file.
+    #[serde(skip)]
+    pub snapshot: Option<Machine>,
     /// The file and line of its entry.
     #[serde(skip)]
     pub place: String,
+}
+
+impl Runner {
+    pub fn new(name: &str, machine: &str, place: &str) -> Self {
+        Self { name: name.into(), machine: machine.into(), place: place.into(), ..Self::default() }
+    }
+
+    /// Its facts, with keys as `--set` takes them.
+    pub fn fact_texts(&self) -> BTreeMap<String, String> {
+        let mut texts = BTreeMap::new();
+        for (key, value) in self.facts.pairs() {
+            texts.insert(key.strip_prefix("set.").unwrap_or(&key).to_owned(), value.to_string());
+        }
+        texts
+    }
 }
 
 /// A job that CI runs today.
@@ -68,8 +94,36 @@ struct CiJob {
     name: String,
     /// The name of the runner that it runs on.
     runner: String,
-    /// The list of the tests that it selects.
-    tests: PathBuf,
+    /// The list of the tests that it selects. Give this or `args`.
+    tests: Option<PathBuf>,
+    /// Its arguments to pytest, which an audit applies.
+    args: Option<Arguments>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "`args` is a command line, or a list of texts")]
+#[schemars(inline)]
+enum Arguments {
+    /// Quoted as for a shell.
+    Line(String),
+    Words(Vec<String>),
+}
+
+/// A job, with its runner and files found.
+#[derive(Debug)]
+pub(super) struct KnownJob {
+    pub name: String,
+    /// The runner's position.
+    pub runner: usize,
+    pub selection: Selection,
+    /// The file and line of its entry.
+    pub place: String,
+}
+
+#[derive(Debug)]
+pub(super) enum Selection {
+    List(PathBuf),
+    Arguments(Vec<String>),
 }
 
 /// What each planned job does.
@@ -83,81 +137,67 @@ pub(super) struct Template {
     pub setup: Vec<String>,
     /// The shell command that runs the tests in `HWPOLICY_TESTS`.
     pub command: Option<String>,
+    /// The shell that runs them in Kubernetes and Slurm. Default: `bash`.
+    pub shell: Option<String>,
     /// Added to each Buildkite step.
     pub buildkite: Map<String, Value>,
     /// Added to each pod's spec.
     pub kubernetes: Map<String, Value>,
+    /// Added to the container in that pod that runs the tests.
+    pub container: Map<String, Value>,
     /// Added to each batch script's options.
     pub slurm: Vec<String>,
 }
 
-/// A fleet file, with the test lists that it names.
-#[derive(Debug)]
-pub struct Fleet {
+/// What a fleet file says, before any file that it names is read.
+#[derive(Debug, Default)]
+pub(super) struct Layout {
     /// Where the file is, and so where its paths start.
-    pub(super) folder: PathBuf,
-    /// The file that `tests` came from.
-    pub(super) list_path: PathBuf,
-    pub(super) tests: Vec<ListedTest>,
-    pub(super) runners: Vec<Runner>,
-    /// For each test, the runners of the jobs that select it. It is empty if there are no jobs.
-    selected_on: Vec<Vec<usize>>,
-    pub(super) template: Template,
-    warnings: Vec<String>,
+    pub folder: PathBuf,
+    pub tests: Option<PathBuf>,
+    pub audit: Option<PathBuf>,
+    pub runners: Vec<Runner>,
+    pub jobs: Vec<KnownJob>,
+    pub template: Template,
 }
 
-impl Fleet {
-    /// Reads a fleet file and its test lists.
-    ///
-    /// # Errors
-    /// If one of the files cannot be read or holds a mistake, which names the file and line.
+impl Layout {
     pub fn read(path: &Path) -> Result<Self, Mistake> {
         let text = input::read_text(path, MAX_FILE_MIB)?;
         let file: FleetFile = input::parse_toml(path, &text)?;
         let place = |offset| format!("{}:{}", path.display(), line_of(&text, offset));
-
-        if !(1..=MAX_RUNNERS).contains(&file.runner.len()) {
+        if file.runner.is_empty() {
             let cause = format!("a fleet has 1 to {MAX_RUNNERS} [[runner]] entries");
             return Err(Mistake::new(cause).at(path.display()));
         }
-        let mut runners = Vec::new();
-        for (entry, facts) in file.runner.into_iter().zip(runners_facts(path, &text)?) {
-            let runner = Runner { place: place(entry.span().start), facts, ..entry.into_inner() };
-            check_runner(&runner, &runners).map_err(|mistake| mistake.at(&runner.place))?;
-            runners.push(runner);
-        }
 
         let folder = path.with_file_name("");
-        let list_path = folder.join(&file.tests);
-        let mut fleet = Self {
-            tests: list::read_tests(&list_path)?,
+        let mut layout = Self {
+            tests: file.tests.map(|tests| folder.join(tests)),
+            audit: file.audit.map(|audit| folder.join(audit)),
             folder,
-            list_path,
-            runners,
-            selected_on: Vec::new(),
             template: file.template,
-            warnings: Vec::new(),
+            ..Self::default()
         };
-        if !file.job.is_empty() {
-            fleet.read_jobs(&file.job, place)?;
+        for (entry, facts) in file.runner.into_iter().zip(runners_facts(path, &text)?) {
+            layout.add(Runner { place: place(entry.span().start), facts, ..entry.into_inner() })?;
         }
-        Ok(fleet)
+        for entry in file.job {
+            let place = place(entry.span().start);
+            let job = layout.find_job(entry.into_inner(), &place);
+            layout.jobs.push(job.map_err(|mistake| mistake.at(&place))?);
+        }
+        Ok(layout)
     }
 
-    /// What looks wrong in the files but changes no answer, such as a job that selects unlisted
-    /// tests. Safe to print.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
-
-    /// The positions of the runners whose jobs select the test at this position. `None` if the
-    /// fleet has no jobs.
-    pub(super) fn selected_on(&self, test: usize) -> Option<&[usize]> {
-        self.selected_on.get(test).map(Vec::as_slice)
+    pub fn add(&mut self, runner: Runner) -> Result<(), Mistake> {
+        check_runner(&runner, &self.runners).map_err(|mistake| mistake.at(&runner.place))?;
+        self.runners.push(runner);
+        Ok(())
     }
 
     /// The position of the runner with this name.
-    pub(super) fn runner(&self, name: &str) -> Result<usize, Mistake> {
+    pub fn runner(&self, name: &str) -> Result<usize, Mistake> {
         if let Some(position) = self.runners.iter().position(|runner| runner.name == name) {
             return Ok(position);
         }
@@ -165,41 +205,30 @@ impl Fleet {
         Err(Mistake::new(format!("there is no runner `{name}`; the choices are {names:.500}")))
     }
 
-    /// `place` gives the file and line of a byte offset.
-    fn read_jobs(
-        &mut self,
-        jobs: &[Spanned<CiJob>],
-        place: impl Fn(usize) -> String,
-    ) -> Result<(), Mistake> {
-        let positions: HashMap<&str, usize> =
-            self.tests.iter().map(|test| test.id.as_str()).zip(0..).collect();
-        self.selected_on = vec![Vec::new(); self.tests.len()];
-        for entry in jobs {
-            let job = entry.get_ref();
-            let runner = self
-                .runner(&job.runner)
-                .map_err(|mistake| mistake.at(place(entry.span().start)))?;
-            let mut unlisted = BTreeSet::new();
-            for id in list::read_ids(&self.folder.join(&job.tests))? {
-                if let Some(&position) = positions.get(id.as_str())
-                    && let Some(runners) = self.selected_on.get_mut(position)
-                {
-                    runners.push(runner);
-                } else {
-                    unlisted.insert(id);
-                }
-            }
-            if let Some(first) = unlisted.first() {
-                let warning = format!(
-                    "the job `{}` selects {} tests that {} lacks, such as {first:.200}",
-                    job.name,
-                    unlisted.len(),
-                    self.list_path.display(),
-                );
-                self.warnings.push(printable(&warning).into_owned());
-            }
-        }
-        Ok(())
+    /// The judge of a runner's machine, with its facts.
+    pub fn judge_of(&self, runner: &Runner, shared: &Engine) -> Result<Judge, Error> {
+        let engine = shared.with_supplied(shared.config().supplied.clone().with(&runner.facts));
+        let machine = match &runner.snapshot {
+            Some(snapshot) => Ok(snapshot.clone()),
+            None => engine.machine_in(&self.folder, &runner.machine),
+        };
+        machine
+            .and_then(|machine| engine.judge_other(machine))
+            .map_err(|error| error.at(&runner.place))
+    }
+
+    fn find_job(&self, job: CiJob, place: &str) -> Result<KnownJob, Mistake> {
+        let selection = match (job.tests, job.args) {
+            (Some(list), None) => Selection::List(self.folder.join(list)),
+            (None, Some(Arguments::Words(words))) => Selection::Arguments(words),
+            (None, Some(Arguments::Line(line))) => match shlex::split(&line) {
+                Some(words) => Selection::Arguments(words),
+                None => return Err(Mistake::new("a quote in `args` is never closed")),
+            },
+            _ => return Err(Mistake::new("a job has either `tests` or `args`")),
+        };
+        let runner = self.runner(&job.runner)?;
+        Ok(KnownJob { name: job.name, runner, selection, place: place.into() })
     }
 }
 
@@ -219,6 +248,9 @@ fn runners_facts(path: &Path, text: &str) -> Result<Vec<Section>, Mistake> {
 }
 
 fn check_runner(runner: &Runner, earlier: &[Runner]) -> Result<(), Mistake> {
+    if earlier.len() == MAX_RUNNERS {
+        return Err(Mistake::new(format!("a fleet has 1 to {MAX_RUNNERS} [[runner]] entries")));
+    }
     if runner.name.is_empty() || earlier.iter().any(|other| other.name == runner.name) {
         return Err(Mistake::new(format!("the runner `{}` needs a name of its own", runner.name)));
     }

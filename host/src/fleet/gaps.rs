@@ -8,7 +8,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::coverage::{Column, Coverage};
+use super::audit::{Seen, State};
+use super::coverage::{Cause, Column, Coverage};
+use super::fates::Fit;
 use crate::error::Mistake;
 use crate::input;
 use crate::sandbox::answers::Outcome;
@@ -56,6 +58,12 @@ pub struct Gap<'a> {
     pub runner: &'a str,
     /// What it needs and what was found. Tests with the same requirement share it.
     pub reason: Arc<str>,
+    /// The file and line of the gate, if an audit found it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<&'a str>,
+    /// For a test that runs nowhere, the tried machines on which it would.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unlocked_by: Vec<&'a str>,
 }
 
 /// How a baseline compares with today's gaps.
@@ -94,51 +102,90 @@ impl<'a> Coverage<'a> {
         let mut found = Vec::new();
         for (position, (test, &row)) in self.fleet.tests.iter().zip(&self.row_of).enumerate() {
             // A fleet has at least one runner, so every row has a best one.
-            let Some(&Some((runner, best))) = best_by_row.get(row) else { continue };
+            let Some(&Some(best)) = best_by_row.get(row) else { continue };
             let selected_on = self.fleet.selected_on(position);
             let Some(kind) = self.gap_kind(row, best, selected_on) else { continue };
             let blamed = match (kind, selected_on) {
                 (GapKind::AlwaysSkipped, Some(&[runner, ..])) => {
                     Blamed { runner, row, is_selected_there: true }
                 }
-                _ => Blamed { runner, row, is_selected_there: false },
+                _ => Blamed { runner: best.position, row, is_selected_there: false },
             };
             found.push((test, kind, best, blamed));
         }
 
-        let reasons = self.reasons_of(found.iter().map(|&(_, _, _, blamed)| blamed));
+        let causes = self.causes_of(found.iter().map(|&(_, _, _, blamed)| blamed));
         let mut gaps = Vec::with_capacity(found.len());
         for (test, kind, best, blamed) in found {
-            let reason = reasons.get(&blamed).cloned().unwrap_or_default();
-            gaps.push(Gap { kind, id: &test.id, runner: &best.runner.name, reason });
+            let mut cause = causes.get(&blamed).cloned().unwrap_or_default();
+            let mut unlocked_by = Vec::new();
+            if kind == GapKind::Nowhere {
+                unlocked_by = self.unlocking(blamed.row);
+                if unlocked_by.is_empty() {
+                    cause = self.later_gate(blamed, &cause).unwrap_or(cause);
+                }
+            }
+            let Cause { reason, place } = cause;
+            gaps.push(Gap {
+                kind,
+                id: &test.id,
+                runner: &best.runner.name,
+                reason,
+                place,
+                unlocked_by,
+            });
         }
         Report { coverage: self, gaps, baseline: None }
     }
 
-    /// Each cell's reason. They are judged a runner at a time.
-    fn reasons_of(&self, cells: impl Iterator<Item = Blamed>) -> HashMap<Blamed, Arc<str>> {
-        let mut reasons = HashMap::new();
+    /// The machines that an audit tried. There are none without an audit.
+    pub(super) fn tried(&self) -> &'a [Seen] {
+        self.fleet.observed.as_ref().map_or(&[], |observed| &observed.tried)
+    }
+
+    /// The names of those on which the row's test reaches its work.
+    fn unlocking(&self, row: usize) -> Vec<&'a str> {
+        let unlocking = self.tried().iter().filter(|seen| seen.sighting(row).state == State::Work);
+        unlocking.map(|seen| seen.name.as_str()).collect()
+    }
+
+    /// The other gate that stops a test on a tried machine which runs more tests than the runner
+    /// does. Without it, a report would blame the hardware for a test that no hardware lets run.
+    fn later_gate(&self, blamed: Blamed, on_runner: &Cause<'_>) -> Option<Cause<'a>> {
+        let runner = self.fleet.observed.as_ref()?.runners.get(blamed.runner)?;
+        let tried = self.tried().iter().max_by_key(|seen| seen.counts.work)?;
+        let cause = tried.sighting(blamed.row).cause();
+        if tried.counts.work <= runner.counts.work || cause.place.is_none() || cause == *on_runner {
+            return None;
+        }
+        Some(Cause { reason: format!("even on {}: {}", tried.name, cause.reason).into(), ..cause })
+    }
+
+    /// Each cell's cause. They are judged a runner at a time.
+    fn causes_of(&self, cells: impl Iterator<Item = Blamed>) -> HashMap<Blamed, Cause<'a>> {
+        let mut causes = HashMap::new();
         for (runner, cells) in cells.unique().into_group_map_by(|cell| cell.runner) {
             let Some(column) = self.columns.get(runner) else { continue };
             let rows: Vec<usize> = cells.iter().map(|cell| cell.row).collect();
-            for (cell, mut reason) in cells.into_iter().zip(self.reasons(column, &rows)) {
+            for (cell, mut cause) in cells.into_iter().zip(self.causes(column, &rows)) {
                 if cell.is_selected_there {
-                    reason =
-                        format!("on {}, where it is selected, it {reason}", column.runner.name);
+                    let (name, reason) = (&column.runner.name, &cause.reason);
+                    cause.reason = format!("on {name}, where it is selected: {reason}").into();
                 }
-                reasons.insert(cell, reason.into());
+                causes.insert(cell, cause);
             }
         }
-        reasons
+        causes
     }
 
-    /// For each row, the cheapest runner that can run it, or else the one that comes nearest, with
-    /// its position.
-    fn best_columns(&self) -> Vec<Option<(usize, &Column<'a>)>> {
+    /// For each row, the cheapest runner that can run it, or else the one that comes nearest. A runner
+    /// that the test is written for comes before any other.
+    fn best_columns(&self) -> Vec<Option<&Column<'a>>> {
         let by_cost = self.by_cost();
         let mut best = Vec::with_capacity(self.rows.len());
         for row in 0..self.rows.len() {
-            best.push(match by_cost.iter().find(|(_, column)| column.runs(row)) {
+            let running = by_cost.iter().filter(|column| column.runs(row));
+            best.push(match running.min_by_key(|column| column.cell(row).fit != Fit::Yes) {
                 Some(&cheapest) => Some(cheapest),
                 None => self.nearest_column(row),
             });
@@ -148,8 +195,8 @@ impl<'a> Coverage<'a> {
 
     /// A runner that might run it is nearer than one that skips it. Of runners that lack equally
     /// much, the one with more devices is probably the nearer.
-    fn nearest_column(&self, row: usize) -> Option<(usize, &Column<'a>)> {
-        self.columns.iter().enumerate().min_by_key(|(_, column)| {
+    fn nearest_column(&self, row: usize) -> Option<&Column<'a>> {
+        self.columns.iter().min_by_key(|column| {
             let cell = column.cell(row);
             (cell.outcome == Outcome::Skip, cell.distance, Reverse(column.judge.visible().len()))
         })
@@ -234,8 +281,15 @@ impl Serialize for Report<'_> {
             #[serde(skip_serializing_if = "Option::is_none")]
             baseline: Option<Baseline>,
             gaps: &'a [Gap<'a>],
+            #[serde(flatten)]
+            audit: Option<serde_json::Value>,
         }
-        Json { lists: self.lists(), baseline: self.baseline, gaps: &self.gaps }
-            .serialize(serializer)
+        Json {
+            lists: self.lists(),
+            baseline: self.baseline,
+            gaps: &self.gaps,
+            audit: self.audit_json(),
+        }
+        .serialize(serializer)
     }
 }

@@ -1,7 +1,7 @@
 //! Test lists, which have one JSON object a line.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -10,8 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Mistake;
 use crate::input;
+use crate::sandbox::requests::{MarkRequest, Test};
+use crate::value::Value;
 
-const MAX_LIST_MIB: u64 = 512;
+pub(super) const MAX_LIST_MIB: u64 = 512;
+/// What a list gives as the `needs` of a test that has none.
+const NO_REQUIREMENT: &str = "cpu or not cpu";
 
 /// One line of a test list.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -19,7 +23,7 @@ const MAX_LIST_MIB: u64 = 512;
 pub struct ListedTest {
     /// The test runner's id for it.
     pub id: String,
-    /// Its requirement.
+    /// Its requirement. With `cpu or not cpu` it has none, and no policy is asked about it.
     pub needs: String,
     /// How long it takes.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,9 +35,82 @@ pub struct ListedTest {
     /// Whether it uses devices from the first visible one on, whichever qualify.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leading: bool,
+    /// Its `hardware_test` marks, which may skip it whatever it needs.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub(super) marks: Box<[ListedMarks]>,
+    /// The runners that it is written for, as a requirement. Only a plan reads this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) route: Option<Box<str>>,
+    /// Why it is skipped on every machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) skip: Option<Box<str>>,
+    /// A further gate of its own, whose answer on a runner is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) unseen: Option<Box<str>>,
     /// Its line in the list, from 1.
     #[serde(skip)]
     pub(super) line: usize,
+}
+
+/// The arguments of one `hardware_test`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "marks")]
+pub(super) struct ListedMarks {
+    /// Each platform with its resource.
+    res: Vec<(String, String)>,
+    cards: Cards,
+    /// Whether the test is one platform's copy, and skips on every other.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    alone: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged, expecting = "`cards` is a number, or an object with one for each platform")]
+#[schemars(inline)]
+enum Cards {
+    OnEvery(i64),
+    ByPlatform(BTreeMap<String, i64>),
+}
+
+impl ListedMarks {
+    pub fn request(&self, test: Test) -> MarkRequest {
+        let mut request = MarkRequest::new(self.res.iter().cloned())
+            .for_test(test)
+            .option("checked", Value::Flag(true))
+            .option("alone", Value::Flag(self.alone));
+        match &self.cards {
+            Cards::OnEvery(count) => request = request.cards(*count),
+            Cards::ByPlatform(counts) => {
+                for (platform, &count) in counts {
+                    request = request.cards_on(platform, count);
+                }
+            }
+        }
+        request
+    }
+}
+
+impl ListedTest {
+    /// A test with no requirement.
+    pub(super) fn ungated(id: &str) -> Self {
+        Self {
+            id: id.into(),
+            needs: NO_REQUIREMENT.into(),
+            seconds: None,
+            labels: Vec::new(),
+            leading: false,
+            marks: Box::default(),
+            route: None,
+            skip: None,
+            unseen: None,
+            line: 0,
+        }
+    }
+
+    pub(super) fn has_requirement(&self) -> bool {
+        self.needs != NO_REQUIREMENT
+    }
 }
 
 /// The list of every test. One that is listed twice with the same needs is kept once.

@@ -45,7 +45,7 @@ impl Node {
         Ok(Self { labels, features: met })
     }
 
-    /// Whether its devices differ. The labels then describe only the most numerous kind.
+    /// Whether its devices differ. Only a job that is planned for just that mix then asks for it.
     pub fn is_mixed(&self) -> bool {
         self.labels.is_mixed
     }
@@ -75,16 +75,22 @@ impl Node {
         }
         let kind = self.labels.kind.iter().map(|(_, value)| value);
         let features = kind.chain(&self.features).join(",");
-        let Some(names) = self.labels.scheduler_names() else {
+        let names = self.labels.scheduler_names();
+        if names.is_empty() {
             return Ok(format!("# slurm.conf\nNodeName={name} Features={features}"));
+        }
+        let count = self.labels.card_count();
+        let detector = match names.as_slice() {
+            [only] if !self.labels.has_broken => only.slurm_autodetect,
+            _ => None,
         };
-        let count = self.labels.count;
         // A device file's number is not the device's index, so it is never guessed.
-        let gres = match (files, names.slurm_autodetect) {
-            (Some(files), _) => format!("Name=gpu File={files} Flags={}", names.slurm_flags),
-            (None, Some(library)) if !self.is_mixed() && !self.labels.has_broken => {
-                format!("AutoDetect={library}")
+        let gres = match (files, detector) {
+            (Some(files), _) => {
+                let flags = names.iter().map(|names| names.slurm_flags).unique().join(",");
+                format!("Name=gpu File={files} Flags={flags}")
             }
+            (None, Some(library)) => format!("AutoDetect={library}"),
             (None, _) => {
                 return Err(Mistake::new(format!(
                     "Slurm cannot detect just these {count} devices; name their files with --files"
@@ -107,7 +113,7 @@ impl Node {
         for (key, value) in &self.labels.kind {
             assignments.push(format!("{prefix}{key}={value}"));
         }
-        assignments.push(format!("{prefix}count={}", self.labels.count));
+        assignments.push(format!("{prefix}count={}", self.labels.count()));
         for feature in &self.features {
             assignments.push(format!("{prefix}{feature}=true"));
         }

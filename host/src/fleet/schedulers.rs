@@ -46,6 +46,8 @@ pub struct Submission {
     pub document: Value,
     /// The files that it names, beside the plan's [test lists](FleetPlan::lists).
     pub files: Vec<OutputFile>,
+    /// What the scheduler may be set up to call by another name. Safe to print.
+    pub warnings: Vec<String>,
 }
 
 /// A job with all that a scheduler needs.
@@ -55,6 +57,7 @@ pub(super) struct Task<'a> {
     pub labels: Labels,
     /// The shell commands to run.
     pub script: &'a str,
+    pub shell: &'a str,
     list_path: PathBuf,
 }
 
@@ -82,13 +85,20 @@ impl FleetPlan<'_> {
             return Err(Mistake::new(cause).into());
         }
         let script = template.setup.iter().chain([command]).join("\n");
+        let shell = template.shell.as_deref().unwrap_or("bash");
+        if shell.is_empty()
+            || !shell.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c))
+        {
+            return Err(Mistake::new("the template's `shell` is a program, such as \"sh\"").into());
+        }
         let mut tasks = Vec::new();
         for job in &self.jobs {
             let (labels, list_path) = (labels_of(job)?, list_path(job, folder));
-            tasks.push(Task { job, template, labels, script: &script, list_path });
+            tasks.push(Task { job, template, labels, script: &script, shell, list_path });
         }
 
         let mut files: Vec<OutputFile> = Vec::new();
+        let mut warnings = Vec::new();
         let document = match scheduler {
             Scheduler::Github => {
                 check_job_count(&tasks, MAX_GITHUB_JOBS)?;
@@ -102,9 +112,12 @@ impl FleetPlan<'_> {
                 files = tasks.iter().map(slurm_script).try_collect()?;
                 json!({"scripts": files.iter().map(|file| file.path.to_string_lossy()).collect_vec()})
             }
-            Scheduler::Kubernetes => kubernetes::document(&tasks)?,
+            Scheduler::Kubernetes => {
+                warnings = tasks.iter().filter_map(kubernetes::warning).unique().collect();
+                kubernetes::document(&tasks, &self.id)?
+            }
         };
-        Ok(Submission { document, files })
+        Ok(Submission { document, files, warnings })
     }
 }
 
@@ -151,7 +164,7 @@ fn buildkite_step(task: &Task<'_>) -> Value {
     if let Some((key, value)) = task.labels.wanted() {
         agents.insert(format!("{BUILDKITE_PREFIX}{key}"), value.into());
     }
-    agents.insert(format!("{BUILDKITE_PREFIX}count"), task.labels.count.to_string().into());
+    agents.insert(format!("{BUILDKITE_PREFIX}count"), task.labels.count().to_string().into());
     merge(&mut step, "agents", agents);
     let list = literal(&task.list_path.to_string_lossy());
     merge(&mut step, "env", Map::from_iter([("HWPOLICY_TESTS".into(), list)]));
@@ -170,12 +183,14 @@ fn slurm_script(task: &Task<'_>) -> Result<OutputFile, Mistake> {
     let mut options = vec![format!("--job-name={}", task.job.name)];
     if let Some((_, feature)) = task.labels.wanted() {
         options.push(format!("--constraint={feature}"));
-        options.push(format!("--gres=gpu:{}", task.labels.count));
+        options.push(format!("--gres=gpu:{}", task.labels.card_count()));
     }
+    options.extend(slurm_cpus(task));
     if task.template.slurm.iter().any(|option| option.contains('\n')) {
         return Err(Mistake::new("each option in the template's `slurm` is one line"));
     }
-    let mut text = String::from("#!/bin/bash\n");
+    // A shell that is given by its whole path replaces `/bin`.
+    let mut text = format!("#!{}\n", Path::new("/bin").join(task.shell).display());
     for option in options.iter().chain(&task.template.slurm) {
         text += &format!("#SBATCH {option}\n");
     }
@@ -183,6 +198,17 @@ fn slurm_script(task: &Task<'_>) -> Result<OutputFile, Mistake> {
         .map_err(|error| Mistake::new(error.to_string()).at(task.list_path.display()))?;
     text += &format!("set -e\nexport HWPOLICY_TESTS={list}\n{}\n", task.script);
     Ok(OutputFile { path: task.list_path.with_extension("sbatch"), text })
+}
+
+/// By default Slurm gives a job one CPU. One that takes all of a runner's devices takes its CPUs too.
+fn slurm_cpus(task: &Task<'_>) -> Option<String> {
+    if let Some(cpus) = task.job.column.runner.cpus {
+        return Some(format!("--cpus-per-task={cpus}"));
+    }
+    let of_cpus = ["-c", "--cpus-per-", "--mincpus", "--exclusive", "--oversubscribe"];
+    let mut words = task.template.slurm.iter().flat_map(|option| option.split_whitespace());
+    let template_asks = words.any(|word| of_cpus.iter().any(|start| word.starts_with(start)));
+    if template_asks || task.labels.count() == 0 { None } else { Some("--exclusive".into()) }
 }
 
 /// A path as a shell in any working folder can take it.

@@ -1,18 +1,22 @@
 //! Puts each test on the cheapest runner that can run it, in shards of like duration.
 
 use std::collections::{BTreeSet, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
 use super::coverage::{Column, Coverage};
+use super::fates::Fit;
 use super::file::Template;
 use super::labels::word;
 use super::list::ListedTest;
 use crate::error::Mistake;
 
 const SECONDS_AN_HOUR: f64 = 3600.0;
+/// With a job's name, it must fit the 63 characters that Kubernetes allows.
+const MAX_ID_CHARS: usize = 16;
 
 /// How to plan. The default makes one job for each runner that gets a test.
 #[derive(Clone, Debug)]
@@ -26,6 +30,9 @@ pub struct PlanOptions {
     pub shards: NonZeroUsize,
     /// Makes enough jobs that they average at most this long.
     pub max_duration: Option<Duration>,
+    /// Ends the names of the plan's Kubernetes objects, so that they differ from any earlier plan's.
+    /// Up to 16 lower-case letters, digits and `-`. Default: a random one.
+    pub id: Option<String>,
 }
 
 impl Default for PlanOptions {
@@ -35,6 +42,7 @@ impl Default for PlanOptions {
             per_platform: false,
             shards: NonZeroUsize::MIN,
             max_duration: None,
+            id: None,
         }
     }
 }
@@ -49,6 +57,10 @@ pub struct FleetPlan<'a> {
     pub unplaced: Vec<&'a str>,
     /// Those of them that a runner which was left out could have run.
     pub lost: Vec<&'a str>,
+    /// The ids of the tests that are placed although a gate of their own may skip them there.
+    pub unsure: Vec<&'a str>,
+    #[serde(skip)]
+    pub(super) id: String,
     #[serde(skip)]
     pub(super) template: &'a Template,
 }
@@ -102,7 +114,7 @@ impl<'a> Coverage<'a> {
     /// Puts each test on the cheapest runner that can run it. It ignores the fleet's own jobs.
     ///
     /// # Errors
-    /// If a runner to leave out is not in the fleet.
+    /// If a runner to leave out is not in the fleet, or the id is not a plain one.
     pub fn plan(&'a self, options: &PlanOptions) -> Result<FleetPlan<'a>, Mistake> {
         let fleet = self.fleet;
         let runners_by_row = self.choose_runners(options)?;
@@ -110,9 +122,11 @@ impl<'a> Coverage<'a> {
             jobs: Vec::new(),
             unplaced: Vec::new(),
             lost: Vec::new(),
-            template: &fleet.template,
+            unsure: Vec::new(),
+            id: plan_id(options)?,
+            template: &fleet.layout.template,
         };
-        let mut tests_by_runner = vec![Vec::new(); fleet.runners.len()];
+        let mut tests_by_runner = vec![Vec::new(); self.columns.len()];
         for (test, &row) in fleet.tests.iter().zip(&self.row_of) {
             let runners = runners_by_row.get(row).map(Vec::as_slice).unwrap_or_default();
             for &runner in runners {
@@ -122,9 +136,12 @@ impl<'a> Coverage<'a> {
             }
             if runners.is_empty() {
                 plan.unplaced.push(&test.id);
-                if self.columns.iter().any(|column| column.runs(row)) {
+                if self.columns.iter().any(|column| column.cell(row).fit != Fit::No) {
                     plan.lost.push(&test.id);
                 }
+            } else if !runners.iter().filter_map(|&at| self.columns.get(at)).any(|on| on.runs(row))
+            {
+                plan.unsure.push(&test.id);
             }
         }
         let usual_seconds = median_seconds(&fleet.tests);
@@ -139,27 +156,63 @@ impl<'a> Coverage<'a> {
         Ok(plan)
     }
 
-    /// For each row, the position of the cheapest runner that runs it, or of each platform's.
+    /// For each row, the position of the cheapest runner that runs it, or of each platform's. A
+    /// runner that only might run it is the last resort.
     fn choose_runners(&self, options: &PlanOptions) -> Result<Vec<Vec<usize>>, Mistake> {
         let mut candidates = self.by_cost();
         for name in &options.without {
-            let retired = self.fleet.runner(name)?;
-            candidates.retain(|&(position, _)| position != retired);
+            let retired =
+                self.fleet.layout.runner(name).map_err(|mistake| mistake.at("--without"))?;
+            candidates.retain(|column| column.position != retired);
         }
         let mut runners_by_row = Vec::with_capacity(self.rows.len());
         for row in 0..self.rows.len() {
             let mut runners = Vec::new();
             let mut covered = HashSet::new();
-            for &(position, column) in &candidates {
-                let platform = if options.per_platform { column.cell(row).platform } else { None };
-                if column.runs(row) && covered.insert(platform) {
-                    runners.push(position);
+            for fit in [Fit::Yes, Fit::Perhaps] {
+                for column in &candidates {
+                    let cell = column.cell(row);
+                    let platform = if options.per_platform { cell.platform } else { None };
+                    if cell.fit == fit && covered.insert(platform) {
+                        runners.push(column.position);
+                    }
                 }
             }
             runners_by_row.push(runners);
         }
         Ok(runners_by_row)
     }
+}
+
+impl FleetPlan<'_> {
+    /// How many tests are unplaced, and how many are unsure, if any are.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !self.unplaced.is_empty() {
+            let count = self.unplaced.len();
+            warnings.push(format!("tests that no runner here can run, or is meant for: {count}"));
+        }
+        if !self.unsure.is_empty() {
+            let count = self.unsure.len();
+            warnings.push(format!(
+                "tests that a gate of their own may skip where they are placed: {count}"
+            ));
+        }
+        warnings
+    }
+}
+
+fn plan_id(options: &PlanOptions) -> Result<String, Mistake> {
+    let Some(id) = &options.id else {
+        // The standard library seeds each of its hashers at random.
+        return Ok(format!("{:08x}", RandomState::new().hash_one(()) as u32));
+    };
+    if *id != word(&id.to_ascii_lowercase().replace(['.', '_'], "-"), MAX_ID_CHARS) {
+        let cause =
+            format!("an id has at most {MAX_ID_CHARS} lower-case letters, digits and inner `-`");
+        return Err(Mistake::new(cause).at("--plan-id"));
+    }
+    Ok(id.clone())
 }
 
 /// One second if no test has a duration.

@@ -26,6 +26,9 @@ pub struct Correction {
     at: String,
     /// The right value, as JSON.
     now: String,
+    /// Whether the right value is a text that only starts so, and differs from run to run.
+    #[serde(default)]
+    is_prefix: bool,
     /// Why the recorded value was wrong.
     reason: String,
 }
@@ -36,8 +39,8 @@ pub fn all() -> Vec<Correction> {
 }
 
 impl Correction {
-    /// Puts the right value in place of the recorded one.
-    pub fn apply(&self, result: &mut Value) -> Result<(), String> {
+    /// Puts the right value in place of the recorded one. `today` is the result that it will meet.
+    pub fn apply(&self, result: &mut Value, today: &Value) -> Result<(), String> {
         let complaint = |cause: &str| format!("the correction at `{}` {cause}", self.at);
         if self.reason.trim().is_empty() {
             return Err(complaint("gives no reason"));
@@ -48,7 +51,14 @@ impl Correction {
         if *recorded == right {
             return Err(complaint("changes nothing"));
         }
-        *recorded = right;
+        *recorded = match (today.pointer(&self.at), &right) {
+            (Some(Value::String(text)), Value::String(start))
+                if self.is_prefix && text.starts_with(start) =>
+            {
+                text.as_str().into()
+            }
+            _ => right,
+        };
         Ok(())
     }
 }
@@ -65,10 +75,16 @@ fn one_changes_a_single_value_and_needs_a_reason() {
     let recorded = json!({"exit": 0, "stdout": [{"verdict": "run", "devices": [0]}]});
     let corrected = |at: &str, now: &str, reason: &str| {
         let (recording, case) = (String::new(), String::new());
-        let correction =
-            Correction { recording, case, at: at.into(), now: now.into(), reason: reason.into() };
+        let correction = Correction {
+            recording,
+            case,
+            at: at.into(),
+            now: now.into(),
+            is_prefix: false,
+            reason: reason.into(),
+        };
         let mut result = recorded.clone();
-        correction.apply(&mut result).map(|()| result)
+        correction.apply(&mut result, &recorded).map(|()| result)
     };
     assert_eq!(
         corrected("/stdout/0/devices", "[1]", "device 0 is broken"),

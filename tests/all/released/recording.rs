@@ -54,8 +54,9 @@ impl Recording {
         let mut report = String::new();
         for case in &self.cases {
             let ran = perform(&case.run);
-            let breaks = match self.expected(case) {
-                Ok(expected) => case.leeway.breaks(&expected, &result(ran.code, &ran.stdout)),
+            let today = result(ran.code, &ran.stdout);
+            let breaks = match self.expected(case, &today) {
+                Ok(expected) => case.leeway.breaks(&expected, &today),
                 Err(complaint) => vec![complaint],
             };
             if !breaks.is_empty() {
@@ -67,12 +68,12 @@ impl Recording {
     }
 
     /// The recorded result, with its corrections.
-    fn expected(&self, case: &Case) -> Result<Value, String> {
+    fn expected(&self, case: &Case, today: &Value) -> Result<Value, String> {
         let exit = case.exit.ok_or("it has no result yet; RECORD=1 records one")?;
         let mut expected = result(Some(exit), &case.stdout);
         for correction in corrections::all() {
             if correction.recording == self.name && correction.case == case.name {
-                correction.apply(&mut expected)?;
+                correction.apply(&mut expected, today)?;
             }
         }
         Ok(expected)

@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{archs, eval, export, fleet, generate, marks, name, plan, policy, snapshot};
+use crate::commands::{
+    archs, audit, eval, export, fleet, generate, marks, name, plan, policy, snapshot,
+};
 use crate::common::{Common, TestContext};
 
 /// Decides whether a test runs on this machine's accelerators, and says why.
@@ -48,6 +50,11 @@ pub enum Command {
     #[cfg(target_os = "linux")]
     #[command(flatten)]
     Lease(crate::commands::lease::Command),
+    /// Find the tests of any pytest suite that never run, with no GPU
+    #[command(
+        after_help = "Example: hwpolicy audit --runner 4xA10G --runner 4xH100 --try B200 -- pytest test"
+    )]
+    Audit(audit::Args),
     /// Judge many tests against many runners
     #[command(subcommand)]
     Fleet(fleet::Command),

@@ -1,6 +1,7 @@
 //! The subcommands. Each has its own arguments and a `run`.
 
 pub mod archs;
+pub mod audit;
 pub mod devices;
 pub mod doctor;
 pub mod eval;

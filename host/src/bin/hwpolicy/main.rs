@@ -14,7 +14,7 @@ use clap::{CommandFactory, Parser};
 
 use args::{Args, Command};
 use commands::{
-    archs, devices, doctor, eval, export, fleet, generate, marks, name, plan, policy, serve,
+    archs, audit, devices, doctor, eval, export, fleet, generate, marks, name, plan, policy, serve,
     snapshot,
 };
 use exit::Exit;
@@ -52,6 +52,7 @@ fn run(command: &Command, setup: &mut Setup, out: &mut Output) -> Result<Exit> {
         Command::Plan(args) => plan::run(args, setup, out),
         #[cfg(target_os = "linux")]
         Command::Lease(command) => commands::lease::run(command, setup, out),
+        Command::Audit(args) => audit::run(args, setup, out),
         Command::Fleet(command) => fleet::run(command, setup, out),
         Command::Export(args) => export::run(args, setup, out),
         Command::Generate(command) => generate::run(command, Args::command(), out),

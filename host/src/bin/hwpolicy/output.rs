@@ -119,6 +119,14 @@ pub fn mistake(mistake: &Mistake) {
     }
 }
 
+/// An error, and under it the output of the command that caused it.
+pub fn error_with_lines(message: &str, lines: &[String]) {
+    remark(BAD, "error", message);
+    for line in lines {
+        writeln!(anstream::stderr(), "  {FAINT}|{FAINT:#} {}", printable(line)).ok();
+    }
+}
+
 pub fn warning(message: &str) {
     remark(WARN, "warning", message);
 }

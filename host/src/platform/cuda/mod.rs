@@ -17,6 +17,9 @@ pub static VENDOR: Vendor = Vendor {
     ],
     schedulers: SchedulerNames {
         kubernetes_resource: "nvidia.com/gpu",
+        kubernetes_models: &[],
+        kubernetes_partitions: Some("nvidia.com/mig-"),
+        two_tile_models: None,
         slurm_flags: "nvidia_gpu_env",
         slurm_autodetect: Some("nvml"),
     },

@@ -12,6 +12,9 @@ pub static VENDOR: Vendor = Vendor {
     partition_variables: &[],
     schedulers: SchedulerNames {
         kubernetes_resource: "mthreads.com/gpu",
+        kubernetes_models: &[],
+        kubernetes_partitions: None,
+        two_tile_models: None,
         slurm_flags: "no_gpu_env",
         slurm_autodetect: None,
     },

@@ -58,7 +58,9 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
         }
     };
     if node.is_mixed() {
-        output::warning("the devices differ, and this describes only the most numerous kind");
+        output::warning(
+            "the devices differ, so only a job that is planned for just this mix will ask for it",
+        );
     }
     if out.is_json {
         out.json(&json!({"text": text}));

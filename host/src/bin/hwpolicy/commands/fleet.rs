@@ -1,21 +1,23 @@
 //! `hwpolicy fleet`.
 
+mod folder;
+pub mod report;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use hwpolicy::fleet::{Coverage, Fleet, FleetPlan, PlanOptions, Report, Scheduler};
+use hwpolicy::fleet::{Coverage, Fleet, FleetPlan, PlanOptions, Scheduler};
 use hwpolicy::printable;
 
 use crate::common::seconds;
 use crate::exit::Exit;
-use crate::output::{self, BAD, Output, Table, write_file};
+use crate::output::{self, Output, Table};
 use crate::setup::Setup;
 
 /// Each reserves about 170 MB of address space, mostly glibc's, and `ulimit -v` may allow only 1 GiB.
 const MAX_THREADS: NonZeroUsize = NonZeroUsize::new(4).unwrap();
-const MOST_NEAR_MISSES: usize = 20;
 const DEFAULT_FOLDER: &str = "hwpolicy-plan";
 
 #[derive(clap::Subcommand)]
@@ -30,25 +32,15 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct CheckArgs {
-    /// The fleet's TOML file
+    /// The fleet's TOML file, or an audit that was saved as JSON
     fleet: PathBuf,
-    /// Fail only for gaps that this file lacks
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
-    /// Write today's gaps to the baseline first
-    #[arg(long, requires = "baseline")]
-    update_baseline: bool,
-    /// Also write the report as Markdown, as for a step summary
-    #[arg(long, value_name = "FILE")]
-    markdown: Option<PathBuf>,
-    /// Also write a page with every test's verdict on every runner
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    #[command(flatten)]
+    report: report::Args,
 }
 
 #[derive(clap::Args)]
 pub struct PlanArgs {
-    /// The fleet's TOML file
+    /// The fleet's TOML file, or an audit that was saved as JSON
     fleet: PathBuf,
     /// Plan as if this runner were retired, and list what is lost
     #[arg(long, value_name = "RUNNER")]
@@ -68,6 +60,9 @@ pub struct PlanArgs {
     /// Write each job's test list to this folder [default with --format: hwpolicy-plan]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// End the names of the Kubernetes objects with this [default: a random one]
+    #[arg(long, value_name = "ID")]
+    plan_id: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -96,57 +91,22 @@ impl From<Format> for Scheduler {
 pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let (Command::Check(CheckArgs { fleet, .. }) | Command::Plan(PlanArgs { fleet, .. })) = command;
     let fleet = Fleet::read(fleet)?;
-    for warning in fleet.warnings() {
-        output::warning(warning);
-    }
-    let threads =
-        std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_THREADS);
-    let coverage = setup.session()?.coverage(&fleet, threads)?;
-    for line in coverage.broken_runners() {
-        output::warning(&line);
-    }
-    for near_miss in coverage.near_misses().into_iter().take(MOST_NEAR_MISSES) {
-        output::warning(near_miss);
-    }
+    let coverage = coverage(&fleet, setup)?;
     match command {
-        Command::Check(args) => check(args, &coverage, out),
+        Command::Check(args) => report::give(&args.report, &coverage, out),
         Command::Plan(args) => plan(args, &coverage, out),
     }
 }
 
-fn check(args: &CheckArgs, coverage: &Coverage<'_>, out: &mut Output) -> Result<Exit> {
-    let mut report = coverage.check();
-    if let Some(path) = &args.baseline {
-        if args.update_baseline {
-            write_file(path, &report.to_baseline())?;
-        }
-        report.subtract_baseline(path)?;
+/// Judges the fleet, and warns of what looks wrong in it.
+pub fn coverage<'f>(fleet: &'f Fleet, setup: &Setup) -> Result<Coverage<'f>> {
+    let threads =
+        std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_THREADS);
+    let coverage = setup.session()?.coverage(fleet, threads)?;
+    for warning in coverage.warnings() {
+        output::warning(&warning);
     }
-    if let Some(path) = &args.markdown {
-        write_file(path, &report.markdown())?;
-    }
-    if let Some(path) = &args.html {
-        write_file(path, &report.html())?;
-    }
-    if out.is_json {
-        out.json(&report);
-    } else {
-        show_report(&report, out);
-    }
-    Ok(if report.gaps().is_empty() { Exit::Success } else { Exit::No })
-}
-
-fn show_report(report: &Report<'_>, out: &mut Output) {
-    for section in report.sections() {
-        out.line(out.paint(BAD, &section.title));
-        let mut table = Table::new(section.headings.iter().map(|heading| heading.to_uppercase()));
-        for row in section.rows {
-            table.row(row);
-        }
-        table.show(out);
-        out.line("");
-    }
-    out.line(report.summary());
+    Ok(coverage)
 }
 
 fn plan(args: &PlanArgs, coverage: &Coverage<'_>, out: &mut Output) -> Result<Exit> {
@@ -155,21 +115,22 @@ fn plan(args: &PlanArgs, coverage: &Coverage<'_>, out: &mut Output) -> Result<Ex
     options.per_platform = args.per_platform;
     options.shards = args.shards;
     options.max_duration = args.max_seconds;
-    let plan = coverage.plan(&options).map_err(|mistake| mistake.at("--without"))?;
-    if !plan.unplaced.is_empty() {
-        output::warning(&format!("tests that no runner here can run: {}", plan.unplaced.len()));
+    options.id = args.plan_id.clone();
+    let plan = coverage.plan(&options)?;
+    let folder = args.out.clone().unwrap_or(DEFAULT_FOLDER.into());
+    let submission =
+        args.format.map(|format| plan.submission(format.into(), &folder)).transpose()?;
+    for warning in plan.warnings() {
+        output::warning(&warning);
     }
 
-    let folder = args.out.clone().unwrap_or(DEFAULT_FOLDER.into());
-    if args.out.is_some() || args.format.is_some() {
-        for list in plan.lists(&folder) {
-            write_file(&list.path, &list.text)?;
-        }
+    if args.out.is_some() || submission.is_some() {
+        let scripts = submission.iter().flat_map(|submission| submission.files.clone());
+        folder::replace_plan(&folder, plan.lists(&folder).chain(scripts))?;
     }
-    if let Some(format) = args.format {
-        let submission = plan.submission(format.into(), &folder)?;
-        for file in &submission.files {
-            write_file(&file.path, &file.text)?;
+    if let Some(submission) = submission {
+        for warning in &submission.warnings {
+            output::warning(warning);
         }
         out.json(&submission.document);
     } else if out.is_json {

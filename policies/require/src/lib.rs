@@ -151,9 +151,7 @@ impl Require {
         {
             // In the reason, it reaches every test runner's report.
             verdict.reason.extend(["; warning: ", &warning]);
-            if test.is_measured() {
-                verdict.more.push(("warning".into(), warning.into()));
-            }
+            verdict.more.push(("warning".into(), warning.into()));
         }
         if explain {
             verdict.findings = report::findings(&evaluation);

@@ -85,7 +85,7 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
         batch(path, args, setup, &printer, out)?
     } else {
         let test = args.test(args.requirement.as_deref().unwrap_or_default());
-        let answer = answers(std::iter::once(test.measured()), args, setup)?.next();
+        let answer = answers(std::iter::once(test), args, setup)?.next();
         let answer = answer.context("the test got no answer")?;
         // People read the warning in the reason. A program that reads JSON may never show that.
         if let Ok(verdict) = &answer

@@ -282,7 +282,7 @@ fn a_slip_that_would_skip_for_ever_gets_a_warning_and_an_honest_skip_none() {
 
 #[test]
 fn a_batch_has_its_warnings_in_the_reasons_alone() {
-    let scratch = Scratch::new().file("lines", &format!("cuda\n{}", "H100 and A100\n".repeat(50)));
+    let scratch = Scratch::new().file("lines", format!("cuda\n{}", "H100 and A100\n".repeat(50)));
     let ran = scratch.run("eval --json --machine H100 --batch lines").exits(0);
     assert_eq!(ran.stdout.matches("warning: no machine").count(), 50);
     assert_eq!(ran.stderr, "");

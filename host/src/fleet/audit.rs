@@ -146,7 +146,8 @@ impl Audit {
             for (key, value) in &run.facts {
                 config = config.set(key, value)?;
             }
-            let mut entry = Runner::new(&runner.name, &runner.machine, &runner.name);
+            let place = format!("the audit's runner `{}`", runner.name);
+            let mut entry = Runner::new(&runner.name, &runner.machine, &place);
             entry.cost = runner.cost;
             entry.facts = config.supplied;
             entry.snapshot = Some(run.snapshot.clone());

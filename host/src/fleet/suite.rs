@@ -1,6 +1,6 @@
 //! A fleet: its runners, with the tests and selections from lists or from an audit.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::audit::{Audit, Observed};
@@ -21,6 +21,14 @@ pub struct Fleet {
     /// For each test, the runners of the jobs that select it. It is empty if there are no jobs.
     selected_on: Vec<Vec<usize>>,
     warnings: Vec<String>,
+}
+
+/// The ids of the tests that one job runs on its runner.
+struct Selected {
+    job: String,
+    /// The runner's position.
+    runner: usize,
+    ids: Vec<String>,
 }
 
 impl Fleet {
@@ -50,11 +58,13 @@ impl Fleet {
     /// # Errors
     /// If the audit was read from a file whose parts do not fit together.
     pub fn of_audit(audit: &Audit) -> Result<Self, Mistake> {
-        let mut fleet = Self::audited(audit.layout()?, audit, "the audit".into())?;
+        let fleet = Self::audited(audit.layout()?, audit, "the audit".into())?;
+        let mut selections = Vec::new();
         for job in &audit.jobs {
-            fleet.select(&job.name, fleet.layout.runner(&job.runner)?, &job.tests);
+            let runner = fleet.layout.runner(&job.runner)?;
+            selections.push(Selected { job: job.name.clone(), runner, ids: job.tests.clone() });
         }
-        Ok(fleet)
+        Ok(fleet.with_selections(&selections))
     }
 
     /// What looks wrong in the files but changes no answer, such as a job that selects unlisted
@@ -88,10 +98,12 @@ impl Fleet {
         Self { layout, list_path, tests, observed, selected_on: Vec::new(), warnings: Vec::new() }
     }
 
-    fn with_jobs(mut self, audit: Option<&Audit>) -> Result<Self, Mistake> {
-        for job in std::mem::take(&mut self.layout.jobs) {
-            match &job.selection {
-                Selection::List(path) => self.select(&job.name, job.runner, &list::read_ids(path)?),
+    /// Applies the jobs of the fleet file.
+    fn with_jobs(self, audit: Option<&Audit>) -> Result<Self, Mistake> {
+        let mut selections = Vec::new();
+        for job in &self.layout.jobs {
+            let ids = match &job.selection {
+                Selection::List(path) => list::read_ids(path)?,
                 Selection::Arguments(args) => {
                     let Some(ids) = audit.and_then(|audit| audit.selected_by(&job.name, args))
                     else {
@@ -99,31 +111,44 @@ impl Fleet {
                                      --fleet FILE --save SAVED`, and name SAVED as the fleet's `audit`";
                         return Err(Mistake::new(cause).at(&job.place));
                     };
-                    self.select(&job.name, job.runner, ids);
+                    ids.to_vec()
                 }
-            }
+            };
+            selections.push(Selected { job: job.name.clone(), runner: job.runner, ids });
         }
-        Ok(self)
+        Ok(self.with_selections(&selections))
     }
 
-    /// Records that a job on this runner selects these tests.
-    fn select(&mut self, job: &str, runner: usize, ids: &[String]) {
-        self.selected_on.resize(self.tests.len(), Vec::new());
-        let mut unlisted: BTreeSet<&str> = ids.iter().map(String::as_str).collect();
-        for (test, runners) in self.tests.iter().zip(&mut self.selected_on) {
-            if unlisted.remove(test.id.as_str()) {
-                runners.push(runner);
-            }
+    /// Records the runners on which each test is selected.
+    fn with_selections(mut self, selections: &[Selected]) -> Self {
+        if selections.is_empty() {
+            return self;
         }
-        let warning = match unlisted.first() {
-            _ if ids.is_empty() => format!("the job `{job}` selects no test"),
-            None => return,
-            Some(first) => format!(
-                "the job `{job}` selects {} tests that {} lacks, such as {first:.200}",
-                unlisted.len(),
-                self.list_path.display(),
-            ),
-        };
-        self.warnings.push(printable(&warning).into_owned());
+        let positions: HashMap<&str, usize> =
+            self.tests.iter().map(|test| test.id.as_str()).zip(0..).collect();
+        self.selected_on = vec![Vec::new(); self.tests.len()];
+        for Selected { job, runner, ids } in selections {
+            let mut unlisted = BTreeSet::new();
+            for id in ids {
+                if let Some(&position) = positions.get(id.as_str())
+                    && let Some(runners) = self.selected_on.get_mut(position)
+                {
+                    runners.push(*runner);
+                } else {
+                    unlisted.insert(id);
+                }
+            }
+            let warning = match unlisted.first() {
+                _ if ids.is_empty() => format!("the job `{job}` selects no test"),
+                None => continue,
+                Some(first) => format!(
+                    "the job `{job}` selects {} tests that {} lacks, such as {first:.200}",
+                    unlisted.len(),
+                    self.list_path.display(),
+                ),
+            };
+            self.warnings.push(printable(&warning).into_owned());
+        }
+        self
     }
 }

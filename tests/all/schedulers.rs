@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::support::Scratch;
 
-/// One runner, with one test that needs any of its devices. `more` follows the runner's entry.
+/// One runner, with one test that needs any of its devices. `more` is TOML for the runner's entry,
+/// and then, after a `|`, for the top of the file.
 fn fleet(machine: &str, more: &str) -> Scratch {
     let head = "tests = 'all.jsonl'\ntemplate.image = 'i'\ntemplate.command = 'true'";
     let (runner, template) = more.split_once('|').unwrap_or((more, ""));

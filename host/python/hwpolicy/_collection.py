@@ -36,8 +36,8 @@ class Need:
     failing: tuple[str, ...] = ()
 
     @property
-    def routes(self) -> tuple[str, ...]:
-        """What its markings need of a runner. That routes a test, and does not gate it."""
+    def marked_needs(self) -> tuple[str, ...]:
+        """What its markings need of a worker. That places a test, and does not gate it."""
         return tuple(marking.needs for marking in self.markings if marking.needs)
 
     @property
@@ -189,12 +189,15 @@ def _mistake(need: Need, verdicts: list[Verdict]) -> tuple[str, str] | None:
 
 
 def _placed(cause: str, text: str, items: list[pytest.Item]) -> list[Judged]:
-    by_file: dict[Path, list[pytest.Item]] = {}
+    groups = by_file(items).values()
+    return [(Verdict("invalid", f"{_place(text, own[0])}: {cause}"), own) for own in groups]
+
+
+def by_file(items: Iterable[pytest.Item]) -> dict[Path, list[pytest.Item]]:
+    files: dict[Path, list[pytest.Item]] = {}
     for item in items:
-        by_file.setdefault(file_of(item), []).append(item)
-    return [
-        (Verdict("invalid", f"{_place(text, own[0])}: {cause}"), own) for own in by_file.values()
-    ]
+        files.setdefault(file_of(item), []).append(item)
+    return files
 
 
 def file_of(item: pytest.Item | pytest.Collector) -> Path:

@@ -122,10 +122,14 @@ def _verdict_without_worker(need: _collection.Need, item: pytest.Item) -> Verdic
 def _fit(need: _collection.Need, context: dict[str, object], sets: list[list[int]]) -> Fit:
     client = _client.shared
     wants_most = False
-    if need.routes or need.parts:
-        test = {"needs": _collection.joined(need.routes + need.parts), "leased": True, **context}
+    if need.marked_needs or need.parts:
+        test = {
+            "needs": _collection.joined(need.marked_needs + need.parts),
+            "leased": True,
+            **context,
+        }
         verdict = client.judge([test])[0].verdict
-        if need.routes and verdict != "run":
+        if need.marked_needs and verdict != "run":
             # Its marks let it run although the machine lacks its cards. It gets all that there are.
             test["needs"] = _collection.joined(need.parts)
             verdict = client.judge([test])[0].verdict

@@ -71,10 +71,12 @@ impl<'a> Coverage<'a> {
         let mut rows = Vec::new();
         let mut row_of = Vec::with_capacity(fleet.tests.len());
         let mut row_by_question = HashMap::new();
+        // An audit sees each test by itself, and a plugin may judge by its id.
+        let has_row_per_test = reads_context || fleet.observed.is_some();
         for test in &fleet.tests {
-            let is_apart = reads_context || fleet.observed.is_some();
             let gates = (&test.marks, &test.route, &test.skip, &test.unseen);
-            let question = (if is_apart { &test.id } else { &test.needs }, test.leading, gates);
+            let subject = if has_row_per_test { &test.id } else { &test.needs };
+            let question = (subject, test.leading, gates);
             let row = *row_by_question.entry(question).or_insert(rows.len());
             if row == rows.len() {
                 rows.push(test);

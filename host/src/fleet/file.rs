@@ -167,8 +167,7 @@ impl Layout {
         let file: FleetFile = input::parse_toml(path, &text)?;
         let place = |offset| format!("{}:{}", path.display(), line_of(&text, offset));
         if file.runner.is_empty() {
-            let cause = format!("a fleet has 1 to {MAX_RUNNERS} [[runner]] entries");
-            return Err(Mistake::new(cause).at(path.display()));
+            return Err(wrong_runner_count().at(path.display()));
         }
 
         let folder = path.with_file_name("");
@@ -247,9 +246,13 @@ fn runners_facts(path: &Path, text: &str) -> Result<Vec<Section>, Mistake> {
     Ok(by_runner)
 }
 
+fn wrong_runner_count() -> Mistake {
+    Mistake::new(format!("a fleet has 1 to {MAX_RUNNERS} [[runner]] entries"))
+}
+
 fn check_runner(runner: &Runner, earlier: &[Runner]) -> Result<(), Mistake> {
     if earlier.len() == MAX_RUNNERS {
-        return Err(Mistake::new(format!("a fleet has 1 to {MAX_RUNNERS} [[runner]] entries")));
+        return Err(wrong_runner_count());
     }
     if runner.name.is_empty() || earlier.iter().any(|other| other.name == runner.name) {
         return Err(Mistake::new(format!("the runner `{}` needs a name of its own", runner.name)));

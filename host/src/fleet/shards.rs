@@ -139,8 +139,10 @@ impl<'a> Coverage<'a> {
                 if self.columns.iter().any(|column| column.cell(row).fit != Fit::No) {
                     plan.lost.push(&test.id);
                 }
-            } else if !runners.iter().filter_map(|&at| self.columns.get(at)).any(|on| on.runs(row))
-            {
+                continue;
+            }
+            let mut chosen = runners.iter().filter_map(|&runner| self.columns.get(runner));
+            if !chosen.any(|column| column.runs(row)) {
                 plan.unsure.push(&test.id);
             }
         }

@@ -14,7 +14,6 @@ from types import SimpleNamespace
 import pytest
 from _pytest.mark import deselect_by_keyword, deselect_by_mark
 
-from .. import _collection
 from .._modules import is_within
 
 
@@ -77,13 +76,6 @@ class Job:
 
     def _mistake(self, cause: str) -> pytest.UsageError:
         return pytest.UsageError(f"the job `{self.name}`: {cause}")
-
-
-def by_file(items: Sequence[pytest.Item]) -> dict[Path, list[pytest.Item]]:
-    files: dict[Path, list[pytest.Item]] = {}
-    for item in items:
-        files.setdefault(_collection.file_of(item), []).append(item)
-    return files
 
 
 def filtered(

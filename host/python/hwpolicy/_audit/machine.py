@@ -170,7 +170,9 @@ class PartOfName(str):
         return super().__contains__(str(text)) or self._matches(text)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, PartOfName) and super().__eq__(other) or self._matches(other)
+        if isinstance(other, PartOfName):
+            return super().__eq__(other)
+        return self._matches(other)
 
     def __ne__(self, other: object) -> bool:
         return not self == other

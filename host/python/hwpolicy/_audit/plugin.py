@@ -109,7 +109,8 @@ class Audit:
     ) -> Generator[None, Result[Any], None]:
         file = str(_collection.file_of(collector))
         self.doubts.collecting, self.doubts.raised = file, None
-        self.modules_collected += isinstance(collector, pytest.File)
+        if isinstance(collector, pytest.File):
+            self.modules_collected += 1
         self.progress.tell(collector.nodeid, self.modules_collected)
         made = yield
         self.doubts.collecting = None
@@ -146,10 +147,10 @@ class Audit:
         for item in items:
             self.progress.tell(item.nodeid, 0, len(items))
             settled = self.trial.before_start(item)
-            if settled is None and not marks_only:
-                to_start.append(item)
             if settled is None and marks_only:
                 settled = self.trial.without_starting(item)
+            if settled is None:
+                to_start.append(item)
             # A test that is yet to start takes its place in the order now.
             self.seen[item.nodeid] = settled or WORK
         session.config.pluginmanager.register(self.trial, "hwpolicy-trial")
@@ -169,7 +170,7 @@ class Audit:
         # What a conftest took away is taken from every job too.
         removed = set(jobs.filtered(config, self.collected, config.option)) - chosen
         offered = list(dict.fromkeys([*self.collected, *session.items]))
-        by_file = jobs.by_file([item for item in offered if item not in removed])
+        by_file = _collection.by_file(item for item in offered if item not in removed)
         for entry in self.request["jobs"]:
             job = jobs.Job(config, entry["name"], entry["args"])
             selected = job.selected(by_file)

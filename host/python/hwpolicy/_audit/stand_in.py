@@ -11,6 +11,7 @@ from typing import Any
 
 from . import stand_in_smi, stand_in_torch, unknown
 from .machine import Machine
+from .stand_in_torch import replace
 from .watch import TOOLS, Watch
 
 #: The functions by which gates ask libraries that nothing stands behind.
@@ -94,10 +95,5 @@ class _PatchingLoader:
 def _leave_unanswered(module: ModuleType) -> None:
     """Left alone, these would answer for the computer that the audit runs on."""
     for path in UNANSWERED[module.__name__]:
-        *parents, name = path.split(".")
-        owner: object = module
-        for parent in parents:
-            owner = getattr(owner, parent, None)
-        if hasattr(owner, name):
-            fact = f"no machine stands in behind {module.__name__}.{path}"
-            setattr(owner, name, lambda *_, fact=fact, **__: unknown.Unknown(fact))
+        fact = f"no machine stands in behind {module.__name__}.{path}"
+        replace(module, path, lambda *_, fact=fact, **__: unknown.Unknown(fact))

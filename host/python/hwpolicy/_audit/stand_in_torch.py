@@ -36,7 +36,7 @@ def patch(torch: Any, machine: Machine, watch: Watch) -> None:
     _patch_cuda(torch, cuda)
     if hasattr(torch, "xpu"):
         _patch_xpu(torch, xpu)
-    _replace(torch, "backends.mps.is_available", lambda: False)
+    replace(torch, "backends.mps.is_available", lambda: False)
 
     torch.version.cuda = machine.version("sw.cuda", "12.8") if platform == "cuda" else None
     if isinstance(torch.version.cuda, Unknown) and (oldest := machine.oldest_cuda()):
@@ -57,7 +57,7 @@ def patch(torch: Any, machine: Machine, watch: Watch) -> None:
         unanswered = Unknown(f"no machine stands in behind torch.{platform}")
         setattr(torch, platform, unanswered)
         for name in ("is_available", "device_count", "current_accelerator"):
-            _replace(torch, f"accelerator.{name}", unanswered)
+            replace(torch, f"accelerator.{name}", unanswered)
     watch.watch_tensors(_stop_at_tensors(torch, watch))
 
 
@@ -176,11 +176,11 @@ def _patch_cuda(torch: Any, devices: _Devices) -> None:
     cuda.is_bf16_supported = is_bf16_supported
     cuda.can_device_access_peer = can_access_peer
     cuda._device_count_nvml = cuda._device_count_amdsmi = cuda.device_count
-    _replace(torch, "backends.cuda.is_built", cuda._is_compiled)
+    replace(torch, "backends.cuda.is_built", cuda._is_compiled)
     if devices.platform:
         for path in OF_THE_BUILD:
             fact = f"torch.{path}() of the runner's build"
-            _replace(torch, path, lambda fact=fact: known(None, fact))
+            replace(torch, path, lambda fact=fact: known(None, fact))
 
 
 def _patch_xpu(torch: Any, devices: _Devices) -> None:
@@ -214,13 +214,13 @@ def _patch_accelerator(torch: Any, accelerator: Any, devices: _Devices) -> None:
         "_C._accelerator_isAllocatorInitialized": lambda: False,
     }
     for path, replacement in replacements.items():
-        _replace(torch, path, replacement)
+        replace(torch, path, replacement)
 
 
-def _replace(torch: Any, path: str, replacement: object) -> None:
-    """Passes over what this release of torch lacks."""
+def replace(library: Any, path: str, replacement: object) -> None:
+    """Sets the attribute at a dotted path, unless this release of the library lacks it."""
     *parents, name = path.split(".")
-    owner = torch
+    owner = library
     for parent in parents:
         owner = getattr(owner, parent, None)
     if hasattr(owner, name):

@@ -140,9 +140,10 @@ fn machines(
     for runner in &layout.runners {
         wanted.push((runner.clone(), layout, false));
     }
-    for (machines, option) in [(&options.runners, "--runner"), (&options.tried, "--try")] {
+    for (machines, tried) in [(&options.runners, false), (&options.tried, true)] {
+        let option = if tried { "--try" } else { "--runner" };
         for machine in machines.iter().collect::<IndexSet<_>>() {
-            wanted.push((Runner::new(machine, machine, option), &command_line, option == "--try"));
+            wanted.push((Runner::new(machine, machine, option), &command_line, tried));
         }
     }
     if wanted.iter().all(|&(_, _, tried)| tried) {

@@ -17,7 +17,7 @@ use crate::exit::Exit;
 use crate::output::{self, Output, write_file};
 use crate::setup::Setup;
 
-/// A suite that imports torch takes over half a gigabyte for each machine.
+/// A suite that imports torch takes about half a gigabyte for each machine.
 const MOST_AT_ONCE: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 /// How often a log, as opposed to a terminal, hears of each machine.
 const LOG_INTERVAL: Duration = Duration::from_secs(15);
@@ -85,6 +85,7 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     meter.clear();
     let audit = match audited {
         Ok(audit) => audit,
+        // The exit code depends on the inner error's type.
         Err(AuditError::Setup(error)) => return Err(error.into()),
         Err(AuditError::Suite(failure)) => {
             output::error_with_lines(&failure.to_string(), &failure.last_lines);

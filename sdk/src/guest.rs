@@ -80,11 +80,11 @@ pub struct Exports<P>(PhantomData<P>);
 impl<P: Exported> plugin::Guest for Exports<P> {
     fn configure(settings: Pairs) -> Result<plugin::About, Problem> {
         std::panic::set_hook(Box::new(log_panic));
-        let policy: P = Settings::configure(settings)?;
+        let (policy, more) = Settings::configure::<P>(settings)?;
         let handles = policy.handles();
         POLICY.set(Some(Box::leak(Box::new(policy))));
         let (name, version) = (P::NAME.into(), P::VERSION.into());
-        Ok(plugin::About { name, version, handles, more: Vec::new() })
+        Ok(plugin::About { name, version, handles, more })
     }
 }
 

@@ -121,7 +121,8 @@ impl Harness {
             by_subject.push(fake.facts);
         }
         let machine = Machine::new(subjects, visible, self.facts, GivenFacts { by_subject });
-        Ok(Running { policy: Settings::configure(self.settings)?, machine })
+        let (policy, _words) = Settings::configure(self.settings)?;
+        Ok(Running { policy, machine })
     }
 }
 

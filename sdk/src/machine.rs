@@ -140,7 +140,7 @@ impl<'a> Device<'a> {
         self.index
     }
 
-    /// One of [`PLATFORMS`](crate::PLATFORMS), or `cpu`.
+    /// One of [`PLATFORMS`](crate::PLATFORMS), one that the configuration declares, or `cpu`.
     pub fn platform(&self) -> &'a str {
         &self.subject.platform
     }

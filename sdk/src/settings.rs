@@ -38,16 +38,20 @@ pub struct Settings {
     /// Where each key is in `pairs`, of which there may be thousands.
     positions: BTreeMap<String, usize>,
     asked: RefCell<BTreeSet<String>>,
+    /// What [`word`](Self::word) has read, as the host wants to be told of it.
+    words: RefCell<Pairs>,
 }
 
 impl Settings {
-    /// Builds the policy, and refuses any setting that it did not ask for.
-    pub(crate) fn configure<P: Policy>(pairs: Pairs) -> Result<P, Problem> {
+    /// Builds the policy, and refuses any setting that it did not ask for. It also gives the settings
+    /// that must be words.
+    pub(crate) fn configure<P: Policy>(pairs: Pairs) -> Result<(P, Pairs), Problem> {
         let mut positions = BTreeMap::new();
         for (position, (key, _)) in pairs.iter().enumerate() {
             positions.entry(key.clone()).or_insert(position);
         }
-        let settings = Self { pairs, positions, asked: RefCell::default() };
+        let settings =
+            Self { pairs, positions, asked: RefCell::default(), words: RefCell::default() };
         let policy = P::configure(&settings)?;
         let asked = settings.asked.take();
         for (key, _) in &settings.pairs {
@@ -56,7 +60,7 @@ impl Settings {
                 return Err(Problem::new(format!("unknown setting `{key}`{hint}")).in_setting(key));
             }
         }
-        Ok(policy)
+        Ok((policy, settings.words.take()))
     }
 
     /// The setting, or `None` if it is not there.
@@ -69,6 +73,19 @@ impl Settings {
             None | Some((_, Value::Unknown)) => Ok(None),
             Some((_, value)) => Ok(Some(typed(key, value)?)),
         }
+    }
+
+    /// A setting for [`Device::has`](crate::Device::has), such as `H100` or `fp8`. The host refuses one
+    /// that is no such word, since that would be unknown on every device.
+    ///
+    /// # Errors
+    /// If its value is not a text.
+    pub fn word(&self, key: &str) -> Result<Option<String>, Problem> {
+        let word: Option<String> = self.get(key)?;
+        if let Some(word) = &word {
+            self.words.borrow_mut().push((format!("word.{key}"), word.as_str().into()));
+        }
+        Ok(word)
     }
 
     /// Replaces the default in `slot` with the setting, if it is there.
@@ -110,7 +127,8 @@ impl Settings {
     }
 
     /// The names of the tables inside a table, in the file's order. With the key `models.x1.arch`,
-    /// `tables("models")` holds `x1`.
+    /// `tables("models")` holds `x1`. The tables of a list, as in `[[policy.settings.rules]]`, are
+    /// named `0`, `1` and so on.
     pub fn tables(&self, table: &str) -> Vec<&str> {
         self.note_asked(table);
         let mut names = Vec::new();

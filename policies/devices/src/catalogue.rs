@@ -168,6 +168,8 @@ pub fn words(cell: &'static str) -> impl Iterator<Item = &'static str> {
 pub struct Catalogue {
     pub vendors: [Vendor; PLATFORMS.len()],
     pub own_words: OwnWords,
+    /// The platforms that the configuration adds, which have no vendor here.
+    pub declared_platforms: Vec<String>,
 }
 
 /// The words that a project's configuration added.
@@ -190,6 +192,7 @@ impl Catalogue {
                 moore_threads::VENDOR,
             ],
             own_words: OwnWords::default(),
+            declared_platforms: Vec::new(),
         }
     }
 

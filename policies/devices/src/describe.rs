@@ -9,7 +9,7 @@ use crate::catalogue::{Arch, Catalogue, NEUTRAL_FEATURES, NONE, OwnWords, UNSURE
 use crate::identify::{Identity, probed_partition};
 use crate::target::{Capability, capability, runs};
 use crate::vocabulary::{arch_words, model_words, vendor_features};
-use crate::{host, usage};
+use crate::{declared, host, usage};
 
 const KIB: u64 = 1 << 10;
 pub const MIB: u64 = 1 << 20;
@@ -51,7 +51,12 @@ pub fn descriptions(catalogue: &Catalogue, machine: &Machine) -> Result<Vec<Desc
     let mut kinds: Vec<Kind<'_>> = Vec::new();
     for Product { example, indexes } in products(machine) {
         let identity = Identity::of_device(catalogue, example)?;
-        let Some(vendor) = identity.vendor else { continue };
+        let Some(vendor) = identity.vendor else {
+            if !is_cpu(example) {
+                descriptions.push(declared::unknowns(indexes));
+            }
+            continue;
+        };
         descriptions.push(figures(&identity, indexes.clone()));
         match kinds.iter_mut().find(|kind| kind.example.is_same_kind(&identity)) {
             Some(kind) => kind.indexes.extend(indexes),
@@ -68,7 +73,7 @@ pub fn descriptions(catalogue: &Catalogue, machine: &Machine) -> Result<Vec<Desc
         describe_model(vendor, &example, own_words, &mut description);
         descriptions.push(description);
     }
-    let of_subjects = machine.subjects().map(|subject| recorded(catalogue, machine, subject));
+    let of_subjects = machine.subjects().map(|subject| recorded(machine, subject));
     for mut description in of_subjects.chain(host::descriptions(machine)?) {
         remove_hidden_words(own_words, &mut description);
         descriptions.push(description);
@@ -239,11 +244,12 @@ fn describe_share(device: Device<'_>, description: &mut Description) {
 }
 
 /// What the machine itself records of a device.
-fn recorded(catalogue: &Catalogue, machine: &Machine, device: Device<'_>) -> Description {
+fn recorded(machine: &Machine, device: Device<'_>) -> Description {
     let mut description = device.describe("machine").with(device.platform(), true);
-    let Some(vendor) = catalogue.of_platform(device.platform()) else { return description };
-
-    description.set("driver", machine.driver(vendor.platform).map_or(Value::Unknown, version));
+    if is_cpu(device) {
+        return description;
+    }
+    description.set("driver", machine.driver(device.platform()).map_or(Value::Unknown, version));
     description.set("free_memory", size(device.probed("free_memory_mib").as_integer(), MIB));
     if let Some(mib) = device.probed("memory_mib").as_integer() {
         description.set("memory", size(Some(mib), MIB));
@@ -268,6 +274,10 @@ fn recorded(catalogue: &Catalogue, machine: &Machine, device: Device<'_>) -> Des
         description.set("integrated", true);
     }
     description
+}
+
+fn is_cpu(subject: Device<'_>) -> bool {
+    subject.platform() == "cpu"
 }
 
 /// The tables write zero for a figure that is unknown.

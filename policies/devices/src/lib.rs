@@ -2,6 +2,7 @@
 
 mod additions;
 mod catalogue;
+mod declared;
 mod describe;
 mod host;
 mod identify;
@@ -28,6 +29,7 @@ impl Policy for Devices {
     fn configure(settings: &Settings) -> Result<Self, Problem> {
         let mut catalogue = Catalogue::standard();
         additions::apply(&mut catalogue, settings)?;
+        catalogue.declared_platforms = declared::read(&catalogue, settings)?;
         Ok(Self { catalogue })
     }
 }

@@ -27,6 +27,10 @@ pub fn declarations(catalogue: &Catalogue) -> Vec<Declaration> {
         }
         declarations.push(Declaration::flags(own.values()).otherwise(false).configured());
     }
+    for platform in &catalogue.declared_platforms {
+        let word = Declaration::flags([platform]).otherwise(false).configured();
+        declarations.push(word.implies("platform", platform.as_str()));
+    }
     declarations
 }
 

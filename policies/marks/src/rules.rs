@@ -43,6 +43,8 @@ pub struct Platform {
     pub skips: bool,
     /// Whether a test may name several of its resources.
     pub takes_several: bool,
+    /// Whether the configuration's `[platforms]` has it.
+    pub is_declared: bool,
 }
 
 impl Rules {
@@ -55,7 +57,9 @@ impl Rules {
                 platforms.push(Platform::new(name, &[], &["{resource}", "{platform}"]));
             }
         }
+        let declared = settings.entries::<bool>("declared_platforms")?;
         for platform in platforms.iter_mut() {
+            platform.is_declared = declared.iter().any(|(name, _)| *name == platform.name);
             platform.amend(settings)?;
             platform.check()?;
         }
@@ -89,7 +93,7 @@ impl Platform {
 
     /// Whether the host can count its devices.
     pub fn is_probed(&self) -> bool {
-        PLATFORMS.contains(&self.name.as_str())
+        self.is_declared || PLATFORMS.contains(&self.name.as_str())
     }
 
     /// The full name of one of its settings. An empty key stands for the table's header.

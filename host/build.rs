@@ -26,18 +26,27 @@ fn main() -> wasmtime::Result<()> {
     list_sdk(&out)
 }
 
-/// Lists the files that `policy new` copies, so that a plugin needs no checkout.
+/// Lists the files that `policy new` and `policy build` copy, so that a plugin needs no checkout.
 fn list_sdk(out: &Path) -> wasmtime::Result<()> {
     let mut files = Vec::new();
-    for (folder, folder_in_copy) in [("sdk-src", "src"), ("wit", "wit")] {
+    for (folder, listed_as) in [
+        ("sdk-src", "src"),
+        ("wit", "wit"),
+        ("sdk-python", "python"),
+        ("sdk-python/hwpolicy_sdk", "python/hwpolicy_sdk"),
+    ] {
         println!("cargo::rerun-if-changed={folder}");
         for entry in fs::read_dir(folder)? {
-            let name = entry?.file_name();
+            let entry = entry?;
+            if entry.path().is_dir() {
+                continue;
+            }
+            let name = entry.file_name();
             let file = format!("{folder}/{}", name.display());
-            let copy = format!("{folder_in_copy}/{}", name.display());
+            let listed = format!("{listed_as}/{}", name.display());
             // No absolute path, since this list is reused when a checkout moves.
             let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?})"#);
-            files.push(format!("({copy:?}, include_str!({path}))"));
+            files.push(format!("({listed:?}, include_str!({path}))"));
         }
     }
     files.sort();

@@ -5,6 +5,8 @@
 pub(crate) mod config;
 pub(crate) mod inspect;
 pub(crate) mod judge;
+mod lineup;
+pub(crate) mod listing;
 mod policy;
 
 use std::path::{MAIN_SEPARATOR, Path};
@@ -15,11 +17,12 @@ use itertools::Itertools;
 use crate::error::{Error, Failure, Mistake};
 use crate::machine::{Device, Machine};
 use crate::sandbox::answers::Problem;
-use crate::sandbox::{LogLine, Role, Sandbox, StandardPolicy};
+use crate::sandbox::{LogLine, Role, Sandbox};
 use crate::value::Fields;
-use config::{Config, Section};
+use config::{Config, Section, Setting};
 use judge::Judge;
-use policy::Policy;
+use lineup::Lineup;
+use policy::{Policy, Standing};
 
 /// The standard policies and the configured plugins. Clones share them.
 ///
@@ -47,37 +50,31 @@ struct Loaded {
     sandbox: Sandbox,
     /// In the order that they run.
     policies: Vec<Policy>,
+    /// Of each plugin's Wasm, in the order of [`Config::all_plugins`].
+    plugin_digests: Vec<String>,
 }
 
 impl Engine {
     /// Compiles the plugins, and has every policy check its settings.
     ///
     /// # Errors
-    /// [`Error::Mistake`] for a plugin that cannot be loaded or a setting that a policy refuses, and
-    /// [`Error::Failure`] for a policy that traps while it starts.
+    /// [`Error::Mistake`] for a plugin that cannot be loaded, a setting that a policy refuses or a
+    /// project that goes against its site. [`Error::Failure`] for a policy that traps while it starts.
     pub fn new(config: Config) -> Result<Self, Error> {
         let sandbox = Sandbox::new()?;
-        config.check_policies()?;
-        let mut policies = Vec::new();
-        for &standard in StandardPolicy::ALL {
-            if let Some(plugin) = config.replacement(standard)? {
-                policies.push(Policy::plugin(policies.len(), plugin, &config, &sandbox)?);
-            } else if !config.disabled.contains(&standard) {
-                policies.push(Policy::standard(policies.len(), standard, &config));
-            }
+        config.check()?;
+        for warning in &config.warnings {
+            sandbox.warn(warning);
         }
-        for plugin in &config.plugins {
-            if plugin.replaces.is_none() {
-                policies.push(Policy::plugin(policies.len(), plugin, &config, &sandbox)?);
-            }
-        }
+        let Lineup { mut policies, plugin_digests } = Lineup::load(&config, &sandbox)?;
         // A standard policy with no settings has nothing to refuse, so it can wait until it is needed.
-        for policy in &policies {
+        for policy in &mut policies {
             if policy.program.is_plugin() || !policy.settings.is_empty() {
-                policy.without_machine(&sandbox, |_| Ok(()))?;
+                policy.configure(&sandbox)?;
             }
         }
-        Ok(Self { config: Arc::new(config), loaded: Arc::new(Loaded { sandbox, policies }) })
+        let loaded = Loaded { sandbox, policies, plugin_digests };
+        Ok(Self { config: Arc::new(config), loaded: Arc::new(loaded) })
     }
 
     /// Reads a snapshot file if `text` holds `/` or ends in `.json`, and else a short form such as
@@ -92,10 +89,13 @@ impl Engine {
 
     /// Like [`machine`](Self::machine), with a snapshot's path taken from `folder`.
     pub(crate) fn machine_in(&self, folder: &Path, text: &str) -> Result<Machine, Error> {
-        if is_snapshot_path(text) {
-            return Ok(Machine::load(&folder.join(text))?);
-        }
-        Machine::from_short_form(text, |names| self.resolve(names))
+        let mut machine = if is_snapshot_path(text) {
+            Machine::load(&folder.join(text))?
+        } else {
+            Machine::from_short_form(text, |names| self.resolve(names))?
+        };
+        self.config.adopt(&mut machine)?;
+        Ok(machine)
     }
 
     /// Has the policies describe a machine, so that it can be asked about.
@@ -108,12 +108,12 @@ impl Engine {
     }
 
     /// Like [`judge`](Self::judge), for a machine other than the one that the caller runs on. So
-    /// [`Config::expect`] does not apply to it.
+    /// [`Config::expect`] does not apply to it, and its verdicts are not [logged](Config::log).
     ///
     /// # Errors
     /// Those of [`judge`](Self::judge).
     pub fn judge_other(&self, machine: Machine) -> Result<Judge, Error> {
-        Judge::new(self, machine, self.config.platform, None)
+        Ok(Judge::new(self, machine, self.config.platform, None)?.without_log())
     }
 
     /// Whether a plugin may judge by a test's id and labels. If not, tests with the same requirement
@@ -153,7 +153,13 @@ impl Engine {
     }
 
     fn with_role(&self, role: Role) -> impl DoubleEndedIterator<Item = &Policy> {
-        self.policies().iter().filter(move |policy| policy.has_role(role))
+        let in_use = self.policies().iter().filter(|policy| policy.standing != Standing::SiteCopy);
+        in_use.filter(move |policy| policy.has_role(role))
+    }
+
+    /// For a role in which one answer wins: the site's plugins and then the others, each last first.
+    fn by_precedence(&self, role: Role) -> impl Iterator<Item = &Policy> {
+        self.with_role(role).rev().sorted_by_key(|policy| policy.standing == Standing::Project)
     }
 
     /// A policy's refusal of `request`, placed in the configuration if it blames a supplied fact.
@@ -161,7 +167,11 @@ impl Engine {
         let mistake = policy.mistake(problem, request);
         match problem.setting() {
             Some(key) if key.starts_with("set.") => {
-                mistake.at(self.config.supplied.place(key).unwrap_or("--set"))
+                let layers = self.config.layers();
+                match layers.filter_map(|(_, config)| config.supplied.get(key)).next() {
+                    Some(Setting { place: Some(place), .. }) => place.blame(mistake),
+                    _ => mistake.at("--set"),
+                }
             }
             _ => mistake,
         }
@@ -178,13 +188,33 @@ impl Engine {
         Ok(names.into_iter().unique().collect())
     }
 
-    /// The device that each name of a short form stands for. The last policy that answers wins.
+    /// The device that each name of a short form stands for.
+    ///
+    /// What the site's plugins are shown must not depend on the project. So the project's policies
+    /// settle only the names that the site's do not know.
     fn resolve(&self, names: &[String]) -> Result<Vec<Result<Device, Mistake>>, Error> {
+        let mut devices = self.resolve_by(self.with_role(Role::Describe), names)?;
+        let of_site = self.policies().iter().filter(|policy| policy.standing.sees_site_world());
+        let of_site = of_site.filter(|policy| policy.has_role(Role::Describe));
+        for (device, sites) in devices.iter_mut().zip(self.resolve_by(of_site, names)?) {
+            if sites.is_ok() {
+                *device = sites;
+            }
+        }
+        Ok(devices)
+    }
+
+    /// The last policy that answers wins.
+    fn resolve_by<'p>(
+        &self,
+        policies: impl Iterator<Item = &'p Policy>,
+        names: &[String],
+    ) -> Result<Vec<Result<Device, Mistake>>, Error> {
         let mut devices = Vec::new();
         for name in names {
             devices.push(Err(Mistake::new(format!("no policy knows the name `{name}`"))));
         }
-        for policy in self.with_role(Role::Describe) {
+        for policy in policies {
             // Each name has a call of its own, and so the fuel that it would have alone.
             let replies: Vec<_> = policy.without_machine(self.sandbox(), |instance| {
                 names.iter().map(|name| instance.resolve(name)).collect()

@@ -171,6 +171,26 @@ impl Mistake {
         self
     }
 
+    /// Starts its message with these words.
+    pub(crate) fn after(mut self, words: &str) -> Self {
+        self.0.message.insert_str(0, &printable(words));
+        self
+    }
+
+    /// Drops the excerpt, any suggestion, and all that the message quotes.
+    pub(crate) fn without_quotations(mut self) -> Self {
+        const QUOTES: [char; 2] = ['`', '"'];
+        let message = &mut self.0.message;
+        if let Some(hint) = message.rfind("; did you mean ") {
+            message.truncate(hint);
+        }
+        if let (Some(first), Some(last)) = (message.find(QUOTES), message.rfind(QUOTES)) {
+            message.replace_range(first..=last, "`…`");
+        }
+        self.0.excerpt = None;
+        self
+    }
+
     /// Points into a file, and names the line.
     pub(crate) fn in_file(self, file: impl fmt::Display, text: &str, span: Range<usize>) -> Self {
         let line = line_of(text, span.start);

@@ -57,3 +57,13 @@ fn read_at_most(path: &Path, most_bytes: u64) -> io::Result<Vec<u8>> {
     }
     Ok(bytes)
 }
+
+/// Refuses a path that is no regular file, since reading a pipe or a device may never end. The error
+/// is the cause alone.
+pub(crate) fn check_regular_file(path: &Path) -> Result<(), String> {
+    match path.metadata() {
+        Ok(metadata) if metadata.is_file() && path != Path::new("-") => Ok(()),
+        Ok(_) => Err("it is not a regular file".into()),
+        Err(error) => Err(error.to_string()),
+    }
+}

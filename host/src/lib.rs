@@ -39,23 +39,24 @@ mod text;
 mod value;
 
 pub use engine::Engine;
-pub use engine::config::{Config, Plugin};
-pub use engine::inspect::Inspection;
+pub use engine::config::{Config, Layer, Plugin};
+pub use engine::inspect::{Inspection, PluginUsage};
 pub use engine::judge::{
     Ailment, ArchVerdict, Checkup, DeviceHealth, DeviceSummary, Diagnosis, Finding, Group, Health,
     Judge, Mark, Marking, Plan, Verdict,
 };
+pub use engine::listing::{ListedFile, ListedSetting, Listing};
 pub use error::{Error, Failure, Mistake, Refusal};
 pub use input::{parse_toml, read_text};
-pub use machine::{Device, Fact, Facts, Fault, Machine, Platform};
+pub use machine::{Device, Fact, Facts, Fault, Machine, Platform, SitePlatform};
 pub use platform::mask::MaskStyle;
 pub use platform::probe::Probe;
 pub use sandbox::answers::Outcome;
 pub use sandbox::requests::{MarkRequest, PlanRequest, Test};
-pub use sandbox::{LogLine, StandardPolicy};
+pub use sandbox::{Compiling, LogLine, OnProgress, StandardPolicy};
 pub use session::{
-    About, Answer, ArchList, Awaited, DeviceList, MachineSource, Named, Reply, Schema, Session,
-    SessionOptions,
+    About, Answer, ArchList, Awaited, DeviceList, MachineSource, Named, Replayed, Reply, Schema,
+    Session, SessionOptions,
 };
 #[cfg(target_os = "linux")]
 pub use session::{LeaseState, LeaseStatus};

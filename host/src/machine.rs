@@ -5,11 +5,12 @@
 mod facts;
 #[path = "../sdk-src/platforms.rs"]
 pub(crate) mod list;
+mod names;
 mod platform;
 mod short_form;
 mod snapshot;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -18,7 +19,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::Mistake;
 
 pub use facts::{Fact, Facts};
-pub use platform::Platform;
+pub(crate) use names::Variable;
+pub use platform::{Platform, SitePlatform};
 
 /// Most devices in one machine. The largest real one has about 64.
 pub(crate) const MAX_DEVICES: usize = 1024;
@@ -55,9 +57,20 @@ pub struct Machine {
     pub notes: Vec<String>,
     /// What is known of the host itself, such as `cpu_arch` and `ram_mib`.
     pub facts: Facts,
+    /// The visibility variable of each platform that a site added.
+    pub(crate) variables: BTreeMap<Platform, Variable>,
 }
 
 impl Machine {
+    /// Our own platforms, and then any others that it mentions.
+    pub(crate) fn platforms(&self) -> Vec<Platform> {
+        let mut platforms = BTreeSet::from_iter(Platform::ALL.iter().copied());
+        platforms.extend(self.devices.iter().map(|device| device.platform));
+        platforms.extend(self.faults.iter().map(|fault| fault.platform));
+        platforms.extend(self.driver.keys().chain(self.variables.keys()));
+        platforms.into_iter().collect()
+    }
+
     /// The indices of the devices that an index, a UUID or a PCI address stands for. A GPU's UUID or
     /// address stands for all its partitions.
     pub fn select(&self, id: &str) -> Vec<u32> {

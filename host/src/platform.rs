@@ -9,6 +9,7 @@ mod npu;
 mod rocm;
 mod xpu;
 
+pub(crate) mod collected;
 mod import;
 pub(crate) mod mask;
 pub(crate) mod probe;
@@ -37,7 +38,7 @@ pub(crate) struct Vendor {
 /// What schedulers call a platform's devices.
 #[derive(Debug)]
 pub(crate) struct SchedulerNames {
-    /// The resource that its Kubernetes device plugin offers.
+    /// The resource that its Kubernetes device plugin offers. Empty if we do not know it.
     pub kubernetes_resource: &'static str,
     /// The start of each model id that it offers under another name, with that name.
     pub kubernetes_models: &'static [(&'static str, &'static str)],
@@ -62,10 +63,11 @@ impl SchedulerNames {
 
 macro_rules! declare_vendor {
     ($($variant:ident = $folder:ident, $doc:literal;)+) => {
-        /// The description in the platform's folder.
-        pub(crate) fn vendor(platform: Platform) -> &'static Vendor {
+        /// The description in the platform's folder. `None` for a site's own platform.
+        fn vendor(platform: Platform) -> Option<&'static Vendor> {
             match platform {
-                $(Platform::$variant => &$folder::VENDOR,)+
+                $(Platform::$variant => Some(&$folder::VENDOR),)+
+                Platform::Site(_) => None,
             }
         }
     };
@@ -75,5 +77,13 @@ for_all_platforms!(declare_vendor);
 
 /// Every vendor, in the order of [`Platform::ALL`].
 pub(crate) fn vendors() -> impl Iterator<Item = &'static Vendor> {
-    Platform::ALL.iter().copied().map(vendor)
+    Platform::ALL.iter().copied().filter_map(vendor)
+}
+
+fn visibility_of(platform: Platform) -> &'static Visibility {
+    vendor(platform).map_or(&collected::VISIBILITY, |vendor| &vendor.visibility)
+}
+
+pub(crate) fn scheduler_names(platform: Platform) -> &'static SchedulerNames {
+    vendor(platform).map_or(&collected::SCHEDULER_NAMES, |vendor| &vendor.schedulers)
 }

@@ -9,14 +9,17 @@ mod calls;
 mod compile;
 mod convert;
 mod embedded;
+mod failure;
 mod imports;
 mod instance;
+mod interface;
 mod program;
 pub(crate) mod requests;
 mod role;
 mod screen;
 mod settings;
 mod standard;
+mod wasi;
 mod wit;
 mod world;
 
@@ -24,17 +27,18 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use wasmtime::component::{HasSelf, Linker};
 
-pub(crate) use compile::Wasm;
+pub(crate) use compile::{CompileLimits, Compiler, Wasm, answer_parent};
+pub use compile::{Compiling, OnProgress};
 pub use imports::LogLine;
 pub(crate) use instance::{Instance, Limits};
 pub(crate) use program::Program;
 pub(crate) use role::Role;
-pub(crate) use screen::VERSION as INTERFACE_VERSION;
 pub use standard::StandardPolicy;
 pub(crate) use world::{Remark, World};
 
 use crate::error::Failure;
 use crate::sync::lock;
+use crate::text;
 
 /// Wasmtime allows one owner for each address of code, and the embedded policies have one address.
 /// So all the engines of a process share one runtime. It holds no configuration and no machine.
@@ -68,6 +72,12 @@ impl Sandbox {
             Ok(runtime) => Ok(Self { runtime, logs: Arc::default() }),
             Err(error) => Err(Failure::new("sandbox", format!("{error:#}"))),
         }
+    }
+
+    /// Adds a warning of hwpolicy's own to the policies' logs.
+    pub fn warn(&self, message: &str) {
+        let message = text::shortened(message, 1000);
+        LogLine { policy: String::new(), is_warning: true, message }.add_to(&self.logs);
     }
 
     pub fn take_logs(&self) -> Vec<LogLine> {

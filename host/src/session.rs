@@ -5,6 +5,7 @@
 
 mod answers;
 mod changes;
+mod helper;
 #[cfg(target_os = "linux")]
 mod holders;
 #[cfg(target_os = "linux")]
@@ -13,6 +14,7 @@ mod leasing;
 mod named;
 mod options;
 mod protocol;
+mod replay;
 mod reply;
 mod request;
 mod response;
@@ -27,13 +29,16 @@ pub use answers::{About, Answer, ArchList, DeviceList, Named};
 #[cfg(target_os = "linux")]
 pub use named::{LeaseState, LeaseStatus};
 pub use options::SessionOptions;
+pub use replay::Replayed;
 pub use reply::{Awaited, Reply};
 pub use schema::Schema;
 
 use crate::engine::Engine;
 use crate::engine::config::Config;
+use crate::engine::inspect::PluginUsage;
 use crate::engine::judge::batch::Batch;
 use crate::engine::judge::{Ailment, ArchVerdict, Diagnosis, Judge, Marking, Plan};
+use crate::engine::listing::Listing;
 use crate::error::{Error, Mistake};
 use crate::fleet::{
     Audit, AuditError, AuditOptions, Coverage, Fleet, Node, Progress, ctest_resources,
@@ -144,10 +149,25 @@ impl Session {
         let engine = self.engine();
         About {
             version: env!("CARGO_PKG_VERSION"),
-            reads_context: engine.reads_context(),
+            reads_context: engine.reads_context() || engine.config().has_log(),
             live: matches!(self.state.source(), Ok(MachineSource::Live(_))),
-            packages: engine.config().packages.clone(),
+            packages: engine.config().all_packages(),
         }
+    }
+
+    /// The effective configuration, with the source of each line and the digests.
+    ///
+    /// # Errors
+    /// Those of [`Engine::listing`], and any that would come of every test, as from a mistyped define.
+    pub fn listing(&self) -> Result<Listing, Error> {
+        let engine = self.engine();
+        engine.judge_other(Machine::default())?.eval(Test::default())?.unless_failed()?;
+        Ok(engine.listing()?)
+    }
+
+    /// The most that each plugin has used in one call so far, and whether it is in the cache.
+    pub fn usage(&self) -> Vec<PluginUsage> {
+        self.engine().usage()
     }
 
     /// Whether a test runs here.
@@ -285,18 +305,18 @@ impl Session {
     /// # Errors
     /// Those of [`judge`](Self::judge). A platform that is broken is no error.
     pub fn doctor(&self) -> Result<Vec<Diagnosis>, Error> {
+        let engine = self.engine();
         let probe = match self.state.source()? {
-            MachineSource::Live(probe) => Some(probe),
+            MachineSource::Live(probe) => Some(engine.config().probe(probe.clone())),
             MachineSource::Named(_) => None,
         };
-        let engine = self.engine();
-        let judge = match probe {
+        let judge = match &probe {
             Some(probe) if !probe.is_thorough && engine.config().expect.is_none() => {
                 self.state.new_judge(&engine, &probe.clone().thorough().run())?
             }
             _ => self.judge()?,
         };
-        let mut diagnoses = judge.diagnose(probe);
+        let mut diagnoses = judge.diagnose(probe.as_ref());
         #[cfg(target_os = "linux")]
         holders::add(&crate::lease::Pool::new(judge), &mut diagnoses);
         if let Some(only) = engine.config().platform {

@@ -73,7 +73,7 @@ fn no_usable_home_costs_only_time() {
 #[test]
 fn the_oldest_entries_make_room() {
     for (fill, left) in
-        [("touch {1..200}.hwpolicy-code", 129), ("truncate -s 30M {1..4}.hwpolicy-code", 4)]
+        [("touch {1..200}.hwpolicy-code", 129), ("truncate -s 480M {1..4}.hwpolicy-code", 4)]
     {
         let scratch = Scratch::new().plugin("spot");
         scratch

@@ -127,8 +127,8 @@ fn a_mistake_in_code_names_the_setting_or_the_plugin() {
         (base().plugin(acme().sha256("00")), "acme.gate: this policy is refused: its sha256 is"),
         (base().plugin(Plugin::from_bytes("text", *b"hello")), "text: this policy is refused"),
         (
-            base().plugin(Plugin::from_bytes("big", vec![0; (4 << 20) + 1])),
-            "big: the plugin is larger than the limit of 4 MiB",
+            base().plugin(Plugin::from_bytes("big", vec![0; (64 << 20) + 1])),
+            "big: the plugin is larger than the limit of 64 MiB",
         ),
     ] {
         let message = refusal(config);

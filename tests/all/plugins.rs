@@ -39,6 +39,8 @@ fn three_commands_give_a_tested_plugin_outside_the_checkout() {
     scratch.run("eval --machine H100 cuda").exits(0);
     scratch.run("eval --machine H100 --policy my-rules/my_rules.wasm cuda").exits(77);
     scratch.run("policy new my-rules").exits(2).says("exists already");
+    let slip = "cd my-rules; sed -i s/H100/H10O/ hwpolicy.toml; hwpolicy eval --machine H100 cuda";
+    scratch.shell(slip).exits(2).says("hwpolicy.toml:3").says("did you mean `h100`");
 }
 
 #[test]
@@ -82,6 +84,21 @@ fn a_case_file_can_fail_and_cannot_pass_for_nothing() {
         .says("did you mean `expect`");
     with("run = 'policy new x'\nexit = 0").run(test).exits(2).says("must start with");
     with("run = 'eval cpu'\nexit = 0").run("policy test").exits(2).says("no plugin");
+}
+
+#[test]
+fn a_case_file_shows_what_was_used_whatever_the_site_says() {
+    let cases = "[[case]]\nrun = 'eval --machine B200 cuda'\nexpect.verdict = 'run'";
+    let scratch = Scratch::new().plugin("spot").plugin("quarantine").file("cases.toml", cases);
+    let scratch =
+        scratch.site("[[policy]]\npath = 'quarantine.wasm'\nsettings.reserved.B200 = 'x'");
+    let usage =
+        scratch.run("policy test --json --policy spot.wasm").exits(0).json()["usage"].take();
+    assert_eq!(column(usage.clone(), "policy"), json!(["spot"]));
+    for (used, limit) in [("fuel", "fuel_limit"), ("memory_mib", "memory_limit_mib")] {
+        assert!((1..usage[0][limit].as_u64().unwrap()).contains(&usage[0][used].as_u64().unwrap()));
+    }
+    scratch.run("policy test --policy spot.wasm").says(&format!("{} fuel", usage[0]["fuel"]));
 }
 
 #[test]

@@ -23,11 +23,14 @@ fn run_capped(scratch: &Scratch, arguments: &str) -> Ran {
 }
 
 /// tests/guests/shell.wat with one hole filled, as `guest.wasm`.
-fn guest(hole: &str, code: &str) -> Scratch {
+pub fn guest(hole: &str, code: &str) -> Scratch {
     let shell = fs::read_to_string(repository().join("tests/guests/shell.wat")).unwrap();
     let module = wat::parse_str(shell.replace(&format!(";; {hole}"), code)).unwrap();
     let scratch = Scratch::new().file("core.wasm", module);
-    scratch.run("policy build core.wasm -o guest.wasm").exits(0);
+    // `build` writes the file even if it then cannot load it. This site keeps that attempt short.
+    let scratch = scratch.file("brief.toml", "project_limits.compile_seconds = 1");
+    scratch.shell("HWPOLICY_SITE_CONFIG=brief.toml hwpolicy policy build core.wasm -o guest.wasm");
+    assert!(scratch.path("guest.wasm").exists());
     scratch
 }
 
@@ -158,21 +161,22 @@ fn what_is_no_policy_is_refused() {
     let real = fs::read(released::path("1/spot.wasm")).unwrap();
     let component = |text: &str| wat::parse_str(format!("(component {text})")).unwrap();
     for (wasm, cause) in [
-        (component(r#"(import "wasi:cli/environment@0.2.0" (instance))"#), "no WASI"),
+        (component(r#"(import "acme:shell/run" (instance))"#), "imports `acme:shell/run`"),
         (
-            component(r#"(import "hwpolicy:policy/facts@1.1.0" (instance))"#),
-            "interface version `1.1.0`",
+            component(r#"(import "hwpolicy:policy/facts@2.0.0" (instance))"#),
+            "interface version `2.0.0`",
         ),
         (
             component(r#"(instance $i) (export "hwpolicy:policy/veto@1.0.0" (instance $i))"#),
             "role `veto`",
         ),
-        (component("(component (component))"), "composed"),
+        (component("(type (resource (rep i32))) (core func (canon resource.new 0))"), "resources"),
         (component(""), "at least one role"),
         (wat::parse_str("(module)").unwrap(), "core module"),
         (real[..real.len() / 2].into(), "cut short"),
         (b"\x7fELF".into(), "not a WebAssembly component"),
-        (vec![0; 5 << 20], "limit of 4 MiB"),
+        (component(&format!(r#"(@custom "" "{}")"#, "x".repeat(5 << 20))), "limit of 4 MiB"),
+        (vec![0; 65 << 20], "limit of 64 MiB"),
     ] {
         run_capped(&Scratch::new().file("guest.wasm", wasm), "eval --policy guest.wasm cuda")
             .exits(2)

@@ -110,7 +110,9 @@ class _Child:
             return json.loads(line)
         code = self.process.wait()
         self.stderr.seek(0)
-        cause = self.stderr.read().decode(errors="replace").strip().removeprefix("error: ")
+        said = self.stderr.read().decode(errors="replace").strip()
+        # Notes of a slow compile may come before the error.
+        cause = said.partition("error: ")[2] or said
         raise (Invalid if code == 2 else Undecided)(cause or f"hwpolicy serve ended with {code}")
 
     def _skip_late_answers(self) -> None:
@@ -183,7 +185,8 @@ class Client:
             if op in ("set", "unset") and "result" in response:
                 self._remember(op, fields["facts"])
         for log in response.get("logs", []):
-            print(f"hwpolicy: policy `{log['policy']}`: {log['message']}", file=sys.stderr)
+            speaker = f"policy `{log['policy']}`: " if log["policy"] else ""
+            print(f"hwpolicy: {speaker}{log['message']}", file=sys.stderr)
         if error := response.get("error"):
             kinds = {"invalid": Invalid, "refused": Error}
             raise kinds.get(error["kind"], Undecided)(error["reason"])

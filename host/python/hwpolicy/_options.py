@@ -72,6 +72,10 @@ def _export(config: pytest.Config, chosen: Mapping[str, Any], typed: list[str]) 
     for name, value in variables.items():
         if value:
             environment.setenv(f"HWPOLICY_{name}", str(value))
+    # A test may start its child in another folder.
+    for variable in ("HWPOLICY_SITE_CONFIG", "HWPOLICY_LOG"):
+        if path := os.environ.get(variable):
+            environment.setenv(variable, str(config.invocation_params.dir / path))
     _export_facts(environment, typed)
 
 

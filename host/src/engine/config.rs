@@ -1,25 +1,35 @@
-//! What an engine is built from: a project's configuration file, and the caller's options.
+//! What an engine is built from: the site's files, a project's, and the caller's options.
 
 mod file;
+mod layers;
+mod load;
+mod place;
+mod platforms;
 mod plugin;
 mod schema;
 mod section;
+mod site;
 mod toml_file;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
-use itertools::Itertools;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(crate) use file::machine_facts;
+pub use layers::Layer;
+use load::SourceFile;
+pub(crate) use load::{LOG_VARIABLE, SITE_VARIABLE};
+pub(crate) use place::{Place, Placed};
+use platforms::DeclaredPlatform;
 pub use plugin::Plugin;
 pub(crate) use schema::ConfigFile;
-pub(crate) use section::Section;
+pub(crate) use section::{Section, Setting};
+pub(crate) use site::{check_facts_unchanged, clash};
 pub(crate) use toml_file::File as TomlFile;
 
 use crate::error::Mistake;
 use crate::machine::Platform;
-use crate::sandbox::StandardPolicy;
+use crate::sandbox::{CompileLimits, OnProgress, StandardPolicy};
 use crate::value::Value;
 use crate::{sys, text};
 
@@ -39,9 +49,9 @@ const MACHINE_KEYS: &[&str] = &[
     "windows",
 ];
 
-/// The settings of an [`Engine`](crate::Engine). The default needs no file.
+/// The settings of an [`Engine`](crate::Engine). The default needs no file, and has no site.
 ///
-/// All that a configuration file can say can also be said in code, or added to what a file says.
+/// A project's rules can also be given in code, or added to what a file says.
 ///
 /// ```
 /// use hwpolicy::{Config, Engine, Outcome, StandardPolicy, Value};
@@ -57,6 +67,9 @@ const MACHINE_KEYS: &[&str] = &[
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Config {
+    /// The layer beneath this one. The other fields hold only this layer's own values.
+    pub(crate) site: Option<Arc<Config>>,
+    pub(crate) files: Vec<Arc<SourceFile>>,
     /// The standard policies' settings, by policy.
     standard: BTreeMap<StandardPolicy, Section>,
     /// Facts that the operator supplies, as `set.KEY`. All are text.
@@ -65,22 +78,23 @@ pub struct Config {
     /// and a null takes a fact away.
     pub(crate) supplied_on: Vec<(String, Section)>,
     /// The import names of Python packages whose installed versions become `sw.` facts.
-    pub(crate) packages: Vec<String>,
+    pub(crate) packages: Vec<Placed<String>>,
     pub(crate) expect: Option<String>,
     pub(crate) platform: Option<Platform>,
-    pub(crate) targets: Option<Targets>,
+    /// The architectures that a project builds for.
+    pub(crate) targets: Option<Placed<Vec<String>>>,
     pub(crate) plugins: Vec<Plugin>,
-    pub(crate) disabled: Vec<StandardPolicy>,
-    /// No file can set this, since a stranger's file must not choose where code is loaded from.
+    pub(crate) disabled: Vec<Placed<StandardPolicy>>,
+    pub(crate) platforms: Vec<DeclaredPlatform>,
+    pub(crate) logs: Vec<Placed<PathBuf>>,
+    /// What a site allows its projects for compiling.
+    pub(crate) project_ceiling: Option<Placed<CompileLimits>>,
+    /// What looked wrong as the files were read.
+    pub(crate) warnings: Vec<String>,
+    // No file can set these, since a stranger's file must not choose where code is loaded from.
     cache: Cache,
-}
-
-/// The architectures that a project builds for.
-#[derive(Clone, Debug)]
-pub(crate) struct Targets {
-    pub names: Vec<String>,
-    /// The option, or the file and line, that lists them.
-    pub place: String,
+    pub(crate) helper: Option<PathBuf>,
+    pub(crate) on_progress: Option<OnProgress>,
 }
 
 /// Where compiled plugins are kept.
@@ -100,37 +114,6 @@ enum FactOf {
 }
 
 impl Config {
-    /// Reads `hwpolicy.toml`, or the `[tool.hwpolicy]` of a `pyproject.toml`.
-    ///
-    /// # Errors
-    /// If the file cannot be read, is larger than 1 MiB, or has a key or a value that is wrong. The
-    /// mistake names the line.
-    pub fn load(path: &Path) -> Result<Self, Mistake> {
-        match file::read(path)? {
-            Some(config) => Ok(config),
-            None => Err(Mistake::new("the file has no [tool.hwpolicy]").at(path.display())),
-        }
-    }
-
-    /// Reads the nearest configuration in `folder` or above it. With none, it gives the default.
-    ///
-    /// # Errors
-    /// Those of [`load`](Self::load), for the file that it finds.
-    pub fn discover(folder: &Path) -> Result<Self, Mistake> {
-        for folder in folder.ancestors() {
-            for name in ["hwpolicy.toml", "pyproject.toml"] {
-                let path = folder.join(name);
-                // A dangling link is a configuration that cannot be read, not the lack of one.
-                if path.symlink_metadata().is_ok()
-                    && let Some(config) = file::read(&path)?
-                {
-                    return Ok(config);
-                }
-            }
-        }
-        Ok(Self::default())
-    }
-
     /// Gives a requirement a name of its own, as an entry of `[define]` does. It replaces the
     /// file's. If the requirement is mistyped, every [`eval`](crate::Judge::eval) gives that mistake.
     pub fn define(self, word: &str, requirement: &str) -> Self {
@@ -143,7 +126,7 @@ impl Config {
     /// [`Engine::new`](crate::Engine::new) refuses a key or a value that the policy does not take.
     pub fn setting(mut self, policy: StandardPolicy, key: &str, value: Value) -> Self {
         let mut added = Section::default();
-        added.push(key.into(), value, format!("the setting `{key:.200}`"));
+        added.push(key.into(), value, Place::new(format!("the setting `{key:.200}`")));
         let earlier = self.standard.remove(&policy).unwrap_or_default();
         self.standard.insert(policy, earlier.with(&added));
         self
@@ -151,7 +134,7 @@ impl Config {
 
     /// Switches a standard policy off. Its questions then fail, unless a plugin answers them.
     pub fn disable(mut self, policy: StandardPolicy) -> Self {
-        self.disabled.push(policy);
+        self.disabled.push(Place::option().of(policy));
         self
     }
 
@@ -180,6 +163,9 @@ impl Config {
             (None, Some(value)) => self.set(key, value),
             (None, None) => {
                 let key = supplied_key(key.trim(), FactOf::Machine).map_err(Mistake::new)?;
+                if let Some(sites) = self.site.as_ref().and_then(|site| site.supplied.get(&key)) {
+                    return Err(clash(&Place::option(), &format!("`{key}`"), &sites.source()));
+                }
                 self.supplied.remove(&key);
                 Ok(self)
             }
@@ -187,6 +173,23 @@ impl Config {
             // An earlier entry may call the device by another of its names, so a null covers it.
             (Some((device, key)), None) => self.supply_on(device, key, Value::Null),
         }
+    }
+
+    /// This layer's supplied facts, in the form that [`supply`](Self::supply) takes.
+    pub(crate) fn supplied_facts(&self) -> Vec<(String, Option<String>)> {
+        let mut sections = vec![(String::new(), &self.supplied)];
+        sections.extend(self.supplied_on.iter().map(|(id, facts)| (format!("{id}:"), facts)));
+        let mut facts = Vec::new();
+        for (device, section) in sections {
+            for Setting { key, value, .. } in section.iter() {
+                facts.push((key.replacen("set.", &device, 1), value.as_text().map(String::from)));
+            }
+        }
+        facts
+    }
+
+    pub(crate) fn without_supplied_facts(self) -> Self {
+        Self { supplied: Section::default(), supplied_on: Vec::new(), ..self }
     }
 
     fn supply_on(mut self, device: &str, key: &str, value: Value) -> Result<Self, Mistake> {
@@ -201,14 +204,18 @@ impl Config {
     ///
     /// # Errors
     /// Unless the name is one that `import` takes, with no dot.
-    pub fn package(mut self, name: &str) -> Result<Self, Mistake> {
+    pub fn package(self, name: &str) -> Result<Self, Mistake> {
+        self.package_from(name, Place::option())
+    }
+
+    fn package_from(mut self, name: &str, place: Place) -> Result<Self, Mistake> {
         let name = name.trim();
         if !is_word(name) || name.contains('-') {
             return Err(Mistake::new(format!(
                 "`{name:.100}` is not a name to import, such as `flash_attn`"
             )));
         }
-        self.packages.push(name.into());
+        self.packages.push(place.of(name.into()));
         Ok(self)
     }
 
@@ -232,20 +239,20 @@ impl Config {
         self,
         targets: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<Self, Mistake> {
-        self.targets_from(targets.into_iter().map(Into::into).collect(), "--targets".into())
+        self.targets_from(targets.into_iter().map(Into::into).collect(), Place::new("--targets"))
     }
 
     /// Whether there is a list of targets.
     pub fn has_targets(&self) -> bool {
-        self.targets.is_some()
+        self.effective_targets().is_some()
     }
 
-    fn targets_from(mut self, names: Vec<String>, place: String) -> Result<Self, Mistake> {
+    fn targets_from(mut self, names: Vec<String>, place: Place) -> Result<Self, Mistake> {
         if !(1..=MAX_TARGETS).contains(&names.len()) {
             let message = format!("list 1 to {MAX_TARGETS} targets, such as \"gfx942\"");
-            return Err(Mistake::new(message).at(place));
+            return Err(place.mistake(message));
         }
-        self.targets = Some(Targets { names, place });
+        self.targets = Some(place.of(names));
         Ok(self)
     }
 
@@ -255,7 +262,7 @@ impl Config {
         self
     }
 
-    /// The plugins, in the order that they were added.
+    /// The project's plugins, in the order that they were added.
     pub fn plugins(&self) -> &[Plugin] {
         &self.plugins
     }
@@ -270,43 +277,35 @@ impl Config {
         self
     }
 
+    /// The `hwpolicy` executable that compiles a plugin with
+    /// [`compile_seconds`](Plugin::compile_seconds). Default: `HWPOLICY_BINARY`, or else the one on
+    /// the path. Any executable that calls [`Probe::serve_if_child`](crate::Probe::serve_if_child)
+    /// will do.
+    pub fn helper(mut self, executable: impl Into<PathBuf>) -> Self {
+        self.helper = Some(executable.into());
+        self
+    }
+
+    /// Has a function told of any plugin that takes more than a second to compile.
+    pub fn on_progress(mut self, listener: OnProgress) -> Self {
+        self.on_progress = Some(listener);
+        self
+    }
+
+    /// Appends a line of JSON to this file for each verdict on the caller's own machine, as
+    /// `HWPOLICY_LOG` does. If that fails, [`Engine::take_logs`](crate::Engine::take_logs) has a
+    /// warning.
+    pub fn log(mut self, file: impl Into<PathBuf>) -> Self {
+        self.logs.push(Place::option().of(load::absolute(&file.into())));
+        self
+    }
+
     pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
         match &self.cache {
             Cache::UsualFolder => sys::cache::default_folder(),
             Cache::Folder(folder) => Some(folder.clone()),
             Cache::Nowhere => None,
         }
-    }
-
-    pub(crate) fn settings_of(&self, policy: StandardPolicy) -> Section {
-        self.standard.get(&policy).cloned().unwrap_or_default()
-    }
-
-    /// The plugin that takes a standard policy's place, if one does.
-    pub(crate) fn replacement(&self, policy: StandardPolicy) -> Result<Option<&Plugin>, Mistake> {
-        let replacements = self.plugins.iter().filter(|plugin| plugin.replaces == Some(policy));
-        match replacements.at_most_one() {
-            Ok(plugin) => Ok(plugin),
-            Err(_) => {
-                Err(Mistake::new(format!("two plugins replace the policy `{}`", policy.name())))
-            }
-        }
-    }
-
-    /// Refuses too many plugins, and plugins and settings that would silently go unused.
-    pub(crate) fn check_policies(&self) -> Result<(), Mistake> {
-        if self.plugins.len() > MAX_PLUGINS {
-            return Err(Mistake::new(format!("a configuration has at most {MAX_PLUGINS} plugins")));
-        }
-        for &policy in StandardPolicy::ALL {
-            let is_off = self.replacement(policy)?.is_none() && self.disabled.contains(&policy);
-            if is_off && let Some(place) = self.settings_of(policy).first_place() {
-                let name = policy.name();
-                let cause = format!("this is a setting of `{name}`, which is switched off");
-                return Err(Mistake::new(cause).at(place));
-            }
-        }
-        Ok(())
     }
 }
 

@@ -11,6 +11,7 @@ mod findings;
 mod health;
 mod instances;
 mod layout;
+pub(crate) mod log;
 mod loops;
 mod marks;
 mod name;
@@ -19,9 +20,10 @@ pub(crate) mod search;
 mod sets;
 mod subjects;
 mod verdict;
+mod worlds;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 pub use archs::ArchVerdict;
 pub use checkup::{Checkup, DeviceHealth};
@@ -39,10 +41,13 @@ use crate::machine::{Machine, Platform};
 use crate::platform::snapshot;
 use crate::platform::visibility::View;
 use crate::sandbox::answers::Outcome;
-use crate::sandbox::{Role, World};
+use crate::sandbox::requests::Test;
+use crate::sandbox::{Instance, Role, World};
 use crate::sync::lock;
 use crate::text;
 use instances::Instances;
+use subjects::Unjudged;
+use worlds::Worlds;
 
 /// Requests cross into a policy in chunks of this many, which saves calls. A chunk has the limits of
 /// a single request, and if it fails its requests are put one by one. So each gets the answer that
@@ -73,8 +78,14 @@ pub struct Judge {
     view: View,
     /// What the describing policies said of the machine. If one of them failed there is nothing to
     /// judge by, and every answer gives that failure.
-    world: Result<Arc<World>, Failure>,
+    worlds: Result<Worlds, Failure>,
     instances: Mutex<Instances>,
+    expect: Option<String>,
+    /// Whether its callers' verdicts go to the decision log, if there is one.
+    is_logged: bool,
+    /// For the log: whether the machine was probed, if that is known.
+    pub(crate) is_live: Option<bool>,
+    circumstances: OnceLock<log::Circumstances>,
 }
 
 impl Judge {
@@ -85,18 +96,34 @@ impl Judge {
         expect: Option<&str>,
     ) -> Result<Self, Error> {
         let mut machine = snapshot::checked(machine)?;
+        engine.config().adopt(&mut machine)?;
         if let Some(platform) = only {
             machine.faults.retain(|fault| fault.platform == platform);
         }
         let view = View::of(&machine, only);
         let mut instances = Instances::new(engine);
-        let world = subjects::world(engine.config(), &machine, &view, expect);
-        let world = match describe(engine, &mut instances, world) {
-            Ok(world) => Ok(world),
+        let unjudged = Unjudged { machine: &machine, view: &view, expect };
+        let worlds = match Worlds::describe(engine, &mut instances, &unjudged) {
+            Ok(worlds) => Ok(worlds),
             Err(Error::Failure(failure)) => Err(failure),
             Err(other) => return Err(other),
         };
-        Ok(Self { engine: engine.clone(), machine, view, world, instances: Mutex::new(instances) })
+        Ok(Self {
+            engine: engine.clone(),
+            machine,
+            view,
+            worlds,
+            instances: Mutex::new(instances),
+            expect: expect.map(String::from),
+            is_logged: true,
+            is_live: None,
+            circumstances: OnceLock::new(),
+        })
+    }
+
+    /// For questions about a machine on which no test is about to run.
+    pub(crate) fn without_log(self) -> Self {
+        Self { is_logged: false, ..self }
     }
 
     /// The machine that it judges.
@@ -129,7 +156,7 @@ impl Judge {
         if machine == self.machine || self.unmet_expectation()?.is_some() {
             return Ok(self.clone());
         }
-        Ok(Arc::new(self.engine.judge_other(machine)?))
+        Ok(Arc::new(Self { is_live: self.is_live, ..self.engine.judge_other(machine)? }))
     }
 
     /// For an answer that must cover every device: a broken driver may be hiding some.
@@ -146,7 +173,7 @@ impl Judge {
             return Ok(None);
         };
         // On a machine that does not meet the expectation every verdict is undecided, this one too.
-        let verdict = self.eval(expectation.as_str())?;
+        let verdict = self.eval_unlogged(Test::new(expectation))?;
         Ok(if verdict.outcome == Outcome::Undecided { Some(verdict.reason) } else { None })
     }
 
@@ -155,19 +182,30 @@ impl Judge {
         self.instances().stop_all();
     }
 
+    /// The project's world.
     fn world(&self) -> Result<&Arc<World>, Failure> {
-        self.world.as_ref().map_err(Failure::clone)
+        Ok(&self.worlds.as_ref().map_err(Failure::clone)?.project)
+    }
+
+    /// Calls a policy's instance, with the world that the policy is shown.
+    fn call<T>(
+        &self,
+        policy: &Policy,
+        mut call: impl FnMut(&mut Instance, &Arc<World>) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let world = self.worlds.as_ref().map_err(Failure::clone)?.shown_to(policy);
+        self.instances().call(policy, |instance| call(instance, world))
     }
 
     fn instances(&self) -> MutexGuard<'_, Instances> {
         lock(&self.instances)
     }
 
-    /// Each policy with a role, and the name schemes and plan kinds that it serves. The last policy
-    /// comes first, since its answer wins.
+    /// Each policy with a role, and the name schemes and plan kinds that it serves. The one whose
+    /// answer wins comes first.
     fn handles(&self, role: Role) -> Result<Vec<(&Policy, Vec<String>)>, Failure> {
         let mut all = Vec::new();
-        for policy in self.engine.with_role(role).rev() {
+        for policy in self.engine.by_precedence(role) {
             let handles =
                 self.instances().call(policy, |instance| Ok(instance.about.handles.clone()))?;
             all.push((policy, handles));
@@ -175,7 +213,7 @@ impl Judge {
         Ok(all)
     }
 
-    /// The policies with a role that serve the scheme or plan kind `wanted`, last first. If none
+    /// The policies with a role that serve the scheme or plan kind `wanted`, in that order. If none
     /// does, that is a mistake, such as "unknown scheme" for the `noun` "scheme".
     fn serving(&self, role: Role, noun: &str, wanted: &str) -> Result<Vec<&Policy>, Error> {
         let mut serving = Vec::new();
@@ -192,17 +230,4 @@ impl Judge {
         }
         Ok(serving)
     }
-}
-
-/// Has each describing policy add its words and their values to the world.
-fn describe(engine: &Engine, instances: &mut Instances, world: World) -> Result<Arc<World>, Error> {
-    let mut world = Arc::new(world);
-    for policy in engine.with_role(Role::Describe) {
-        let (vocabulary, reply) = instances.describe(policy, &world)?;
-        let descriptions = reply.map_err(|problem| engine.mistake(policy, &problem, ""))?;
-        let world = Arc::make_mut(&mut world);
-        world.declare(policy.position, vocabulary).map_err(|cause| policy.failure(cause))?;
-        world.describe(policy.position, descriptions).map_err(|cause| policy.failure(cause))?;
-    }
-    Ok(world)
 }

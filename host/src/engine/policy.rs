@@ -2,66 +2,64 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::config::{Config, Plugin, Section};
+use super::config::{Place, Section};
 use crate::error::{Error, Failure, Mistake};
 use crate::sandbox::answers::Problem;
-use crate::sandbox::{Instance, Program, Role, Sandbox, StandardPolicy, Wasm};
+use crate::sandbox::{Instance, Program, Role, Sandbox};
 use crate::sync::lock;
-use crate::text::printable;
 
 pub(super) struct Policy {
     /// Its place in the order that the engine's policies run.
     pub position: usize,
     pub program: Program,
     pub settings: Section,
-    /// Of a plugin's Wasm. It is empty for a standard policy.
-    pub sha256: String,
+    pub standing: Standing,
+    /// Of a plugin's entry.
+    pub place: Option<Place>,
+    /// The key of each setting that must be a known word, with its value.
+    pub words: Vec<(String, String)>,
     /// An instance that has seen no machine yet.
     spare: Mutex<Option<Instance>>,
 }
 
+/// Whose a policy is, and so what it is shown.
+///
+/// A site's plugins have a world of their own, which nothing of the project's can touch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// A standard policy, or a project's plugin.
+    Project,
+    /// A site's plugin. What it describes holds in the project's world too.
+    Site,
+    /// A site's plugin in place of `require`, `marks` or `partition`. It has to answer in the
+    /// project's words, and so is shown the project's world.
+    SiteForProject,
+    /// A second `devices` or `health`, with the site's settings alone. It only describes the site's
+    /// world.
+    SiteCopy,
+}
+
+impl Standing {
+    pub fn sees_site_world(self) -> bool {
+        matches!(self, Self::Site | Self::SiteCopy)
+    }
+}
+
 impl Policy {
-    pub fn standard(position: usize, policy: StandardPolicy, config: &Config) -> Self {
-        Self {
-            position,
-            program: Program::standard(policy),
-            settings: config.settings_of(policy),
-            sha256: String::new(),
-            spare: Mutex::default(),
-        }
+    pub fn new(position: usize, program: Program, settings: Section, standing: Standing) -> Self {
+        let (place, words, spare) = (None, Vec::new(), Mutex::default());
+        Self { position, program, settings, standing, place, words, spare }
     }
 
-    /// Reads a plugin, checks its pin and compiles it.
-    pub fn plugin(
-        position: usize,
-        plugin: &Plugin,
-        config: &Config,
-        sandbox: &Sandbox,
-    ) -> Result<Self, Mistake> {
-        let refused = |cause: String| {
-            Mistake::new(format!("this policy is refused: {cause:.500}"))
-                .at(plugin.path().display())
-        };
-        let bytes = plugin.bytes()?;
-        let wasm = Wasm::new(&bytes);
-        let sha256 = wasm.sha256().to_owned();
-        if let Some(pin) = &plugin.sha256
-            && *pin != sha256
-        {
-            let cause = format!("its sha256 is {sha256}, and the configuration pins {pin:.100}");
-            return Err(refused(cause));
+    /// Has it check its settings, and takes note of what it then says of itself.
+    pub fn configure(&mut self, sandbox: &Sandbox) -> Result<(), Error> {
+        let instance = self.start(sandbox)?;
+        if let Some(roles) = &instance.about.roles {
+            self.program.roles.retain(|role| roles.contains(role));
         }
-        let name = plugin.name();
-        let cache = config.cache_folder();
-        let program =
-            Program::plugin(sandbox, &printable(&name), &wasm, plugin.limits, cache.as_deref())
-                .map_err(refused)?;
-        let inherited = match plugin.replaces {
-            Some(replaced) => config.settings_of(replaced),
-            None => Section::default(),
-        };
-        let settings = inherited.with(&plugin.settings);
-        Ok(Self { position, program, settings, sha256, spare: Mutex::default() })
+        self.words = instance.about.words.clone();
+        self.spare = Some(instance).into();
+        Ok(())
     }
 
     pub fn name(&self) -> &Arc<str> {
@@ -97,18 +95,20 @@ impl Policy {
 
     /// Turns its refusal of `request` into a mistake, placed at the setting that it blames.
     pub fn mistake(&self, problem: &Problem, request: &str) -> Mistake {
-        let mut message = format!("{:.2000}", problem.message);
-        if self.program.is_plugin() {
-            message = format!("policy `{}`: {message}", self.name());
-        }
-        let mut mistake = Mistake::new(message);
+        let mut mistake = Mistake::new(format!("{:.2000}", problem.message));
         if let Some(span) = problem.span() {
             mistake = mistake.pointing(problem.text().unwrap_or(request), span);
         }
-        if let Some(key) = problem.setting()
-            && let Some(place) = self.settings.place(key)
-        {
-            mistake = mistake.at(place);
+        self.blame(problem.setting(), mistake)
+    }
+
+    /// Places a mistake at one of its settings, if it is given one, and names a plugin.
+    pub fn blame(&self, setting: Option<&str>, mut mistake: Mistake) -> Mistake {
+        if let Some(place) = setting.and_then(|key| self.settings.place(key)) {
+            mistake = place.blame(mistake);
+        }
+        if self.program.is_plugin() {
+            mistake = mistake.after(&format!("policy `{}`: ", self.name()));
         }
         mistake
     }

@@ -84,6 +84,12 @@ fn container(task: &Task<'_>) -> Result<Value, Mistake> {
         }
         None => {
             for (resource, count) in task.labels.kubernetes_resources() {
+                if resource.is_empty() {
+                    return Err(Mistake::new(format!(
+                        "give the runner `{}` a `resource`, which is what Kubernetes calls its devices",
+                        task.job.runner
+                    )));
+                }
                 limits.insert(resource, count.into());
             }
         }

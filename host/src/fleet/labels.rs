@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::engine::judge::{DeviceSummary, Judge};
 use crate::error::Error;
-use crate::platform::{SchedulerNames, vendor};
+use crate::platform::{SchedulerNames, scheduler_names};
 use crate::value::Fields;
 
 pub const BUILDKITE_PREFIX: &str = "hw_";
@@ -63,7 +63,7 @@ impl Labels {
             if device.broken.is_none() && !is_passed_over {
                 devices.push(Counted {
                     kind: kind_of(&device, &key),
-                    names: &vendor(device.platform).schedulers,
+                    names: scheduler_names(device.platform),
                     model: device.model.unwrap_or_default(),
                     partition: device.partition,
                     pci_address: recorded.pci_address.clone(),

@@ -35,7 +35,7 @@ impl Node {
                 let cause = format!("`{feature}` is not one word; give it a name in [define]");
                 return Err(Mistake::new(cause).at("--feature").into());
             }
-            let verdict = judge.eval(Test::new(feature).ignoring_refusals())?;
+            let verdict = judge.eval_unlogged(Test::new(feature).ignoring_refusals())?;
             match verdict.outcome {
                 Outcome::Run => met.push(feature.to_ascii_lowercase()),
                 Outcome::Skip => {}

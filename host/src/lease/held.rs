@@ -13,6 +13,7 @@ use super::board::{self, Board};
 use super::locks::Locks;
 use super::names::Nesting;
 use super::notice::held_names;
+use super::offer::Judged;
 use super::parent::{ID_VARIABLE, LEASE_VARIABLE};
 use super::pool::Pool;
 use super::queue::Waiter;
@@ -76,6 +77,9 @@ impl Lease {
             for (variable, value) in share.variables() {
                 lease.set(variable, value);
             }
+        }
+        if let Judged::Offered(offer) = &outlook.actual {
+            offer.log_grant(lease.devices());
         }
         Ok(lease)
     }

@@ -15,7 +15,28 @@ use crate::sandbox::requests::Test;
 /// The devices that a request may choose from, or the verdict that denies it any.
 pub enum Judged {
     Offered(Offer),
-    Denied(Verdict),
+    Denied(Denial),
+}
+
+/// A verdict that is not run, with the question that it answers.
+#[derive(Clone)]
+pub struct Denial {
+    judge: Arc<Judge>,
+    test: Test,
+    pub verdict: Verdict,
+}
+
+impl Denial {
+    /// Asks the question. The verdict may yet turn out to be run.
+    fn ask(judge: &Arc<Judge>, test: Test) -> Result<Self, Mistake> {
+        Ok(Self { verdict: judge.eval_unlogged(test.clone())?, judge: judge.clone(), test })
+    }
+
+    /// Makes it the request's answer, which goes to the decision log.
+    pub fn into_answer(self) -> Verdict {
+        self.judge.log_answers(&[self.test], &[Ok(self.verdict.clone())]);
+        self.verdict
+    }
 }
 
 #[derive(Clone)]
@@ -27,7 +48,7 @@ pub struct Offer {
     /// Those that it may be given, best first. There are none only if it needs none.
     devices: Vec<u32>,
     /// The verdict while all are visible, if only hiding some can make it run.
-    unmasked: Option<Verdict>,
+    unmasked: Option<Denial>,
 }
 
 /// The devices that a waiter could use.
@@ -76,14 +97,14 @@ impl Offer {
     }
 
     fn of_whole(judge: &Arc<Judge>, test: Test) -> Result<Judged, Error> {
-        let verdict = judge.eval(test.clone())?;
+        let as_it_is = Denial::ask(judge, test.clone())?;
         let mut unmasked = None;
-        if verdict.outcome != Outcome::Run {
+        if as_it_is.verdict.outcome != Outcome::Run {
             // One MIG instance can put other devices out of CUDA's reach, until a lease hides it.
-            let if_leased = judge.eval(test.clone().leased())?;
-            match if_leased.outcome {
-                Outcome::Run => unmasked = Some(verdict),
-                Outcome::Skip => return Ok(Judged::Denied(verdict)),
+            let if_leased = Denial::ask(judge, test.clone().leased())?;
+            match if_leased.verdict.outcome {
+                Outcome::Run => unmasked = Some(as_it_is),
+                Outcome::Skip => return Ok(Judged::Denied(as_it_is)),
                 Outcome::Undecided => return Ok(Judged::Denied(if_leased)),
             }
         }
@@ -96,8 +117,8 @@ impl Offer {
         let mut machine = judge.machine().clone();
         let mut unshareable = Vec::new();
         // A mistake in the requirement comes before any in the plan.
-        let whole = judge.eval(test.clone())?;
-        if whole.failure.is_some() {
+        let whole = Denial::ask(judge, test.clone())?;
+        if whole.verdict.failure.is_some() {
             return Ok(Judged::Denied(whole));
         }
         for index in judge.admitted(&test)? {
@@ -165,8 +186,19 @@ impl Offer {
         Ok(Candidates { devices, needed: sets.iter().map(Vec::len).min().unwrap_or(0) })
     }
 
+    /// Adds the verdict on the devices that were granted to the decision log.
+    pub fn log_grant(&self, devices: &[u32]) {
+        if let Some(test) = &self.test
+            && self.judge.has_log()
+        {
+            let shown = test.clone().shown(devices);
+            let answer = self.judge.eval_unlogged(shown.clone());
+            self.judge.log_answers(&[shown], &[answer]);
+        }
+    }
+
     /// The answer when no set will ever do.
-    pub fn denial(&self) -> Result<Verdict, Error> {
+    pub fn denial(&self) -> Result<Denial, Error> {
         let cause = "no set of devices gives run when it alone is visible";
         self.unmasked.clone().ok_or_else(|| Error::Undecided(cause.into()))
     }

@@ -14,12 +14,11 @@ use super::board::Board;
 use super::locks::{Attempt, Locks};
 use super::names::Nesting;
 use super::notice::{Notice, Posted, held_names};
-use super::offer::{Candidates, Judged};
+use super::offer::{Candidates, Denial, Judged};
 use super::outlook::{Basis, Outlook};
 use super::pool::Pool;
 use super::recent::RecentHolders;
 use super::request::LeaseRequest;
-use crate::engine::judge::Verdict;
 use crate::error::Error;
 use crate::sandbox::answers::Outcome;
 
@@ -33,7 +32,7 @@ const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(5);
 
 pub enum Step {
     Granted(Locks),
-    Denied(Verdict),
+    Denied(Denial),
     Waiting,
     TimedOut,
 }
@@ -95,9 +94,7 @@ impl Waiter {
                 Some(Step::Waiting) if self.began.elapsed() >= self.request.timeout => {
                     return Ok(match &self.outlook.actual {
                         // No lease is in its way. It only waited for an earlier holder's use to fade.
-                        Judged::Denied(verdict) if !self.is_any_held => {
-                            Step::Denied(verdict.clone())
-                        }
+                        Judged::Denied(denial) if !self.is_any_held => Step::Denied(denial.clone()),
                         _ => Step::TimedOut,
                     });
                 }
@@ -159,10 +156,10 @@ impl Waiter {
                 }))
             }
             Judged::Offered(_) => Ok(None),
-            Judged::Denied(verdict) => {
+            Judged::Denied(denial) => {
                 let all = self.outlook.names.devices();
                 let best_case = self.outlook.offer_if_vacated(&self.request, &all)?;
-                Ok(best_case.is_none().then(|| Step::Denied(verdict.clone())))
+                Ok(best_case.is_none().then(|| Step::Denied(denial.clone())))
             }
         }
     }
@@ -171,9 +168,9 @@ impl Waiter {
     /// and the first look at the board, so one more probe must agree.
     fn without_hope(&mut self) -> Result<Option<Step>, Error> {
         if self.has_probed_again
-            && let Judged::Denied(verdict) = &self.outlook.actual
+            && let Judged::Denied(denial) = &self.outlook.actual
         {
-            return Ok(Some(Step::Denied(verdict.clone())));
+            return Ok(Some(Step::Denied(denial.clone())));
         }
         self.probe_again()?;
         Ok(None)
@@ -299,7 +296,7 @@ impl Waiter {
     fn probe_again(&mut self) -> Result<(), Error> {
         let outlook = Outlook::new(&self.pool, self.pool.fresh_judge()?, &self.request)?;
         if outlook.judge.visible().len() < self.outlook.judge.visible().len()
-            && let Judged::Denied(verdict) = &outlook.actual
+            && let Judged::Denied(Denial { verdict, .. }) = &outlook.actual
             && verdict.outcome == Outcome::Skip
         {
             let reason = &verdict.reason;

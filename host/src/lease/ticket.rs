@@ -86,7 +86,7 @@ impl Ticket {
     pub fn poll(mut self) -> Result<Progress, Error> {
         Ok(match self.0.step()? {
             Step::Granted(locks) => Progress::Done(Leased::Held(Lease::granted(&self.0, locks)?)),
-            Step::Denied(verdict) => Progress::Done(Leased::Denied(verdict)),
+            Step::Denied(denial) => Progress::Done(Leased::Denied(denial.into_answer())),
             Step::Waiting => Progress::Waiting(self),
             Step::TimedOut => Progress::TimedOut,
         })
@@ -121,7 +121,7 @@ impl Waiter {
                 Step::Waiting => {}
                 Step::TimedOut => return Err(Error::Undecided(timed_out(self.request.timeout))),
                 Step::Granted(locks) => return Ok(Ok(locks)),
-                Step::Denied(verdict) => return Ok(Err(verdict)),
+                Step::Denied(denial) => return Ok(Err(denial.into_answer())),
             }
             if self.began.elapsed() >= next_report {
                 next_report += BETWEEN_REPORTS;

@@ -1,6 +1,7 @@
 //! The name of each platform. How each one behaves is in the `platform` layer.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -8,8 +9,45 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::list::for_all_platforms;
+use super::names::Names;
 use crate::error::Mistake;
 use crate::text;
+
+const MAX_NAME_BYTES: usize = 32;
+
+static DECLARED: Names = Names::new();
+
+/// The name of a platform that a configuration declared in `[platforms]`.
+///
+/// Such a name can be parsed, and read from a snapshot, once the process has loaded that
+/// configuration. Only an engine whose own configuration declares it accepts it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SitePlatform(u8);
+
+impl SitePlatform {
+    fn name(self) -> &'static str {
+        DECLARED.get(self.0)
+    }
+}
+
+/// By name, so that no order depends on which was declared first.
+impl Ord for SitePlatform {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.name().cmp(other.name())
+    }
+}
+
+impl PartialOrd for SitePlatform {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Debug for SitePlatform {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name().fmt(out)
+    }
+}
 
 macro_rules! declare_platform {
     ($($variant:ident = $word:ident, $doc:literal;)+) => {
@@ -19,16 +57,19 @@ macro_rules! declare_platform {
         #[non_exhaustive]
         pub enum Platform {
             $(#[doc = $doc] $variant,)+
+            /// One that a configuration added.
+            Site(SitePlatform),
         }
 
         impl Platform {
-            /// Every platform, in the order that they are probed.
+            /// Every platform of hwpolicy's own, in the order that they are probed.
             pub const ALL: &[Self] = &[$(Self::$variant),+];
 
             /// Its word in requirements and snapshots.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => stringify!($word),)+
+                    Self::Site(platform) => platform.name(),
                 }
             }
         }
@@ -38,9 +79,27 @@ macro_rules! declare_platform {
 for_all_platforms!(declare_platform);
 
 impl Platform {
-    /// The word of every platform.
-    pub(crate) fn names() -> Vec<&'static str> {
-        Self::ALL.iter().map(|platform| platform.name()).collect()
+    /// Makes a name known as a platform's. The error says why it cannot be one.
+    pub(crate) fn declare(typed: &str) -> Result<Self, String> {
+        let name = typed.trim().to_ascii_lowercase();
+        let is_word = name.len() <= MAX_NAME_BYTES
+            && name.starts_with(|c: char| c.is_ascii_lowercase())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_word {
+            return Err(format!(
+                "a platform's name is a letter and then letters, digits or _, at most {MAX_NAME_BYTES} in all"
+            ));
+        }
+        if Self::ALL.iter().any(|own| own.name() == name) {
+            return Err(format!("`{name}` is one of hwpolicy's own platforms"));
+        }
+        Ok(Self::Site(SitePlatform(DECLARED.add(&name)?)))
+    }
+
+    /// Our own, and all that this process has seen declared.
+    fn known() -> impl Iterator<Item = Self> {
+        let declared = DECLARED.iter().map(|(position, _)| Self::Site(SitePlatform(position)));
+        Self::ALL.iter().copied().chain(declared)
     }
 }
 
@@ -54,12 +113,13 @@ impl FromStr for Platform {
     type Err = Mistake;
 
     fn from_str(typed: &str) -> Result<Self, Mistake> {
-        for &platform in Self::ALL {
+        for platform in Self::known() {
             if platform.name().eq_ignore_ascii_case(typed.trim()) {
                 return Ok(platform);
             }
         }
-        Err(Mistake::new(text::unknown("platform", typed, &Self::names())))
+        let names: Vec<_> = Self::known().map(Self::name).collect();
+        Err(Mistake::new(text::unknown("platform", typed, &names)))
     }
 }
 
@@ -83,6 +143,10 @@ impl JsonSchema for Platform {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "enum": Self::names()})
+        let own: Vec<_> = Self::ALL.iter().map(|platform| platform.name()).collect();
+        json_schema!({"anyOf": [
+            {"enum": own},
+            {"description": "One that [platforms] declares.", "type": "string", "pattern": "^[a-z][a-z0-9_]*$"},
+        ]})
     }
 }

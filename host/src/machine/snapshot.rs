@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{self, Facts};
-use super::{Device, Fault, MAX_DEVICES, MAX_TEXT_BYTES, Machine, Platform};
+use super::{Device, Fault, MAX_DEVICES, MAX_TEXT_BYTES, Machine, Platform, Variable};
 use crate::error::Mistake;
 use crate::text;
 
@@ -34,13 +34,17 @@ pub(super) struct Snapshot {
     /// What is known of the host itself.
     #[serde(default, skip_serializing_if = "Facts::is_empty")]
     facts: Facts,
+    /// The visibility variable of each platform that a site added.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, String>")]
+    variables: BTreeMap<Platform, Variable>,
 }
 
 /// Serialises as a snapshot.
 impl Serialize for Machine {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { devices, env, driver, faults, notes, facts } = self.clone();
-        Snapshot { format: FORMAT, devices, env, driver, faults, notes, facts }
+        let Self { devices, env, driver, faults, notes, facts, variables } = self.clone();
+        Snapshot { format: FORMAT, devices, env, driver, faults, notes, facts, variables }
             .serialize(serializer)
     }
 }
@@ -61,9 +65,9 @@ impl Machine {
             );
             return Err(Mistake::new(message).at(file));
         }
-        let Snapshot { devices, env, driver, faults, notes, facts, .. } =
+        let Snapshot { devices, env, driver, faults, notes, facts, variables, .. } =
             serde_json::from_str(json).map_err(|error| explain(&error, json, file))?;
-        Ok(Self { devices, env, driver, faults, notes, facts })
+        Ok(Self { devices, env, driver, faults, notes, facts, variables })
     }
 
     /// Refuses devices and facts that cannot exist, and puts PCI ids in lower case.

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 
-use super::vendor;
-use super::visibility::{self, View};
+use super::visibility::View;
+use super::visibility_of;
 use crate::error::Mistake;
 use crate::machine::{Device, Machine, Platform};
 use crate::text::{self, device_list};
@@ -102,7 +102,7 @@ impl Machine {
         }
         let mut masked = self.clone();
         let mut variables = BTreeMap::new();
-        for &platform in Platform::ALL {
+        for platform in self.platforms() {
             for (variable, value) in platform_mask(self, style, platform, shown, &mut masked)? {
                 variables.insert(variable.to_owned(), value);
             }
@@ -116,7 +116,7 @@ impl Machine {
     /// # Errors
     /// If they name devices by UUID, and the machine has none.
     pub(crate) fn within(&self, env: BTreeMap<String, String>) -> Result<Option<Self>, Mistake> {
-        let mut masks = env.iter().filter(|(variable, _)| visibility::is_mask(variable)).peekable();
+        let mut masks = env.iter().filter(|(variable, _)| self.is_mask(variable)).peekable();
         if masks.peek().is_none() {
             return Ok(None);
         }
@@ -129,7 +129,7 @@ impl Machine {
             return Err(Mistake::new(cause).at(variable));
         }
         let mut narrowed = self.clone();
-        narrowed.env.retain(|variable, _| !visibility::is_mask(variable));
+        narrowed.env.retain(|variable, _| !self.is_mask(variable));
         narrowed.env.extend(env);
 
         let recorded = self.visible();
@@ -159,7 +159,7 @@ fn platform_mask(
     shown: &[u32],
     masked: &mut Machine,
 ) -> Result<Mask, Mistake> {
-    let visibility = &vendor(platform).visibility;
+    let visibility = visibility_of(platform);
     let indices = machine.indices_of(platform);
     if indices.is_empty() {
         return Ok(Mask::new());

@@ -14,15 +14,14 @@ mod nodes;
 pub(super) mod readings;
 pub(super) mod report;
 
-use std::collections::BTreeMap;
-use std::env;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{vendor, visibility};
+use super::collected::Collected;
+use super::{vendor, vendors};
 use crate::error::Mistake;
 use crate::machine::{Fault, MAX_DEVICES, Machine, Platform};
-use crate::sys::child::{self, Child, NoAnswer};
+use crate::sys::child::{self, Child, NoAnswer, Request};
 use crate::sys::{self, variable};
 use bus::Bus;
 pub(crate) use driver::{Context, Driver};
@@ -66,6 +65,8 @@ pub struct Probe {
     loads_libraries: bool,
     pub(crate) is_thorough: bool,
     only: Option<Platform>,
+    /// The site's own platforms.
+    pub(crate) collected: Vec<Collected>,
 }
 
 impl Default for Probe {
@@ -77,6 +78,7 @@ impl Default for Probe {
             loads_libraries: true,
             is_thorough: false,
             only: None,
+            collected: Vec::new(),
         }
     }
 }
@@ -88,11 +90,7 @@ impl Probe {
     /// # Errors
     /// If `HWPOLICY_PROBE_SECONDS` is not a number of seconds.
     pub fn from_env() -> Result<Self, Mistake> {
-        let helper = match variable("HWPOLICY_BINARY") {
-            Some(path) => Some(path.into()),
-            None => hwpolicy_on_path(),
-        };
-        let mut probe = Self { helper, ..Self::default() };
+        let mut probe = Self { helper: sys::hwpolicy_executable(), ..Self::default() };
         if let Some(text) = variable("HWPOLICY_PROBE_SECONDS") {
             let text = text.to_string_lossy();
             let Some(deadline) = parse_seconds(&text) else {
@@ -151,7 +149,11 @@ impl Probe {
 
     /// Probes all platforms at the same time, and gives what they found as one machine.
     pub fn run(&self) -> Machine {
-        let mut machine = Machine { env: recorded_env(), ..Machine::default() };
+        let mut machine = Machine::default();
+        let mut collected = self.collected.clone();
+        collected.retain(|collected| self.reads(collected.platform));
+        machine.variables = collected.iter().map(|it| (it.platform, it.variable)).collect();
+        machine.env = machine.recorded_env();
         let ends = Instant::now() + self.deadline;
         let context = Context {
             root: &self.root,
@@ -161,29 +163,41 @@ impl Probe {
         };
         let installed = Installed::new();
         let mut started = Vec::new();
-        for &platform in Platform::ALL {
-            if self.only.is_none_or(|only| only == platform) {
-                let library = self.library_state(platform, &installed);
-                started.push((platform, library, self.start(platform, library, &context)));
+        for (&platform, vendor) in Platform::ALL.iter().zip(vendors()) {
+            if self.reads(platform) {
+                let driver = &vendor.driver;
+                let library = self.library_state(driver, &installed);
+                let pending = self.start(platform, driver, library, &context);
+                started.push((driver, platform, library, pending));
             }
         }
         // Without libraries, another root holds a copy of some other machine's files.
         let is_this_machine = self.loads_libraries || self.root == Path::new("/");
         machine.facts = host::facts(&self.root, is_this_machine);
         let bus = Bus::read(&self.root);
-        for (platform, library, pending) in started {
+        for (driver, platform, library, pending) in started {
             let mut report = match pending {
                 Pending::Done(report) => report,
                 Pending::Running(child) => self.hear(child, ends).unwrap_or_else(Report::failed),
             };
-            Witness { platform, library, bus: &bus, root: &self.root }.explain(&mut report);
+            Witness { platform, driver, library, bus: &bus, root: &self.root }.explain(&mut report);
             for device in &mut report.devices {
                 let node = device.pci_address.as_ref().and_then(|address| bus.numa_node(address));
                 device.facts.set_known("numa_node", node);
             }
+            if report.is_masked {
+                machine.env.retain(|variable, _| !driver.obeys.contains(&variable.as_str()));
+            }
             add(&mut machine, platform, report);
         }
+        for collected in collected {
+            add(&mut machine, collected.platform, collected.report());
+        }
         machine
+    }
+
+    fn reads(&self, platform: Platform) -> bool {
+        self.only.is_none_or(|only| only == platform)
     }
 
     /// Waits for the children of earlier probes to end, for at most 5 s, since a stuck driver can
@@ -195,25 +209,13 @@ impl Probe {
         child::reap_all(Duration::from_secs(5));
     }
 
-    /// Lets this executable be a [`helper`](Self::helper). Call it first in `main`.
-    ///
-    /// If a probe started this process, it reads one driver, answers and exits. Otherwise it
-    /// returns at once.
-    pub fn serve_if_child() {
-        child::serve_if_asked(|platform, root, wishes| {
-            let is_wished = |word: &str| wishes.iter().any(|wish| wish == word);
-            let driver = &vendor(platform.parse().ok()?).driver;
-            let env = &recorded_env();
-            let context = Context { root, env, is_child: true, is_thorough: is_wished(THOROUGH) };
-            let mut report = driver.report(&context);
-            if !is_wished(WITH_FACTS) {
-                report = report.without_device_facts();
-            }
-            serde_json::to_vec(&report).ok()
-        });
-    }
-
-    fn start(&self, platform: Platform, library: LibraryState, context: &Context<'_>) -> Pending {
+    fn start(
+        &self,
+        platform: Platform,
+        driver: &Driver,
+        library: LibraryState,
+        context: &Context<'_>,
+    ) -> Pending {
         // No Mac has any of these accelerators, whereas a Windows machine may.
         if cfg!(target_os = "macos") {
             return Pending::Done(Report::default());
@@ -222,7 +224,6 @@ impl Probe {
             let message = "probing needs Linux; give a snapshot or a short form";
             return Pending::Done(Report::failed(message));
         }
-        let driver = &vendor(platform).driver;
         if driver.libraries.is_empty() {
             return Pending::Done(driver.report(context));
         }
@@ -243,8 +244,8 @@ impl Probe {
         }
     }
 
-    fn library_state(&self, platform: Platform, installed: &Installed) -> LibraryState {
-        let libraries = vendor(platform).driver.libraries;
+    fn library_state(&self, driver: &Driver, installed: &Installed) -> LibraryState {
+        let libraries = driver.libraries;
         if libraries.is_empty() || !self.loads_libraries {
             LibraryState::NotLookedFor
         } else if installed.has_any(libraries) {
@@ -269,33 +270,24 @@ impl Probe {
     }
 }
 
-/// The first `hwpolicy` in an absolute folder of `PATH`.
-fn hwpolicy_on_path() -> Option<PathBuf> {
-    for folder in env::split_paths(&variable("PATH")?) {
-        let path = folder.join("hwpolicy");
-        if path.is_absolute() && path.is_file() {
-            return Some(path);
-        }
+/// A child's side of a probe: one line. `None` if it knows no such platform.
+pub(crate) fn answer_parent(request: &Request) -> Option<Vec<u8>> {
+    let is_wished = |word: &str| request.wishes.iter().any(|wish| wish == word);
+    let driver = &vendor(request.subject.parse().ok()?)?.driver;
+    let (root, env) = (&request.root, &Machine::default().recorded_env());
+    let context = Context { root, env, is_child: true, is_thorough: is_wished(THOROUGH) };
+    let mut report = driver.report(&context);
+    if !is_wished(WITH_FACTS) {
+        report = report.without_device_facts();
     }
-    None
+    let mut line = serde_json::to_vec(&report).ok()?;
+    line.push(b'\n');
+    Some(line)
 }
 
 fn parse_seconds(text: &str) -> Option<Duration> {
     let seconds = text.parse().ok()?;
     Duration::try_from_secs_f64(seconds).ok()
-}
-
-/// Those of this process's variables that a snapshot records.
-pub(crate) fn recorded_env() -> BTreeMap<String, String> {
-    let mut recorded = BTreeMap::new();
-    for (name, value) in env::vars_os() {
-        if let Ok(name) = name.into_string()
-            && visibility::is_recorded(&name)
-        {
-            recorded.insert(name, value.to_string_lossy().into_owned());
-        }
-    }
-    recorded
 }
 
 /// Puts one platform's devices after those that the machine has already.
@@ -309,11 +301,6 @@ fn add(machine: &mut Machine, platform: Platform, mut report: Report) {
             *link += first_index;
         }
         machine.devices.push(device);
-    }
-    if report.is_masked {
-        for variable in vendor(platform).driver.obeys {
-            machine.env.remove(*variable);
-        }
     }
     if let Some(version) = report.driver {
         machine.driver.insert(platform, version);

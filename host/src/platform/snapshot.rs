@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{vendors, visibility};
+use super::{collected, vendors, visibility};
 use crate::error::Mistake;
-use crate::machine::Machine;
+use crate::machine::{Machine, Platform, Variable};
 use crate::{input, text};
 
 const MAX_FILE_MIB: u64 = 16;
@@ -38,6 +38,13 @@ fn read(json: &str, file: &str) -> Result<Machine, Mistake> {
 /// Refuses what no machine can be, and puts PCI ids in lower case.
 pub(crate) fn checked(mut machine: Machine) -> Result<Machine, Mistake> {
     machine.check()?;
+    for (platform, variable) in &machine.variables {
+        if Platform::ALL.contains(platform) {
+            return Err(Mistake::new(format!("variables: {platform} has its runtime's own")));
+        }
+        collected::check_variable(variable.name())
+            .map_err(|cause| Mistake::new(format!("variables: {cause}")))?;
+    }
     for variable in machine.env.keys() {
         if let Some(meant) = misspelt(variable) {
             let cause = format!("env: no runtime reads `{variable}`; did you mean `{meant}`?");
@@ -49,7 +56,7 @@ pub(crate) fn checked(mut machine: Machine) -> Result<Machine, Mistake> {
 
 /// The visibility variable that this one is a typo for, if it is one.
 fn misspelt(variable: &str) -> Option<&'static str> {
-    if visibility::is_recorded(variable) {
+    if visibility::is_recorded(variable) || Variable::is_known(variable) {
         return None;
     }
     let known = vendors().flat_map(|vendor| vendor.visibility.variables).copied();

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use super::mask::{Mask, Selection};
 use super::probe::cause::Cause;
-use super::{vendor, vendors};
+use super::{collected, vendors, visibility_of};
 use crate::machine::{Device, Machine, Platform};
 
 /// How one vendor's runtime hides devices.
@@ -54,8 +54,7 @@ pub(super) fn is_recorded(variable: &str) -> bool {
     })
 }
 
-/// Whether this variable picks devices, as opposed to changing how they are counted or used.
-pub(super) fn is_mask(variable: &str) -> bool {
+fn is_vendors_mask(variable: &str) -> bool {
     // A runtime reads some variables only if they are set.
     let mut machine = Machine::default();
     machine.env.insert(variable.into(), String::new());
@@ -65,6 +64,28 @@ pub(super) fn is_mask(variable: &str) -> bool {
 }
 
 impl Machine {
+    /// Whether this variable picks devices, as opposed to changing how they are counted or used.
+    pub(super) fn is_mask(&self, variable: &str) -> bool {
+        self.is_sites_variable(variable) || is_vendors_mask(variable)
+    }
+
+    fn is_sites_variable(&self, variable: &str) -> bool {
+        self.variables.values().any(|known| known.name() == variable)
+    }
+
+    /// Those of this process's variables that a snapshot of this machine records.
+    pub(crate) fn recorded_env(&self) -> BTreeMap<String, String> {
+        let mut recorded = BTreeMap::new();
+        for (name, value) in std::env::vars_os() {
+            if let Ok(name) = name.into_string()
+                && (is_recorded(&name) || self.is_sites_variable(&name))
+            {
+                recorded.insert(name, value.to_string_lossy().into_owned());
+            }
+        }
+        recorded
+    }
+
     /// The indices of the devices that its variables let a process see, in that order.
     pub fn visible(&self) -> Vec<u32> {
         View::of(self, None).visible
@@ -95,7 +116,7 @@ impl View {
         };
         // Pairs of a place in the machine, and the device that a process sees there.
         let mut placed: Vec<(u32, u32)> = Vec::new();
-        for &platform in Platform::ALL {
+        for platform in machine.platforms() {
             let mut indices = machine.indices_of(platform);
             if only.is_some_and(|only| only != platform) {
                 indices = view.keep(&indices, &[], "--platform");
@@ -127,7 +148,8 @@ impl View {
         platform: Platform,
         mut indices: Vec<u32>,
     ) -> Vec<u32> {
-        let filters = (vendor(platform).visibility.filters)(machine);
+        let mut filters = (visibility_of(platform).filters)(machine);
+        filters.extend(machine.variables.get(&platform).copied().map(collected::filter));
         for (depth, filter) in filters.into_iter().enumerate() {
             if let Some(value) = machine.env.get(filter.variable) {
                 let devices = machine.devices_at(&indices);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::wit;
+use super::{Role, wit};
 use crate::value::Fields;
 
 /// From loosest to tightest.
@@ -95,9 +95,14 @@ pub struct About {
     pub version: String,
     /// The name schemes and plan kinds that it serves.
     pub handles: Vec<String>,
+    /// The roles that it has, if it says that it exports more than those.
+    pub roles: Option<Vec<Role>>,
+    /// The key of each setting that must be a known word, with its value.
+    pub words: Vec<(String, String)>,
 }
 
 /// The words that a describing policy declares, for [`World::declare`](super::World::declare).
+#[derive(Clone)]
 pub struct Vocabulary(pub(super) Vec<wit::describe::Declaration>);
 
 impl Vocabulary {
@@ -107,6 +112,7 @@ impl Vocabulary {
 }
 
 /// The values that it gives those words, for [`World::describe`](super::World::describe).
+#[derive(Clone)]
 pub struct Descriptions(pub(super) Vec<wit::describe::Description>);
 
 /// One deciding policy's verdict on one test.

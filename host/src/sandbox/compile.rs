@@ -1,17 +1,22 @@
 //! From a plugin's Wasm to code that can be instantiated.
 
+mod child;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
-use wasmtime::component::{Component, InstancePre};
-use wasmtime::{Engine, OptLevel, Result, bail, ensure};
+use wasmtime::component::Component;
+use wasmtime::{Engine, OptLevel, Result, bail};
+
+pub(crate) use child::{CompileLimits, answer_parent};
+pub use child::{Compiling, OnProgress};
 
 use super::embedded::explain_denial;
-use super::imports::Host;
-use super::screen::{self, PACKAGE, VERSION};
-use super::{Role, Runtime, settings};
+use super::screen::{self, Cost};
+use super::{interface, settings};
 use crate::sys::cache;
 
 /// A plugin's bytes, with the digest by which it is pinned and cached.
@@ -29,58 +34,113 @@ impl<'a> Wasm<'a> {
     pub fn sha256(&self) -> &str {
         &self.sha256
     }
+
+    /// Whether it can be compiled only with [`CompileLimits`] of its own.
+    pub fn needs_compile_limits(&self) -> bool {
+        matches!(screen::cost(self.bytes), Ok(Cost::High(_)))
+    }
 }
 
-/// The plugin's code, and the roles that it exports.
-pub(super) fn plugin(
-    runtime: &Runtime,
-    wasm: &Wasm<'_>,
-    cache: Option<&Path>,
-) -> Result<(InstancePre<Host>, Vec<Role>)> {
-    let component = component(&runtime.engine, wasm, cache)?;
-    let mut roles = Role::ALL.to_vec();
-    roles.retain(|role| exports(&component, role.name()));
-    ensure!(
-        exports(&component, "plugin") && !roles.is_empty(),
-        "it must export {PACKAGE}plugin and at least one role"
-    );
-    Ok((runtime.linker.instantiate_pre(&component)?, roles))
+/// Compiles the plugins of one configuration, one at a time.
+pub(crate) struct Compiler {
+    /// The folder that keeps machine code between runs.
+    pub cache: Option<PathBuf>,
+    /// The executable that compiles in a child process. `None` is the usual `hwpolicy`.
+    pub helper: Option<PathBuf>,
+    pub on_progress: Option<OnProgress>,
+    /// How long all the children may take together, by the clock.
+    pub allowance: Duration,
+    /// How much of that they have taken.
+    pub spent: Duration,
 }
 
-fn exports(component: &Component, interface: &str) -> bool {
-    component.get_export_index(None, format!("{PACKAGE}{interface}@{VERSION}")).is_some()
+pub(super) struct Compiled {
+    pub component: Component,
+    /// Why the next run will have to compile it again, if it will.
+    pub cache_error: Option<String>,
 }
 
-/// Takes the machine code from the cache, or else compiles it and stores it there.
-#[expect(unsafe_code, reason = "loading machine code")]
-fn component(engine: &Engine, wasm: &Wasm<'_>, cache: Option<&Path>) -> Result<Component> {
-    let key = cache_key(engine, wasm);
-    if let Some(folder) = cache
-        && let Some(code) = cache::fetch(folder, &key)
-    {
-        // SAFETY: the cache has checked that only an earlier run of this user's can have written it.
-        if let Ok(component) = unsafe { Component::deserialize(engine, &code) } {
-            return Ok(component);
+impl Compiler {
+    /// Takes the machine code from the cache, or else compiles it and stores it there.
+    ///
+    /// With `limits` a child process compiles it. Without, it has to pass the screen.
+    pub(super) fn compile(
+        &mut self,
+        engine: &Engine,
+        name: &str,
+        wasm: &Wasm<'_>,
+        limits: Option<CompileLimits>,
+    ) -> Result<Compiled> {
+        let key = cache_key(engine, wasm, limits.is_some());
+        if let Some(cached) = self.cached(engine, &key) {
+            return Ok(cached);
         }
+        interface::check(wasm.bytes)?;
+        let limits = match limits {
+            Some(limits) => Some(limits),
+            None => limits_by_screen(wasm)?,
+        };
+        let Some(limits) = limits else {
+            return self.store(engine, &key, &machine_code(wasm.bytes)?);
+        };
+
+        // The workers of one test run start together. One compiles, and the others wait for it.
+        let progress = child::Progress::new(name, self.on_progress);
+        let patience = self.allowance.saturating_sub(self.spent);
+        let _turn = match &self.cache {
+            Some(folder) => cache::take_turn(folder, patience, || progress.tick()),
+            None => None,
+        };
+        if let Some(cached) = self.cached(engine, &key) {
+            return Ok(cached);
+        }
+        let started = Instant::now();
+        let code = child::compile(self, wasm.bytes, limits, &progress);
+        self.spent += started.elapsed();
+        self.store(engine, &key, &code?)
     }
-    let code = machine_code(wasm.bytes)?;
-    if let Some(folder) = cache {
-        // If this fails, the next run compiles again.
-        cache::store(folder, &key, &code).ok();
+
+    #[expect(unsafe_code, reason = "loading machine code")]
+    fn cached(&self, engine: &Engine, key: &str) -> Option<Compiled> {
+        let code = cache::fetch(self.cache.as_ref()?, key)?;
+        // SAFETY: the cache has checked that only an earlier run of this user's can have written it.
+        let component = unsafe { Component::deserialize(engine, &code) }.ok()?;
+        Some(Compiled { component, cache_error: None })
     }
-    // SAFETY: wasmtime has just compiled it.
-    unsafe { Component::deserialize(engine, &code) }.map_err(explain_denial)
+
+    #[expect(unsafe_code, reason = "loading machine code")]
+    fn store(&self, engine: &Engine, key: &str, code: &[u8]) -> Result<Compiled> {
+        let cache_error = match &self.cache {
+            Some(folder) => match cache::store(folder, key, code) {
+                Ok(()) => None,
+                Err(error) => Some(format!("cannot use {}: {error}", folder.display())),
+            },
+            None => Some("there is no cache folder; set HWPOLICY_CACHE_DIR".into()),
+        };
+        // SAFETY: wasmtime has just compiled it, here or in our own helper.
+        let component = unsafe { Component::deserialize(engine, code) }.map_err(explain_denial)?;
+        Ok(Compiled { component, cache_error })
+    }
 }
 
-/// It differs for another plugin, another hwpolicy, or other settings of wasmtime.
-fn cache_key(engine: &Engine, wasm: &Wasm<'_>) -> String {
+/// `None` for a plugin that is cheap enough to compile in this process.
+fn limits_by_screen(wasm: &Wasm<'_>) -> Result<Option<CompileLimits>> {
+    match screen::cost(wasm.bytes)? {
+        Cost::Low => Ok(None),
+        Cost::Unknown => Ok(Some(CompileLimits::WITHOUT_ENTRY)),
+        Cost::High(cause) => bail!("it is too costly to compile: {cause}; {}", child::ADD_LIMITS),
+    }
+}
+
+/// It differs for another plugin, another hwpolicy, or other settings of wasmtime. It also differs
+/// with `has_limits`, so that a full cache never lets a plugin pass that an empty one would refuse.
+fn cache_key(engine: &Engine, wasm: &Wasm<'_>, has_limits: bool) -> String {
     let mut host = DefaultHasher::new();
-    (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut host);
+    (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash(), has_limits).hash(&mut host);
     format!("{}-{:016x}", wasm.sha256, host.finish())
 }
 
 fn machine_code(wasm: &[u8]) -> Result<Vec<u8>> {
-    screen::check(wasm)?;
     let mut config = settings::config(env!("HWPOLICY_TARGET"))?;
     // With fuel on, the optimiser takes cubic time over nested loops.
     config.cranelift_opt_level(OptLevel::None);

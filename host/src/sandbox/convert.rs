@@ -5,9 +5,9 @@ pub mod to_wit;
 use itertools::Itertools;
 
 use super::answers::{
-    Decision, Layout, LayoutGroup, Marks, More, Observation, Outcome, Problem, Reply,
+    About, Decision, Layout, LayoutGroup, Marks, More, Observation, Outcome, Problem, Reply,
 };
-use super::wit;
+use super::{Role, wit};
 use crate::value::{Fields, Value};
 
 pub fn value(value: wit::Value) -> Value {
@@ -97,4 +97,18 @@ fn outcome(outcome: wit::Outcome) -> Outcome {
         wit::Outcome::Skip => Outcome::Skip,
         wit::Outcome::Undecided => Outcome::Undecided,
     }
+}
+
+pub fn about(about: wit::plugin::About) -> About {
+    let (mut roles, mut words) = (None, Vec::new());
+    for (key, value) in about.more {
+        match (key.strip_prefix("word."), value) {
+            (Some(setting), wit::Value::Text(word)) => words.push((setting.into(), word)),
+            (None, wit::Value::Texts(names)) if key == "roles" => {
+                roles = Some(names.iter().filter_map(|name| Role::named(name)).collect());
+            }
+            _ => {}
+        }
+    }
+    About { name: about.name, version: about.version, handles: about.handles, roles, words }
 }

@@ -7,7 +7,8 @@ use serde::Serialize;
 use wasmtime::{ResourceLimiter, Result, bail};
 
 use super::instance::scaled;
-use super::{Limits, World, wit};
+use super::program::Usage;
+use super::{Limits, Program, World, wit};
 use crate::sync::lock;
 use crate::text::shortened;
 
@@ -19,16 +20,27 @@ const MAX_LOG_LINES_KEPT: usize = 1024;
 const BYTES_A_LOG_LINE: usize = 4096;
 const MAX_TABLE_ELEMENTS: usize = 100_000;
 
-/// Something that a policy wanted the user to see.
+/// Something that a policy, or hwpolicy itself, wanted the user to see.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct LogLine {
-    /// The policy's name.
+    /// The policy's name. It is empty for a warning of hwpolicy's own.
     pub policy: String,
     /// Whether it is a warning.
     pub is_warning: bool,
     /// Safe to print, and at most 1,000 characters.
     pub message: String,
+}
+
+impl LogLine {
+    /// Adds it to the lines that are kept, if there is room.
+    pub(super) fn add_to(self, logs: &Mutex<Vec<Self>>) {
+        let mut logs = lock(logs);
+        // Every instance of a policy warns of the same things, and a fleet starts one for each runner.
+        if logs.len() < MAX_LOG_LINES_KEPT && !(self.is_warning && logs.contains(&self)) {
+            logs.push(self);
+        }
+    }
 }
 
 /// A guest asked too much of the host.
@@ -47,10 +59,13 @@ pub(super) struct Host {
     pub policy: Arc<str>,
     pub limits: Limits,
     /// The machine, for the length of a call that has one.
-    pub world: Option<Arc<World>>,
+    world: Option<Arc<World>>,
     /// The message of a panic, which the SDK logs just before the guest traps.
     pub panic: Option<String>,
     logs: Arc<Mutex<Vec<LogLine>>>,
+    usage: Arc<Usage>,
+    /// The start of a line that the guest is printing through WASI.
+    printed: Vec<u8>,
     /// What this call has spent of [`Limits::fetches`].
     fetched: usize,
     /// What it has spent of [`MAX_LOG_LINES_A_CALL`].
@@ -60,8 +75,19 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub fn new(policy: Arc<str>, limits: Limits, logs: Arc<Mutex<Vec<LogLine>>>) -> Self {
-        Self { policy, limits, world: None, panic: None, logs, fetched: 0, logged: 0, memory: 0 }
+    pub fn new(program: &Program, logs: Arc<Mutex<Vec<LogLine>>>) -> Self {
+        Self {
+            policy: program.name.clone(),
+            limits: program.limits,
+            world: None,
+            panic: None,
+            logs,
+            usage: program.usage.clone(),
+            printed: Vec::new(),
+            fetched: 0,
+            logged: 0,
+            memory: 0,
+        }
     }
 
     pub fn begin_call(&mut self, world: Option<Arc<World>>) {
@@ -70,17 +96,51 @@ impl Host {
         self.logged = 0;
     }
 
-    /// The machine, once the cost of a fetch is paid.
-    fn fetch(&mut self, cost: impl FnOnce(&World) -> usize) -> Result<&World> {
-        let Some(world) = &self.world else {
-            bail!("it asked for facts before it was given a machine");
-        };
-        self.fetched += FETCH_OVERHEAD + cost(world);
-        let most = scaled(self.limits.fetches, Some(world));
+    pub fn end_call(&mut self, fuel_used: u64) {
+        self.world = None;
+        self.usage.record(fuel_used, self.memory as u64);
+        // The call is over, so a line too many can no longer fail it.
+        self.end_printed_line().ok();
+    }
+
+    /// Spends some of the call's [`Limits::fetches`].
+    pub fn pay(&mut self, cost: usize) -> Result<()> {
+        self.fetched += cost;
+        let most = scaled(self.limits.fetches, self.world.as_deref());
         if self.fetched as u64 > most {
             return Err(Overuse::Fetches(most).into());
         }
-        Ok(world)
+        Ok(())
+    }
+
+    /// Takes one byte of the guest's standard output or standard error.
+    pub fn print(&mut self, byte: u8) -> Result<()> {
+        if byte == b'\n' {
+            return self.end_printed_line();
+        }
+        self.printed.push(byte);
+        Ok(())
+    }
+
+    fn end_printed_line(&mut self) -> Result<()> {
+        if self.printed.is_empty() {
+            return Ok(());
+        }
+        let line = String::from_utf8_lossy(&std::mem::take(&mut self.printed)).into_owned();
+        wit::facts::Host::log(self, "info".into(), line)
+    }
+
+    /// The machine, once the cost of a fetch is paid.
+    fn fetch(&mut self, cost: impl FnOnce(&World) -> usize) -> Result<&World> {
+        self.pay(FETCH_OVERHEAD + cost(self.world()?))?;
+        self.world()
+    }
+
+    fn world(&self) -> Result<&World> {
+        match &self.world {
+            Some(world) => Ok(world),
+            None => bail!("it asked for facts before it was given a machine"),
+        }
     }
 }
 
@@ -127,12 +187,7 @@ impl wit::facts::Host for Host {
             return Ok(());
         }
         let is_warning = level == "warning";
-        let line = LogLine { policy: self.policy.to_string(), is_warning, message };
-        let mut logs = lock(&self.logs);
-        // Every instance of a policy warns of the same things, and a fleet starts one for each runner.
-        if logs.len() < MAX_LOG_LINES_KEPT && !(is_warning && logs.contains(&line)) {
-            logs.push(line);
-        }
+        LogLine { policy: self.policy.to_string(), is_warning, message }.add_to(&self.logs);
         Ok(())
     }
 }
@@ -153,16 +208,16 @@ impl ResourceLimiter for Host {
         Ok(true)
     }
 
-    // A wrapped module is three instances: itself, and two shims for its imports.
+    // A wrapped module is three instances. Python's interpreter is some dozens.
     fn instances(&self) -> usize {
-        16
+        256
     }
 
     fn tables(&self) -> usize {
-        8
+        16
     }
 
     fn memories(&self) -> usize {
-        2
+        8
     }
 }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use wasmtime::component::InstancePre;
-use wasmtime::{Store, Trap, bail};
+use wasmtime::{Store, bail};
 
 use super::answers::{About, Reply};
 use super::convert::{self, to_wit};
-use super::imports::{Host, Overuse};
+use super::failure::explain;
+use super::imports::Host;
 use super::requests::Pairs;
 use super::{Program, Role, Sandbox, World, wit};
-use crate::error::{Exhausted, Failure};
+use crate::error::Failure;
 
 /// The bounds on one policy. A call that passes one fails whole, since half an answer would look valid.
 #[derive(Clone, Copy, Debug)]
@@ -87,25 +88,17 @@ impl Instance {
         program: &Program,
         settings: Pairs,
     ) -> Result<Reply<Self>, Failure> {
-        let linked = program.linked(sandbox)?;
-        let limits = program.limits;
-        let host = Host::new(program.name.clone(), limits, sandbox.logs.clone());
-        let mut store = Store::new(&sandbox.runtime.engine, host);
-        store.limiter(|host| host);
-        store.set_hostcall_fuel((limits.result_mib << 20).try_into().unwrap_or(usize::MAX));
-        // Instantiation runs the guest's start code, so it is bounded like any call.
-        let (exports, reply) = bounded(&mut store, None, |store| {
-            let instance = linked.instantiate(&mut *store)?;
-            let plugin = wit::plugin::GuestIndices::new(linked)?.load(&mut *store, &instance)?;
-            let exports = Exports::load(&program.roles, linked, store, &instance)?;
-            Ok((exports, plugin.call_configure(store, &to_wit::pairs(settings))?))
-        })?;
-        match reply {
-            Ok(wit::plugin::About { name, version, handles, .. }) => {
-                Ok(Ok(Self { about: About { name, version, handles }, store, exports }))
-            }
+        let (mut store, plugin, exports) = instantiate(sandbox, program)?;
+        let settings = to_wit::pairs(settings);
+        match bounded(&mut store, None, |store| plugin.call_configure(store, &settings))? {
+            Ok(about) => Ok(Ok(Self { about: convert::about(about), store, exports })),
             Err(problem) => Ok(Err(convert::problem(problem))),
         }
+    }
+
+    /// Does all of [`start`](Self::start) that takes no settings.
+    pub fn check(sandbox: &Sandbox, program: &Program) -> Result<(), Failure> {
+        instantiate(sandbox, program).map(drop)
     }
 
     /// The name of its program.
@@ -141,6 +134,23 @@ impl Instance {
     }
 }
 
+fn instantiate(
+    sandbox: &Sandbox,
+    program: &Program,
+) -> Result<(Store<Host>, wit::plugin::Guest, Exports), Failure> {
+    let linked = program.linked(sandbox)?;
+    let mut store = Store::new(&sandbox.runtime.engine, Host::new(program, sandbox.logs.clone()));
+    store.limiter(|host| host);
+    store.set_hostcall_fuel((program.limits.result_mib << 20).try_into().unwrap_or(usize::MAX));
+    // Instantiation runs the guest's start code, so it is bounded like any call.
+    let (plugin, exports) = bounded(&mut store, None, |store| {
+        let instance = linked.instantiate(&mut *store)?;
+        let plugin = wit::plugin::GuestIndices::new(linked)?.load(&mut *store, &instance)?;
+        Ok((plugin, Exports::load(&program.roles, linked, store, &instance)?))
+    })?;
+    Ok((store, plugin, exports))
+}
+
 /// Makes one call into a guest, with fresh fuel and fresh allowances for what it may ask of the host.
 fn bounded<T>(
     store: &mut Store<Host>,
@@ -150,8 +160,9 @@ fn bounded<T>(
     let fuel = scaled(store.data().limits.fuel, world.as_deref());
     store.data_mut().begin_call(world);
     let answer = store.set_fuel(fuel).and_then(|()| call(store));
+    let fuel_used = fuel - store.get_fuel().unwrap_or(fuel);
     let host = store.data_mut();
-    host.world = None;
+    host.end_call(fuel_used);
     answer.map_err(|error| explain(&error, host, fuel))
 }
 
@@ -162,39 +173,4 @@ fn bounded<T>(
 pub(super) fn scaled(allowance: u64, world: Option<&World>) -> u64 {
     let subjects = world.map_or(1, |world| world.subjects.len());
     allowance + allowance / 500 * subjects as u64
-}
-
-/// Says why a call that had this much fuel failed.
-fn explain(error: &wasmtime::Error, host: &mut Host, fuel: u64) -> Failure {
-    let panic_message = host.panic.take();
-    let trap = error.downcast_ref::<Trap>();
-    if trap == Some(&Trap::OutOfFuel) {
-        let cause =
-            format!("it used all its {fuel} fuel; look for an endless loop, or raise the limit");
-        return Failure::new(&host.policy, cause).for_lack_of(Exhausted::Fuel);
-    }
-    if let Some(overuse) = error.downcast_ref::<Overuse>() {
-        let exhausted = match overuse {
-            Overuse::Fetches(_) | Overuse::Logs => Exhausted::Fuel,
-            Overuse::Memory(_) => Exhausted::Memory,
-        };
-        return Failure::new(&host.policy, overuse.to_string()).for_lack_of(exhausted);
-    }
-    let cause = if trap == Some(&Trap::StackOverflow) {
-        "it ran out of stack; look for endless recursion".into()
-    } else if let Some(message) = panic_message {
-        format!("it panicked: {message}")
-    } else if let Some(trap) = trap {
-        format!("it trapped: {}", trap.to_string().trim_start_matches("wasm trap: "))
-    } else if is_oversized_answer(error) {
-        format!("it sent more than its {} MiB of data", host.limits.result_mib)
-    } else {
-        format!("{error:#}")
-    };
-    Failure::new(&host.policy, cause)
-}
-
-/// Wasmtime keeps the type of this error private, so only its words tell.
-fn is_oversized_answer(error: &wasmtime::Error) -> bool {
-    error.root_cause().to_string().contains("fuel allocated for hostcalls")
 }

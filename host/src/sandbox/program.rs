@@ -1,20 +1,25 @@
 //! A policy's code, from which any number of instances can be started.
 
-use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use wasmtime::component::InstancePre;
 
-use super::compile::{self, Wasm};
+use super::compile::{CompileLimits, Compiled, Compiler, Wasm};
 use super::imports::Host;
-use super::{Limits, Role, Sandbox, StandardPolicy};
+use super::{Limits, Role, Sandbox, StandardPolicy, interface, wasi};
 use crate::error::Failure;
 
 pub struct Program {
     /// What messages call it.
     pub name: Arc<str>,
     pub roles: Vec<Role>,
-    pub(super) limits: Limits,
+    pub limits: Limits,
+    pub usage: Arc<Usage>,
+    /// The version of the WIT that a plugin was built for.
+    pub interface: String,
+    /// Why the next run will have to compile a plugin again, if it will.
+    pub cache_error: Option<String>,
     code: Code,
 }
 
@@ -24,31 +29,69 @@ enum Code {
     Plugin(InstancePre<Host>),
 }
 
+/// The most that any one call into a program has used.
+#[derive(Default)]
+pub struct Usage {
+    fuel: AtomicU64,
+    memory_bytes: AtomicU64,
+}
+
+impl Usage {
+    pub(super) fn record(&self, fuel: u64, memory_bytes: u64) {
+        self.fuel.fetch_max(fuel, Ordering::Relaxed);
+        self.memory_bytes.fetch_max(memory_bytes, Ordering::Relaxed);
+    }
+
+    pub fn fuel(&self) -> u64 {
+        self.fuel.load(Ordering::Relaxed)
+    }
+
+    /// Rounded up.
+    pub fn memory_mib(&self) -> u64 {
+        self.memory_bytes.load(Ordering::Relaxed).div_ceil(1 << 20)
+    }
+}
+
 impl Program {
     pub fn standard(policy: StandardPolicy) -> Self {
         Self {
             name: policy.name().into(),
             roles: policy.roles().into(),
             limits: Limits::STANDARD,
+            usage: Arc::default(),
+            interface: String::new(),
+            cache_error: None,
             code: Code::Standard(policy),
         }
     }
 
-    /// Compiles a plugin, or takes its machine code from the `cache` folder. The error says why it
-    /// is refused.
+    /// Compiles a plugin, or takes its machine code from the cache. The error says why it is refused.
     pub fn plugin(
         sandbox: &Sandbox,
+        compiler: &mut Compiler,
         name: &str,
         wasm: &Wasm<'_>,
         limits: Limits,
-        cache: Option<&Path>,
+        compile_limits: Option<CompileLimits>,
     ) -> Result<Self, String> {
-        match compile::plugin(sandbox.runtime, wasm, cache) {
-            Ok((linked, roles)) => {
-                Ok(Self { name: name.into(), roles, limits, code: Code::Plugin(linked) })
-            }
-            Err(error) => Err(format!("{error:#}")),
-        }
+        let runtime = sandbox.runtime;
+        let mut load = || -> wasmtime::Result<Self> {
+            let Compiled { component, cache_error } =
+                compiler.compile(&runtime.engine, name, wasm, compile_limits)?;
+            let exported = interface::exported(&component)?;
+            let mut linker = runtime.linker.clone();
+            wasi::add_stubs(linker.allow_shadowing(true), &component)?;
+            Ok(Self {
+                name: name.into(),
+                roles: exported.roles,
+                limits,
+                usage: Arc::default(),
+                interface: exported.version,
+                cache_error,
+                code: Code::Plugin(linker.instantiate_pre(&component)?),
+            })
+        };
+        load().map_err(|error| format!("{error:#}"))
     }
 
     pub fn is_plugin(&self) -> bool {

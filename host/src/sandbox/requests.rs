@@ -201,10 +201,10 @@ pub enum NameInput<'a> {
 /// The hardware that a test is written for.
 #[derive(Clone, Debug)]
 pub struct MarkRequest {
-    pub(super) resources: Vec<(String, String)>,
-    pub(super) cards: Vec<(String, i64)>,
+    pub(crate) resources: Vec<(String, String)>,
+    pub(crate) cards: Vec<(String, i64)>,
     /// docs/plugins.md lists the keys.
-    pub(super) options: Pairs,
+    pub(crate) options: Pairs,
     pub(crate) test: Test,
 }
 

@@ -1,14 +1,11 @@
-//! Refuses a plugin before the compiler sees it. Fuel does not cover compiling, and a 14 KB file can
-//! keep Cranelift busy for half a minute.
+//! Tells what a plugin would cost to compile, before the compiler sees it. Fuel does not cover
+//! compiling, and a 14 KB file can keep Cranelift busy for half a minute.
 
-use wasmparser::{CanonicalFunction, FunctionBody, Operator, Parser, Payload};
+use wasmparser::{FunctionBody, Operator, Parser, Payload};
 
-use super::Role;
-
-pub const PACKAGE: &str = "hwpolicy:policy/";
-/// The newest interface that this host has.
-pub const VERSION: &str = "1.0.0";
-
+const MAX_FILE_MIB: usize = 4;
+/// Modules, instances and adapters. A wrapped module has about 30.
+const MAX_PARTS: u32 = 128;
 const MAX_LOOP_DEPTH: usize = 32;
 const MAX_BLOCK_DEPTH: usize = 512;
 /// A unit is about a microsecond of compiling, as measured on modules that repeat one instruction.
@@ -17,6 +14,20 @@ const MAX_WORK: u64 = 1_600_000;
 const BRANCH_WORK: u64 = 25;
 /// The work of a function with nothing in it.
 const FUNCTION_WORK: u64 = 300;
+
+pub enum Cost {
+    /// Under two seconds.
+    Low,
+    /// Its code is small, but it has many parts or is composed of other components. Nesting lets a
+    /// small file make exponentially many instances and adapters.
+    Unknown,
+    /// With the cause.
+    High(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct TooCostly(String);
 
 /// Something that makes compiling dearer, and the most of it that a whole component may have.
 struct Budget {
@@ -32,74 +43,43 @@ impl Budget {
 
     fn spend(&mut self, amount: impl TryInto<u64>) -> wasmtime::Result<()> {
         self.spent = self.spent.saturating_add(amount.try_into().unwrap_or(u64::MAX));
-        wasmtime::ensure!(
-            self.spent <= self.most,
-            "it is too costly to compile: it has more than {} {}",
-            self.most,
-            self.what
-        );
+        if self.spent > self.most {
+            return Err(TooCostly(format!("it has more than {} {}", self.most, self.what)).into());
+        }
         Ok(())
     }
 }
 
-/// The error says why the plugin is refused.
-pub fn check(wasm: &[u8]) -> wasmtime::Result<()> {
-    wasmtime::ensure!(
-        !Parser::is_core_wasm(wasm),
-        "it is a core module; `hwpolicy policy build FILE` wraps one as a component"
-    );
-    wasmtime::ensure!(Parser::is_component(wasm), "it is not a WebAssembly component");
+/// The error is for a file that cannot be parsed.
+pub fn cost(wasm: &[u8]) -> wasmtime::Result<Cost> {
+    if wasm.len() > MAX_FILE_MIB << 20 {
+        return Ok(Cost::High(format!("it is larger than the limit of {MAX_FILE_MIB} MiB")));
+    }
+    match measure_all(wasm) {
+        Ok(cost) => Ok(cost),
+        Err(error) => error.downcast().map(|TooCostly(cause)| Cost::High(cause)),
+    }
+}
+
+fn measure_all(wasm: &[u8]) -> wasmtime::Result<Cost> {
     let mut work = Budget::new("units of work", MAX_WORK);
     let mut flow = Budget::new("pairs of a value and a branch within a function", 24_000_000);
     let mut declarations =
         Budget::new("bytes of types, imports, exports, globals and tables", 64 << 10);
     let mut segments = Budget::new("data segments", 256);
-    let mut parts = Budget::new("modules, instances and adapters", 128);
+    let mut parts = 0_u32;
+    let mut is_composed = false;
     // 1 in the component itself, and more in the modules and components inside it.
     let mut depth = 0_usize;
     for payload in Parser::new(0).parse_all(wasm) {
-        let payload = payload
-            .map_err(|error| wasmtime::format_err!("it is damaged or cut short: {error}"))?;
-        match payload {
+        let mut new_parts = 0;
+        match payload? {
             Payload::Version { .. } => depth += 1,
             Payload::End(_) => depth = depth.saturating_sub(1),
-            // Nesting would let a small file make exponentially many instances.
-            Payload::ModuleSection { .. }
-            | Payload::ComponentSection { .. }
-            | Payload::InstanceSection(_)
-            | Payload::ComponentInstanceSection(_)
-                if depth > 1 =>
-            {
-                wasmtime::bail!(
-                    "it is composed of other components; a policy is one wrapped module"
-                )
-            }
-            Payload::ModuleSection { .. } | Payload::ComponentSection { .. } => parts.spend(1)?,
-            Payload::InstanceSection(all) => parts.spend(all.count())?,
-            Payload::ComponentInstanceSection(all) => parts.spend(all.count())?,
-            Payload::ComponentCanonicalSection(all) => {
-                parts.spend(all.count())?;
-                for function in all {
-                    let is_plain = matches!(
-                        function?,
-                        CanonicalFunction::Lift { .. } | CanonicalFunction::Lower { .. }
-                    );
-                    wasmtime::ensure!(
-                        is_plain && depth == 1,
-                        "it uses resources, tasks or inner adapters, which the interface has none of"
-                    );
-                }
-            }
-            Payload::ComponentImportSection(all) if depth == 1 => {
-                for import in all {
-                    check_import(import?.name.name)?;
-                }
-            }
-            Payload::ComponentExportSection(all) if depth == 1 => {
-                for export in all {
-                    check_export(export?.name.name)?;
-                }
-            }
+            Payload::ModuleSection { .. } | Payload::ComponentSection { .. } => new_parts = 1,
+            Payload::InstanceSection(all) => new_parts = all.count(),
+            Payload::ComponentInstanceSection(all) => new_parts = all.count(),
+            Payload::ComponentCanonicalSection(all) => new_parts = all.count(),
             Payload::CodeSectionEntry(body) => {
                 let function = measure(wasm, &body)?;
                 work.spend(function.work)?;
@@ -115,8 +95,10 @@ pub fn check(wasm: &[u8]) -> wasmtime::Result<()> {
                 }
             }
         }
+        parts = parts.saturating_add(new_parts);
+        is_composed |= new_parts > 0 && depth > 1;
     }
-    Ok(())
+    Ok(if is_composed || parts > MAX_PARTS { Cost::Unknown } else { Cost::Low })
 }
 
 /// What one function would cost to compile.
@@ -165,10 +147,12 @@ fn measure(wasm: &[u8], body: &FunctionBody<'_>) -> wasmtime::Result<FunctionCos
             Operator::BrTable { targets } => work.spend(10 * u64::from(targets.len()))?,
             _ => {}
         }
-        wasmtime::ensure!(
-            open_loops <= MAX_LOOP_DEPTH && open_blocks.len() <= MAX_BLOCK_DEPTH,
-            "it is too costly to compile: loops are nested more than {MAX_LOOP_DEPTH} deep, or blocks more than {MAX_BLOCK_DEPTH}"
-        );
+        if open_loops > MAX_LOOP_DEPTH || open_blocks.len() > MAX_BLOCK_DEPTH {
+            return Err(TooCostly(format!(
+                "loops are nested more than {MAX_LOOP_DEPTH} deep, or blocks more than {MAX_BLOCK_DEPTH}"
+            ))
+            .into());
+        }
     }
     Ok(FunctionCost { work: work.spent, live_values })
 }
@@ -189,37 +173,4 @@ fn weight(opcode: u8) -> u64 {
         0x20..=0x22 | 0x41 | 0x42 => 1,
         _ => 6,
     }
-}
-
-fn check_import(name: &str) -> wasmtime::Result<()> {
-    wasmtime::ensure!(
-        name.starts_with(PACKAGE),
-        "it imports `{name:.100}`, and a policy gets no WASI or other import; build it for wasm32-unknown-unknown"
-    );
-    check_version(name)
-}
-
-/// Refuses a role that this host does not have. We would never call it, and so would silently ignore
-/// whatever it forbids.
-fn check_export(name: &str) -> wasmtime::Result<()> {
-    let Some(versioned) = name.strip_prefix(PACKAGE) else {
-        return Ok(());
-    };
-    let interface = versioned.split('@').next().unwrap_or_default();
-    check_version(name)?;
-    let is_known = interface == "plugin" || Role::ALL.iter().any(|role| role.name() == interface);
-    wasmtime::ensure!(
-        is_known,
-        "it exports the role `{interface:.100}`, which this hwpolicy does not have"
-    );
-    Ok(())
-}
-
-fn check_version(name: &str) -> wasmtime::Result<()> {
-    let (_, version) = name.split_once('@').unwrap_or_default();
-    wasmtime::ensure!(
-        version == VERSION,
-        "it was built for interface version `{version:.40}`, and this hwpolicy has {VERSION}; upgrade hwpolicy, or rebuild the plugin"
-    );
-    Ok(())
 }

@@ -41,10 +41,10 @@ pub fn config(target: &str) -> wasmtime::Result<wasmtime::Config> {
     config.wasm_simd(false);
     config.wasm_memory64(false);
 
-    // Nothing unwinds or symbolises guest frames.
+    // A trap names the guest's innermost functions. Nothing else unwinds or symbolises its frames.
     config.native_unwind_info(cfg!(windows));
     config.generate_address_map(false);
-    config.wasm_backtrace_max_frames(None);
+    config.wasm_backtrace_max_frames(std::num::NonZeroUsize::new(24));
     // By default this follows WASMTIME_BACKTRACE_DETAILS, which is meant for other programs.
     config.wasm_backtrace_details(wasmtime::WasmBacktraceDetails::Disable);
     Ok(config)

@@ -75,6 +75,10 @@ impl StandardPolicy {
         Self::ALL.iter().map(|policy| policy.name()).collect()
     }
 
+    pub(crate) fn has_role(self, role: Role) -> bool {
+        self.roles().contains(&role)
+    }
+
     pub(super) fn roles(self) -> &'static [Role] {
         self.embedded().roles
     }

@@ -2,6 +2,7 @@
 
 mod checks;
 mod health;
+mod overruled;
 
 use std::collections::HashMap;
 
@@ -196,6 +197,16 @@ impl World {
             self.columns.values().map(|column| column.spelling.clone()).collect();
         words.sort_unstable();
         words
+    }
+
+    /// Whether it is a declared word that holds or does not, such as `H100`.
+    pub fn is_flag(&self, word: &str) -> bool {
+        self.column(word).is_some_and(|(_, declaration)| declaration.kind == "flag")
+    }
+
+    /// Every such word, sorted.
+    pub fn flags(&self) -> Vec<String> {
+        self.words().into_iter().filter(|word| self.is_flag(word)).collect()
     }
 
     /// A word's value for each subject. All are unknown if no policy declared the word, unless it

@@ -21,8 +21,8 @@ pub type Answer = Result<Verdict, Mistake>;
 pub struct About {
     /// hwpolicy's version.
     pub version: &'static str,
-    /// Whether a plugin may judge by a test's id and labels. If not, tests with the same requirement
-    /// have the same verdict.
+    /// Whether a plugin may judge by a test's id and labels, or a decision log records them. If not,
+    /// tests with the same requirement need to be asked about only once.
     pub reads_context: bool,
     /// Whether the machine is this one, with no short form or snapshot standing in for it.
     pub live: bool,

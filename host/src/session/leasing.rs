@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::named::{Entry, LeaseStatus};
-use super::options::CONFIG_VARIABLE;
-use super::{Session, request};
+use super::{Session, SessionOptions, request};
 use crate::engine::judge::Judge;
 use crate::error::Error;
 use crate::lease::{LeaseRequest, Leased, Occupancy, Pool, Waiting};
@@ -87,13 +86,10 @@ impl Session {
     fn pool_of(&self, judge: Arc<Judge>) -> Pool {
         let state = self.state.clone();
         let pool = Pool::new(judge).mask_style(self.mask_style);
-        let pool = pool.refreshed_by(move || state.fresh_judge_for_jobs());
+        let mut pool = pool.refreshed_by(move || state.fresh_judge_for_jobs());
         // The command may ask questions of its own, from any working folder.
-        if let Some(path) = self.options.as_ref().and_then(|options| options.config_file())
-            && path.is_file()
-            && let Ok(path) = std::path::absolute(path)
-        {
-            return pool.passing_on(CONFIG_VARIABLE, path);
+        for (variable, path) in self.options.iter().flat_map(SessionOptions::files_to_pass_on) {
+            pool = pool.passing_on(variable, path);
         }
         pool
     }

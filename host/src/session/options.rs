@@ -1,21 +1,23 @@
 //! From the options that every surface takes, and the environment, to a configuration and a machine.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::MachineSource;
-use crate::engine::config::Config;
+use super::state::is_stream;
+use crate::engine::config::{Config, LOG_VARIABLE, SITE_VARIABLE};
 use crate::error::{Error, Mistake};
 use crate::fleet::Handover;
 use crate::machine::{Machine, Platform};
 use crate::platform::mask::MaskStyle;
 use crate::platform::probe::Probe;
+use crate::sandbox::OnProgress;
 use crate::sys;
 
 const MACHINE_VARIABLE: &str = "HWPOLICY_MACHINE";
 const EXPECT_VARIABLE: &str = "HWPOLICY_EXPECT";
-pub(super) const CONFIG_VARIABLE: &str = "HWPOLICY_CONFIG";
+const CONFIG_VARIABLE: &str = "HWPOLICY_CONFIG";
 const PLATFORM_VARIABLE: &str = "HWPOLICY_PLATFORM";
 const FACTS_VARIABLE: &str = "HWPOLICY_SET";
 const MASK_STYLE_VARIABLE: &str = "HWPOLICY_MASK_STYLE";
@@ -31,6 +33,11 @@ pub struct SessionOptions {
     pub machine: Option<String>,
     /// `--platform`: leaves out other platforms' devices and faults. Default: `HWPOLICY_PLATFORM`.
     pub platform: Option<Platform>,
+    /// The same as it was typed, which may be a name that the configuration declares.
+    pub platform_name: Option<String>,
+    /// The site's files. `--no-site` makes it an empty list. Default: those of
+    /// [`Config::of_site`].
+    pub site: Option<Vec<PathBuf>>,
     /// `--config`. Default: `HWPOLICY_CONFIG`, or else the nearest file in the working folder or above
     /// it, if there is one.
     pub config: Option<PathBuf>,
@@ -45,23 +52,27 @@ pub struct SessionOptions {
     pub targets: Option<Vec<String>>,
     /// `--mask-style`. Default: `HWPOLICY_MASK_STYLE`, or else [`MaskStyle::Plain`].
     pub mask_style: Option<MaskStyle>,
-    /// The probe's [helper](Probe::helper). Default: as for [`Probe::from_env`].
+    /// The [helper](Probe::helper) of the probe and of the compiler. Default: as for
+    /// [`Probe::from_env`].
     pub helper: Option<PathBuf>,
+    /// As for [`Config::on_progress`].
+    pub on_progress: Option<OnProgress>,
 }
 
 impl SessionOptions {
-    /// The configuration file, with these options applied to it.
+    /// The site's configuration and the project's, with these options applied to it.
     ///
     /// # Errors
     /// If the file or an option is mistyped.
     pub fn load_config(&self) -> Result<Config, Mistake> {
+        let site = self.load_site()?;
         let mut config = match self.config_file() {
             Some(path) if self.config.is_none() && !path.exists() => {
                 return Err(Mistake::new(format!("there is no file {}", path.display()))
                     .at(CONFIG_VARIABLE));
             }
-            Some(path) => Config::load(&path)?,
-            None => Config::discover(&working_folder()?)?,
+            Some(path) => site.with_file(&path)?,
+            None => site.with_nearest_file(&working_folder()?)?,
         };
         config = with_inherited_facts(config).map_err(|mistake| mistake.at(FACTS_VARIABLE))?;
         for (key, value) in &self.facts {
@@ -82,11 +93,39 @@ impl SessionOptions {
         Ok(config)
     }
 
-    /// The probe for this machine, whether or not another stands in for it.
+    /// Like [`load_config`](Self::load_config), with the file that is nearest to `folder` unless
+    /// [`config`](Self::config) is set. The other options and their variables are left out.
     ///
     /// # Errors
-    /// As [`Probe::from_env`].
+    /// If a file is mistyped.
+    pub fn load_config_near(&self, folder: &Path) -> Result<Config, Mistake> {
+        match &self.config {
+            Some(path) => self.load_site()?.with_file(path),
+            None => self.load_site()?.with_nearest_file(folder),
+        }
+    }
+
+    fn load_site(&self) -> Result<Config, Mistake> {
+        let mut config = match &self.site {
+            Some(paths) => Config::of_site_files(paths)?,
+            None => Config::of_site()?,
+        };
+        config.helper.clone_from(&self.helper);
+        config.on_progress = self.on_progress;
+        Ok(config)
+    }
+
+    /// The probe for this machine, whether or not another stands in for it. It has the site's own
+    /// platforms, and does not read the project's configuration.
+    ///
+    /// # Errors
+    /// As [`Probe::from_env`], and if the site's configuration is mistyped.
     pub fn probe(&self) -> Result<Probe, Mistake> {
+        let site = self.load_site()?;
+        Ok(site.probe(self.probe_of_own_platforms()?))
+    }
+
+    fn probe_of_own_platforms(&self) -> Result<Probe, Mistake> {
         let mut probe = Probe::from_env()?;
         if let Some(helper) = &self.helper {
             probe = probe.helper(helper);
@@ -122,37 +161,53 @@ impl SessionOptions {
     }
 
     fn chosen_platform(&self) -> Result<Option<Platform>, Mistake> {
-        given_or_inherited(self.platform, PLATFORM_VARIABLE)
+        let typed = self.platform_name.as_deref().map(Platform::from_str).transpose();
+        let typed = typed.map_err(|mistake| mistake.at("--platform"))?;
+        given_or_inherited(self.platform.or(typed), PLATFORM_VARIABLE)
     }
 
     pub(super) fn machine_source(&self) -> Result<MachineSource, Mistake> {
         match self.stand_in() {
             Some(stand_in) => Ok(MachineSource::Named(stand_in.text)),
-            None => Ok(MachineSource::Live(self.probe()?)),
+            None => Ok(MachineSource::Live(self.probe_of_own_platforms()?)),
         }
     }
 
-    /// What a child process needs to have the same configuration.
+    /// The variables that name the configuration's files and the log, each with an absolute path.
+    pub(super) fn files_to_pass_on(&self) -> Vec<(&'static str, PathBuf)> {
+        let mut named = vec![(CONFIG_VARIABLE, self.config_file().filter(|path| !is_stream(path)))];
+        for variable in [SITE_VARIABLE, LOG_VARIABLE] {
+            named.push((variable, sys::variable(variable).map(PathBuf::from)));
+        }
+        let mut files = Vec::new();
+        for (variable, path) in named {
+            if let Some(Ok(path)) = path.map(std::path::absolute) {
+                files.push((variable, path));
+            }
+        }
+        files
+    }
+
+    /// What an audit's children need to have the same configuration.
     pub(super) fn handover(&self) -> Handover {
         let mut variables = Vec::new();
-        if let Some(path) = self.config_file() {
-            variables.push((CONFIG_VARIABLE, std::path::absolute(&path).unwrap_or(path).into()));
+        for (variable, path) in self.files_to_pass_on() {
+            variables.push((variable, path.into()));
         }
-        if let Some(platform) = self.platform {
-            variables.push((PLATFORM_VARIABLE, platform.name().into()));
+        if let Some(platform) = self.platform_name.as_deref().or(self.platform.map(Platform::name))
+        {
+            variables.push((PLATFORM_VARIABLE, platform.into()));
         }
         if let Some(binary) = &self.helper {
             variables.push(("HWPOLICY_BINARY", binary.into()));
         }
-        Handover {
-            variables,
-            facts: self.facts.iter().map(|(key, value)| format!("{key}={value}")).collect(),
-            options: self
-                .plugins
-                .iter()
-                .map(|path| format!("--policy={}", path.display()))
-                .collect(),
+        let plugins = self.plugins.iter().map(|path| format!("--policy={}", path.display()));
+        let mut options: Vec<_> = plugins.collect();
+        if self.site.as_ref().is_some_and(Vec::is_empty) {
+            options.push("--no-site".into());
         }
+        let facts = self.facts.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        Handover { variables, facts, options }
     }
 
     pub(super) fn given(&self) -> Given {

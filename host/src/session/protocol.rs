@@ -160,11 +160,16 @@ impl Session {
 fn parse(line: &[u8]) -> (Option<Json>, Result<Request, Error>) {
     let mistake =
         |error: serde_json::Error| Mistake::new(text::reworded(&error.to_string())).into();
-    match serde_json::from_slice::<Json>(line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)) {
+    match serde_json::from_slice::<Json>(without_mark(line)) {
         Ok(mut json) => {
             let id = json.as_object_mut().and_then(|object| object.remove("id"));
             (id, serde_json::from_value(json).map_err(mistake))
         }
         Err(error) => (None, Err(mistake(error))),
     }
+}
+
+/// A line without its byte-order mark.
+pub(super) fn without_mark(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)
 }

@@ -10,7 +10,6 @@ use crate::engine::config::{Config, Section};
 use crate::engine::judge::Judge;
 use crate::error::{Error, Mistake};
 use crate::machine::Machine;
-use crate::platform::probe;
 use crate::sandbox::requests::Test;
 use crate::sync::lock;
 
@@ -76,16 +75,20 @@ impl State {
 
     pub fn new_judge(&self, engine: &Engine, machine: &Machine) -> Result<Arc<Judge>, Error> {
         self.given.check_devices(machine)?;
-        let judge = self
+        let mut judge = self
             .with_installed(engine)
             .judge(machine.clone())
             .map_err(|error| self.given.place(error))?;
+        judge.is_live = Some(matches!(self.source, Ok(MachineSource::Live(_))));
         Ok(Arc::new(judge))
     }
 
     /// The engine for the session's own machine. A supplied fact outranks an installed version.
     pub fn with_installed(&self, engine: &Engine) -> Engine {
-        let installed = lock(&self.installed).clone();
+        let mut installed = lock(&self.installed).clone();
+        if let Some(site) = &engine.config().site {
+            installed = installed.without(&site.supplied);
+        }
         if installed.is_empty() {
             return engine.clone();
         }
@@ -117,7 +120,7 @@ impl State {
     /// mask, but a machine that stands in has to be narrowed to it.
     pub fn within_own_mask(&self, judge: Arc<Judge>) -> Result<Arc<Judge>, Error> {
         if let MachineSource::Named(_) = self.source()?
-            && let Some(narrowed) = judge.machine().within(probe::recorded_env())?
+            && let Some(narrowed) = judge.machine().within(judge.machine().recorded_env())?
         {
             return judge.altered(narrowed);
         }
@@ -159,7 +162,7 @@ impl State {
             None => Arc::new(engine.judge_other(Machine::default())?),
         };
         // A mistyped define shows only when some requirement is read.
-        judge.eval(Test::default())?.unless_failed()?;
+        judge.eval_unlogged(Test::default())?.unless_failed()?;
         current.judge = current.machine.is_some().then_some(judge);
         (current.configured, current.engine) = (configured, engine);
         Ok(())
@@ -185,9 +188,9 @@ impl State {
     fn read_machine(&self, engine: &Engine) -> Result<Machine, Error> {
         match self.source()? {
             MachineSource::Live(probe) if engine.config().expect.is_some() => {
-                Ok(probe.clone().thorough().run())
+                Ok(engine.config().probe(probe.clone()).thorough().run())
             }
-            MachineSource::Live(probe) => Ok(probe.run()),
+            MachineSource::Live(probe) => Ok(engine.config().probe(probe.clone()).run()),
             MachineSource::Named(text) => {
                 engine.machine(text).map_err(|error| self.given.place(error))
             }
@@ -200,6 +203,7 @@ fn changed(engine: &Engine, changes: &[Change]) -> Result<Engine, Mistake> {
     for Change { key, value } in changes {
         config = config.supply(key, value.as_deref())?;
     }
+    config.check_supplied_facts()?;
     Ok(engine.with_facts_of(config))
 }
 

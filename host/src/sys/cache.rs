@@ -6,15 +6,17 @@
 
 use std::cmp::Reverse;
 use std::env;
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 
 const CHECKSUM_BYTES: usize = 4;
-const MAX_BYTES: u64 = 64 << 20;
+/// Room for more than a dozen plugins in Python.
+const MAX_BYTES: u64 = 1 << 30;
 const MAX_ENTRIES: usize = 128;
 const FOLDER_MODE: u32 = 0o700;
 const ENTRY_MODE: u32 = 0o400;
@@ -65,16 +67,37 @@ pub fn fetch(folder: &Path, key: &str) -> Option<Vec<u8>> {
 
 /// Writes an entry, and removes the oldest ones if the cache has grown past its limits.
 pub fn store(folder: &Path, key: &str, code: &[u8]) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(folder)?;
-    if !is_private(&fs::metadata(folder)?, FOLDER_MODE) {
-        return Err(io::ErrorKind::PermissionDenied.into());
-    }
+    make_private(folder)?;
     let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(folder)?;
     file.write_all(code)?;
     file.write_all(&checksum(key, code))?;
     file.as_file().set_permissions(Permissions::from_mode(ENTRY_MODE))?;
     file.persist(entry_path(folder, key))?;
     drop_oldest(folder)
+}
+
+/// Waits until no other process has the folder's turn, and keeps it until the file is dropped. `None`
+/// if it cannot be had within `patience`. `on_wait` is called many times a second meanwhile.
+pub fn take_turn(folder: &Path, patience: Duration, on_wait: impl Fn()) -> Option<File> {
+    make_private(folder).ok()?;
+    let turn = File::open(folder).ok()?;
+    let ends = Instant::now() + patience;
+    loop {
+        match turn.try_lock() {
+            Ok(()) => return Some(turn),
+            Err(TryLockError::WouldBlock) if Instant::now() < ends => on_wait(),
+            Err(_) => return None,
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+fn make_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(folder)?;
+    if !is_private(&fs::metadata(folder)?, FOLDER_MODE) {
+        return Err(io::Error::other("it must be this user's, with mode 0700"));
+    }
+    Ok(())
 }
 
 fn entry_path(folder: &Path, key: &str) -> PathBuf {

@@ -40,3 +40,15 @@ pub unsafe fn make_executable(start: *const u8, length: usize) -> io::Result<()>
         mprotect(start.cast_mut().cast(), length, MprotectFlags::READ | MprotectFlags::EXEC)
     }?)
 }
+
+/// Opens a file so that every write goes to its end, and makes it if it is missing. It never waits
+/// for the reader of a named pipe.
+pub fn open_to_append(path: &Path) -> io::Result<std::fs::File> {
+    use std::os::unix::fs::OpenOptionsExt;
+    let without_waiting = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
+    std::fs::File::options().append(true).create(true).custom_flags(without_waiting).open(path)
+}
+
+pub fn host_name() -> Option<String> {
+    Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().into())
+}

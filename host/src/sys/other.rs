@@ -7,6 +7,14 @@ pub fn can_open(_: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub fn open_to_append(path: &Path) -> io::Result<std::fs::File> {
+    std::fs::File::options().append(true).create(true).open(path)
+}
+
+pub fn host_name() -> Option<String> {
+    None
+}
+
 pub fn is_permission_denied(_: &(dyn std::error::Error + 'static)) -> bool {
     false
 }
@@ -31,6 +39,10 @@ pub mod cache {
 
     pub fn store(_: &Path, _: &str, _: &[u8]) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn take_turn(_: &Path, _: std::time::Duration, _: impl Fn()) -> Option<std::fs::File> {
+        None
     }
 }
 
@@ -57,9 +69,32 @@ pub mod child {
         pub fn finish(self, _: Instant) -> Result<Vec<u8>, NoAnswer> {
             match self {}
         }
+
+        pub fn exchange(self, _: &[u8], _: Instant, _: impl Fn()) -> Result<Vec<u8>, NoAnswer> {
+            match self {}
+        }
+    }
+
+    pub struct Request {
+        pub subject: String,
+        pub root: std::path::PathBuf,
+        pub wishes: Vec<String>,
+        pub socket: std::fs::File,
+    }
+
+    pub fn limit_self(_: u64, _: u64) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn ran_out_of_time(_: ExitStatus) -> bool {
+        false
+    }
+
+    pub fn aborted(_: ExitStatus) -> bool {
+        false
     }
 
     pub fn reap_all(_: Duration) {}
 
-    pub fn serve_if_asked(_: impl FnOnce(&str, &Path, &[String]) -> Option<Vec<u8>>) {}
+    pub fn serve_if_asked(_: impl FnOnce(&mut Request) -> Option<Vec<u8>>) {}
 }

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    archs, audit, eval, export, fleet, generate, marks, name, plan, policy, snapshot,
+    archs, audit, eval, export, fleet, generate, marks, name, plan, policy, replay, snapshot,
 };
 use crate::common::{Common, TestContext};
 
@@ -64,6 +64,12 @@ pub enum Command {
     /// Answer requests, one JSON object a line, on standard input and output
     #[command(after_help = r#"Example: echo '{"op": "eval", "needs": "fp8"}' | hwpolicy serve"#)]
     Serve,
+    /// Show the effective configuration, with the source of each line and the digests
+    #[command(after_help = "Example: hwpolicy config --json")]
+    Config,
+    /// Judge the lines of a decision log again
+    #[command(after_help = "Example: hwpolicy replay decisions.jsonl")]
+    Replay(replay::Args),
     /// Write completions, man pages or schemas
     #[command(subcommand)]
     Generate(generate::Command),

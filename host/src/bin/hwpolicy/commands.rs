@@ -2,6 +2,7 @@
 
 pub mod archs;
 pub mod audit;
+pub mod config;
 pub mod devices;
 pub mod doctor;
 pub mod eval;
@@ -14,5 +15,6 @@ pub mod marks;
 pub mod name;
 pub mod plan;
 pub mod policy;
+pub mod replay;
 pub mod serve;
 pub mod snapshot;

@@ -6,16 +6,21 @@ use std::time::Duration;
 use hwpolicy::{MaskStyle, Platform, SessionOptions, Test};
 use itertools::Itertools;
 
+use crate::output;
+
 #[derive(clap::Args)]
 pub struct Common {
     /// Judge this machine instead of probing: a snapshot file, `cpu`, or a list such as 2xH100,L4 [env: HWPOLICY_MACHINE]
     #[arg(long, global = true, value_name = "M")]
     machine: Option<String>,
     #[arg(long, global = true, value_name = "P", help = platform_help())]
-    platform: Option<Platform>,
+    platform: Option<String>,
     /// The configuration [env: HWPOLICY_CONFIG] [default: the nearest hwpolicy.toml or pyproject.toml]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Leave out the site's configuration, to try a file by itself
+    #[arg(long, global = true)]
+    no_site: bool,
     /// Add a plugin, after the configured ones
     #[arg(long, global = true, value_name = "FILE.wasm")]
     policy: Vec<PathBuf>,
@@ -28,6 +33,9 @@ pub struct Common {
     /// How a lease's masks name devices: plain, or strict for UUIDs and both of AMD's variables [env: HWPOLICY_MASK_STYLE]
     #[arg(long, global = true, value_name = "STYLE")]
     mask_style: Option<MaskStyle>,
+    /// End with the most fuel and memory that each plugin used in one call
+    #[arg(long, global = true)]
+    pub usage: bool,
     /// Write one JSON object a line
     #[arg(long, global = true)]
     pub json: bool,
@@ -37,13 +45,15 @@ impl Common {
     pub fn session_options(&self) -> SessionOptions {
         let mut options = SessionOptions::default();
         options.machine = self.machine.clone();
-        options.platform = self.platform;
+        options.platform_name = self.platform.clone();
+        options.site = self.no_site.then(Vec::new);
         options.config = self.config.clone();
         options.plugins = self.policy.clone();
         options.facts = self.set.clone();
         options.expect = self.expect.clone();
         options.mask_style = self.mask_style;
         options.helper = std::env::current_exe().ok();
+        options.on_progress = Some(output::compiling);
         options
     }
 }
@@ -83,7 +93,7 @@ impl TestContext {
 
 fn platform_help() -> String {
     format!(
-        "Leave out other platforms' devices and faults: {} [env: HWPOLICY_PLATFORM]",
+        "Leave out other platforms' devices and faults: {}, or a declared one [env: HWPOLICY_PLATFORM]",
         Platform::ALL.iter().join(", ")
     )
 }

@@ -14,8 +14,8 @@ use clap::{CommandFactory, Parser};
 
 use args::{Args, Command};
 use commands::{
-    archs, audit, devices, doctor, eval, export, fleet, generate, marks, name, plan, policy, serve,
-    snapshot,
+    archs, audit, config, devices, doctor, eval, export, fleet, generate, marks, name, plan,
+    policy, replay, serve, snapshot,
 };
 use exit::Exit;
 use output::Output;
@@ -27,6 +27,9 @@ fn main() -> ExitCode {
     let mut out = Output::new(args.common.json);
     let mut setup = Setup::new(&args.common);
     let result = run(&args.command, &mut setup, &mut out);
+    if args.common.usage {
+        setup.show_usage(&mut out);
+    }
     out.flush();
     setup.show_logs();
     let written = out.finish().context("cannot write the answer");
@@ -56,6 +59,8 @@ fn run(command: &Command, setup: &mut Setup, out: &mut Output) -> Result<Exit> {
         Command::Fleet(command) => fleet::run(command, setup, out),
         Command::Export(args) => export::run(args, setup, out),
         Command::Generate(command) => generate::run(command, Args::command(), out),
+        Command::Config => config::run(setup, out),
+        Command::Replay(args) => replay::run(args, setup, out),
         Command::Serve => serve::run(setup, out),
         Command::Policy(command) => policy::run(command, setup, out),
     }

@@ -11,7 +11,7 @@ use std::{fmt, fs};
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
-use hwpolicy::{Fault, LogLine, Mistake, Outcome, printable};
+use hwpolicy::{Compiling, Fault, LogLine, Mistake, Outcome, PluginUsage, printable};
 use serde::Serialize;
 
 use caret::Underlined;
@@ -143,8 +143,25 @@ pub fn faults(faults: &[Fault]) {
 }
 
 pub fn log(line: &LogLine) {
-    let message = format!("policy `{}`: {}", line.policy, line.message);
+    let message = match line.policy.as_str() {
+        "" => line.message.clone(),
+        policy => format!("policy `{policy}`: {}", line.message),
+    };
     if line.is_warning { warning(&message) } else { note(&message) }
+}
+
+pub fn compiling(progress: Compiling<'_>) {
+    let (policy, seconds) = (progress.policy, progress.elapsed.as_secs());
+    note(&format!("compiling the plugin `{policy}`, which is done once; {seconds} s so far"));
+}
+
+pub fn usage(plugins: &[PluginUsage], out: &mut Output) {
+    for PluginUsage { policy, fuel, fuel_limit, memory_mib, memory_limit_mib, .. } in plugins {
+        let percent = (fuel * 100).div_ceil(*fuel_limit.max(&1));
+        out.line(format_args!(
+            "`{policy}` used at most {fuel} fuel in one call ({percent}% of its limit), and {memory_mib} of its {memory_limit_mib} MiB of memory"
+        ));
+    }
 }
 
 fn remark(style: Style, label: &str, message: &str) {

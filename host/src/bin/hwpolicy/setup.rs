@@ -3,9 +3,10 @@
 use std::cell::OnceCell;
 
 use hwpolicy::{Error, Session, SessionOptions};
+use serde_json::json;
 
 use crate::common::Common;
-use crate::output;
+use crate::output::{self, Output};
 
 /// More warnings than this would bury the answer.
 const MOST_AILMENTS: usize = 16;
@@ -60,6 +61,15 @@ impl Setup {
         if ailments.len() > MOST_AILMENTS {
             let more = ailments.len() - MOST_AILMENTS;
             output::warning(&format!("and {more} more; `hwpolicy doctor` lists them all"));
+        }
+    }
+
+    pub fn show_usage(&self, out: &mut Output) {
+        let usage = self.session.get().map(Session::usage).unwrap_or_default();
+        if out.is_json {
+            out.json(&json!({"usage": usage}));
+        } else {
+            output::usage(&usage, out);
         }
     }
 

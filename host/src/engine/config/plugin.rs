@@ -3,15 +3,17 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::Section;
+use super::{Config, Layer, Place, Section};
 use crate::error::Mistake;
 use crate::input;
-use crate::sandbox::{Limits, StandardPolicy};
+use crate::sandbox::{CompileLimits, Limits, StandardPolicy, Wasm};
 use crate::value::Value;
 
-const MAX_WASM_MIB: u64 = 4;
+const MAX_WASM_MIB: u64 = 64;
+pub(super) const LIMIT_KEYS: &[&str] =
+    &["fuel", "memory_mib", "result_mib", "compile_seconds", "compile_memory_mib"];
 
 /// A policy that a project brings: a WebAssembly component, with its settings and limits.
 ///
@@ -30,7 +32,13 @@ const MAX_WASM_MIB: u64 = 4;
 #[derive(Clone, Debug)]
 pub struct Plugin {
     source: Source,
-    pub(crate) sha256: Option<String>,
+    sha256: Option<String>,
+    /// The digest that went into its file's. Clones share it, and it pins them all.
+    counted_digest: Arc<OnceLock<String>>,
+    /// Of its entry in a file.
+    pub(super) place: Option<Place>,
+    compile_seconds: Option<u64>,
+    compile_memory_mib: Option<u64>,
     pub(crate) replaces: Option<StandardPolicy>,
     pub(crate) settings: Section,
     pub(crate) limits: Limits,
@@ -49,8 +57,8 @@ impl Plugin {
         Self::of(Source::File(path.into()))
     }
 
-    /// A component in memory, which messages call `name`. It is screened, limited to
-    /// 4 MiB and cached just as a file is.
+    /// A component in memory, which messages call `name`. It is screened, limited and cached
+    /// just as a file is.
     pub fn from_bytes(name: impl Into<String>, wasm: impl Into<Vec<u8>>) -> Self {
         Self::of(Source::Bytes { name: name.into(), wasm: wasm.into().into() })
     }
@@ -59,6 +67,10 @@ impl Plugin {
         Self {
             source,
             sha256: None,
+            counted_digest: Arc::default(),
+            place: None,
+            compile_seconds: None,
+            compile_memory_mib: None,
             replaces: None,
             settings: Section::default(),
             limits: Limits::PLUGIN,
@@ -74,6 +86,7 @@ impl Plugin {
     /// Accepts the component whatever its digest.
     pub fn unpinned(mut self) -> Self {
         self.sha256 = None;
+        self.counted_digest = Arc::default();
         self
     }
 
@@ -117,6 +130,30 @@ impl Plugin {
         Ok(self)
     }
 
+    /// Lets it be larger than the screen allows, up to 64 MiB. It is then compiled in a child
+    /// process, which gets this much processor time. The child is the configuration's
+    /// [helper](Config::helper).
+    ///
+    /// # Errors
+    /// Unless it is from 1 to 3,600. [`Engine::new`](crate::Engine::new) refuses a project's plugin
+    /// more than 120, unless the site allows that.
+    pub fn compile_seconds(mut self, seconds: u64) -> Result<Self, Mistake> {
+        let most = CompileLimits::MOST.seconds;
+        self.compile_seconds = Some(checked_limit("compile_seconds", seconds, most)?);
+        Ok(self)
+    }
+
+    /// Limits the memory of [that child](Self::compile_seconds). Default: 1,024 MiB.
+    ///
+    /// # Errors
+    /// Unless it is from 1 to 16,384. [`Engine::new`](crate::Engine::new) refuses a project's plugin
+    /// more than 1,024, unless the site allows that.
+    pub fn compile_memory_mib(mut self, mib: u64) -> Result<Self, Mistake> {
+        let most = CompileLimits::MOST.memory_mib;
+        self.compile_memory_mib = Some(checked_limit("compile_memory_mib", mib, most)?);
+        Ok(self)
+    }
+
     /// The component's file, or the name that was given to [`from_bytes`](Self::from_bytes).
     pub fn path(&self) -> &Path {
         match &self.source {
@@ -130,6 +167,84 @@ impl Plugin {
             Source::File(path) => path.file_stem().unwrap_or_default().to_string_lossy(),
             Source::Bytes { name, .. } => name.into(),
         }
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        self.place.clone().unwrap_or_else(|| Place::new(self.path().display()))
+    }
+
+    /// The digest that it must have, if there is one.
+    pub(crate) fn pin(&self) -> Option<&str> {
+        self.sha256.as_ref().or(self.counted_digest.get()).map(String::as_str)
+    }
+
+    /// Its pin. If it has none, its digest becomes one, so that what is loaded is what was counted.
+    pub(super) fn digest(&self) -> Result<&str, Mistake> {
+        if let Some(pin) = self.pin() {
+            return Ok(pin);
+        }
+        let digest = Wasm::new(&self.bytes()?).sha256().to_owned();
+        Ok(self.counted_digest.get_or_init(|| digest))
+    }
+
+    /// Whether it is the same code, under the same name, with the same settings.
+    pub(super) fn is_twin_of(&self, other: &Self) -> bool {
+        self.name() == other.name()
+            && self.replaces == other.replaces
+            && self.settings.pairs() == other.settings.pairs()
+            && matches!((self.digest(), other.digest()), (Ok(one), Ok(another)) if one == another)
+    }
+
+    /// The limits that are not the default, by their keys in a file.
+    pub(crate) fn changed_limits(&self) -> Vec<(&'static str, u64)> {
+        let (own, usual) = (self.limits, Limits::PLUGIN);
+        let changed = |own: u64, usual: u64| (own != usual).then_some(own);
+        let values = [
+            changed(own.fuel, usual.fuel),
+            changed(own.memory_mib, usual.memory_mib),
+            changed(own.result_mib, usual.result_mib),
+            self.compile_seconds,
+            self.compile_memory_mib,
+        ];
+        LIMIT_KEYS.iter().zip(values).filter_map(|(&key, value)| Some((key, value?))).collect()
+    }
+
+    pub(crate) fn has_compile_limits(&self) -> bool {
+        self.compile_seconds.or(self.compile_memory_mib).is_some()
+    }
+
+    pub(super) fn compile_limits_or(&self, usual: CompileLimits) -> CompileLimits {
+        CompileLimits {
+            seconds: self.compile_seconds.unwrap_or(usual.seconds),
+            memory_mib: self.compile_memory_mib.unwrap_or(usual.memory_mib),
+        }
+    }
+
+    /// The bounds on its compiler. `None` if it has to pass the screen.
+    pub(crate) fn compile_limits(
+        &self,
+        config: &Config,
+        layer: Layer,
+    ) -> Result<Option<CompileLimits>, Mistake> {
+        if !self.has_compile_limits() {
+            return Ok(None);
+        }
+        let (ceiling, usual) = (config.ceiling(layer), CompileLimits::CEILING);
+        let limits = self.compile_limits_or(CompileLimits {
+            seconds: usual.seconds.min(ceiling.seconds),
+            memory_mib: usual.memory_mib.min(ceiling.memory_mib),
+        });
+        if limits.seconds <= ceiling.seconds && limits.memory_mib <= ceiling.memory_mib {
+            return Ok(Some(limits));
+        }
+        let remedy = match config.site.as_ref().and_then(|site| site.project_ceiling.as_ref()) {
+            Some(set) => format!("the site has set that at {}", set.place),
+            None => "only a site can raise that, in [project_limits]".into(),
+        };
+        Err(self.place().mistake(format!(
+            "a project's plugin may have at most {} compile_seconds and {} compile_memory_mib; {remedy}",
+            ceiling.seconds, ceiling.memory_mib
+        )))
     }
 
     pub(crate) fn bytes(&self) -> Result<Cow<'_, [u8]>, Mistake> {

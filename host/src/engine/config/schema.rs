@@ -13,7 +13,7 @@ use serde_json::{Map, Value as Json};
 
 use super::{MAX_PLUGINS, MAX_TARGETS};
 use crate::machine::Platform;
-use crate::sandbox::{Limits, StandardPolicy};
+use crate::sandbox::{CompileLimits, Limits, StandardPolicy};
 
 /// A project's words, facts, GPUs, marks and plugins.
 #[derive(JsonSchema)]
@@ -25,15 +25,23 @@ pub struct ConfigFile {
     devices: Option<Devices>,
     /// Standard policies to switch off.
     disable: Option<Vec<StandardPolicy>>,
+    /// Files that apply beneath this one, in order.
+    extends: Option<Vec<Extends>>,
     /// What each sign of sickness makes of a device.
     health: Option<Health>,
+    /// The decision log. Only a site's file may have it.
+    log: Option<String>,
     /// Resources and mark names.
     marks: Option<Marks>,
     /// The import names of Python packages whose installed versions become `sw.` facts.
     packages: Option<Vec<String>>,
+    /// Accelerators that hwpolicy does not probe. A project's file gives only their names.
+    platforms: Option<BTreeMap<String, PlatformEntry>>,
     /// Plugins, in the order that they run.
     #[schemars(length(max = MAX_PLUGINS))]
     policy: Option<Vec<PluginEntry>>,
+    /// What a project's plugins may take to compile. Only a site's file may have it.
+    project_limits: Option<ProjectLimits>,
     /// Facts such as `sw.cuda`.
     set: Option<Map<String, Json>>,
     /// Facts of single devices, each by its index, UUID or PCI address.
@@ -41,6 +49,42 @@ pub struct ConfigFile {
     /// The architectures that `hwpolicy archs` lists.
     #[schemars(length(min = 1, max = MAX_TARGETS))]
     targets: Option<Vec<String>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "extends", untagged, deny_unknown_fields)]
+enum Extends {
+    Path(String),
+    Pinned {
+        /// Relative to this file.
+        path: String,
+        /// Refuses the file unless `hwpolicy config` lists it with this digest.
+        #[schemars(pattern("^[0-9a-fA-F]{64}$"))]
+        sha256: Option<String>,
+    },
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "own-platform", deny_unknown_fields)]
+struct PlatformEntry {
+    /// A snapshot, which the site's collector keeps fresh.
+    devices: Option<String>,
+    /// The visibility variable, which holds a comma list of positions.
+    variable: Option<String>,
+    /// An older snapshot is a fault. Default: 300.
+    #[schemars(range(min = 1))]
+    max_age_seconds: Option<u64>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename = "project-limits", deny_unknown_fields)]
+struct ProjectLimits {
+    /// For all of a project's plugins together. Default: 120.
+    #[schemars(range(min = 1, max = CompileLimits::MOST.seconds))]
+    compile_seconds: Option<u64>,
+    /// Default: 1,024.
+    #[schemars(range(min = 1, max = CompileLimits::MOST.memory_mib))]
+    compile_memory_mib: Option<u64>,
 }
 
 /// In TOML, a name with a dot makes a table inside this one.
@@ -81,6 +125,11 @@ struct PluginLimits {
     /// The size of one call's answer.
     #[schemars(range(min = 1, max = Limits::MOST.result_mib))]
     result_mib: Option<u64>,
+    /// Processor time for compiling it. A large plugin needs this.
+    #[schemars(range(min = 1, max = CompileLimits::MOST.seconds))]
+    compile_seconds: Option<u64>,
+    #[schemars(range(min = 1, max = CompileLimits::MOST.memory_mib))]
+    compile_memory_mib: Option<u64>,
 }
 
 // A plugin that replaces the policy gets its table, so these tables allow other keys.

@@ -1,5 +1,8 @@
 //! Settings as a policy gets them: dotted keys, each with the place that it was read from.
 
+use std::collections::HashSet;
+
+use super::Place;
 use crate::sandbox::requests::Pairs;
 use crate::value::Value;
 
@@ -9,15 +12,15 @@ pub(crate) struct Section {
 }
 
 #[derive(Clone, Debug)]
-struct Setting {
-    key: String,
-    value: Value,
+pub(crate) struct Setting {
+    pub key: String,
+    pub value: Value,
     /// What a mistake in it should name, such as its file and line.
-    place: Option<String>,
+    pub place: Option<Place>,
 }
 
 impl Section {
-    pub fn push(&mut self, key: String, value: Value, place: String) {
+    pub fn push(&mut self, key: String, value: Value, place: Place) {
         self.settings.push(Setting { key, value, place: Some(place) });
     }
 
@@ -32,9 +35,16 @@ impl Section {
     }
 
     /// These settings, with later ones replacing those that have the same key.
-    pub fn with(mut self, later: &Self) -> Self {
-        self.settings.retain(|setting| later.get(&setting.key).is_none());
-        self.settings.extend_from_slice(&later.settings);
+    pub fn with(self, later: &Self) -> Self {
+        let mut merged = self.without(later);
+        merged.settings.extend_from_slice(&later.settings);
+        merged
+    }
+
+    /// These settings, but for the keys that `other` has.
+    pub fn without(mut self, other: &Self) -> Self {
+        let keys: HashSet<&str> = other.iter().map(|setting| setting.key.as_str()).collect();
+        self.settings.retain(|setting| !keys.contains(setting.key.as_str()));
         self
     }
 
@@ -42,31 +52,42 @@ impl Section {
         self.settings.is_empty()
     }
 
+    pub fn iter(&self) -> std::slice::Iter<'_, Setting> {
+        self.settings.iter()
+    }
+
     /// Each key with its value, in order.
     pub fn pairs(&self) -> Pairs {
-        self.settings.iter().map(|setting| (setting.key.clone(), setting.value.clone())).collect()
+        self.iter().map(|setting| (setting.key.clone(), setting.value.clone())).collect()
     }
 
     /// Where its first setting was made. `None` if it has none.
-    pub fn first_place(&self) -> Option<&str> {
-        self.settings.first()?.place.as_deref()
+    pub fn first_place(&self) -> Option<&Place> {
+        self.settings.first()?.place.as_ref()
     }
 
     /// Where a key was set. A key that is missing is placed at the table that lacks it.
-    pub fn place(&self, key: &str) -> Option<&str> {
+    pub fn place(&self, key: &str) -> Option<&Place> {
         if let Some(setting) = self.get(key) {
-            return setting.place.as_deref();
+            return setting.place.as_ref();
         }
         let (table, _) = key.rsplit_once('.').unwrap_or_default();
         for neighbour in &self.settings {
             if neighbour.key.starts_with(table) && neighbour.place.is_some() {
-                return neighbour.place.as_deref();
+                return neighbour.place.as_ref();
             }
         }
         None
     }
 
-    fn get(&self, key: &str) -> Option<&Setting> {
-        self.settings.iter().find(|setting| setting.key == key)
+    pub fn get(&self, key: &str) -> Option<&Setting> {
+        self.iter().find(|setting| setting.key == key)
+    }
+}
+
+impl Setting {
+    /// Its file and line, or else "an option".
+    pub fn source(&self) -> Place {
+        self.place.clone().unwrap_or_else(Place::option)
     }
 }

@@ -1,17 +1,27 @@
 //! The values of a TOML file, each with its line.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::Section;
+use super::{Place, Section};
 use crate::error::Mistake;
+use crate::text;
 use crate::value::Value;
 
-const MAX_SETTINGS: usize = 4096;
+pub(super) const MAX_SETTINGS: usize = 4096;
 
 pub type Item<'i> = Spanned<DeValue<'i>>;
+
+/// What becomes of a list of tables among settings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TableLists {
+    /// Each table is named by its position, as in `rules.0.model`.
+    Numbered,
+    Refused,
+}
 
 /// A file's text, kept so that a mistake in any of its values can name its line.
 pub struct File<'a> {
@@ -19,17 +29,62 @@ pub struct File<'a> {
     text: &'a str,
     /// The offset at which each line but the first starts.
     line_starts: Vec<usize>,
+    is_extended: bool,
 }
 
 impl<'a> File<'a> {
     /// The file, and its top-level table.
     pub fn parse(path: &'a Path, text: &'a str) -> Result<(Self, DeTable<'a>), Mistake> {
-        let whole = DeTable::parse(text).map_err(|error| {
-            let span = error.span().unwrap_or(0..0);
-            Mistake::new(error.message()).in_file(path.display(), text, span)
-        })?;
+        Self::parse_as(path, text, false)
+    }
+
+    /// Like [`parse`](Self::parse). If another file extends this one, no mistake quotes it.
+    pub fn parse_as(
+        path: &'a Path,
+        text: &'a str,
+        is_extended: bool,
+    ) -> Result<(Self, DeTable<'a>), Mistake> {
         let line_starts = text.match_indices('\n').map(|(offset, _)| offset + 1).collect();
-        Ok((Self { path, text, line_starts }, whole.into_inner()))
+        let file = Self { path, text, line_starts, is_extended };
+        match DeTable::parse(text) {
+            Ok(whole) => Ok((file, whole.into_inner())),
+            Err(error) => {
+                Err(file.mistake(&Spanned::new(error.span().unwrap_or(0..0), ()), error.message()))
+            }
+        }
+    }
+
+    /// A table's keys and values as one text, which comments, line endings and spacing do not change.
+    pub fn content(&self, table: &DeTable<'_>) -> String {
+        let entries =
+            table.iter().map(|(key, item)| quoted(key.get_ref()) + "=" + &self.content_of(item));
+        format!("{{{}}}", entries.format(","))
+    }
+
+    fn content_of(&self, item: &Item<'_>) -> String {
+        match item.get_ref() {
+            DeValue::Table(table) => self.content(table),
+            DeValue::Array(items) => {
+                format!("[{}]", items.iter().map(|item| self.content_of(item)).format(","))
+            }
+            DeValue::String(text) => quoted(&text.replace("\r\n", "\n")),
+            _ => self.typed(item).into(),
+        }
+    }
+
+    /// A path that is given relative to this file.
+    pub fn path_in(&self, item: &Item<'_>) -> Result<PathBuf, Mistake> {
+        match self.text(item)? {
+            "" => Err(self.mistake(item, "the path is empty")),
+            path => Ok(self.path.with_file_name("").join(path)),
+        }
+    }
+
+    pub fn positive_number(&self, item: &Item<'_>) -> Result<u64, Mistake> {
+        match integer(item) {
+            Some(number @ 1..) => Ok(number.unsigned_abs()),
+            _ => Err(self.mistake(item, "expected a whole number from 1 up")),
+        }
     }
 
     /// A value as it was typed, so that 12.10 stays 12.10.
@@ -60,9 +115,14 @@ impl<'a> File<'a> {
     }
 
     /// A table as a policy's settings. Each key starts with `prefix` and a dot, unless that is empty.
-    pub fn section(&self, prefix: &str, table: &Item<'_>) -> Result<Section, Mistake> {
+    pub fn section(
+        &self,
+        prefix: &str,
+        table: &Item<'_>,
+        lists: TableLists,
+    ) -> Result<Section, Mistake> {
         let mut section = Section::default();
-        for (key, item) in self.leaves(prefix, table)? {
+        for (key, item) in self.leaves(prefix, table, lists)? {
             section.push(key, self.value(item)?, self.place(item));
         }
         Ok(section)
@@ -73,6 +133,7 @@ impl<'a> File<'a> {
         &self,
         prefix: &str,
         table: &'t Item<'i>,
+        lists: TableLists,
     ) -> Result<Vec<(String, &'t Item<'i>)>, Mistake> {
         let mut leaves = Vec::new();
         for (key, item) in self.table(table)? {
@@ -82,13 +143,19 @@ impl<'a> File<'a> {
                 format!("{prefix}.{}", key.get_ref())
             };
             match item.get_ref() {
-                DeValue::Table(_) => leaves.extend(self.leaves(&key, item)?),
+                DeValue::Table(_) => leaves.extend(self.leaves(&key, item, lists)?),
+                DeValue::Array(tables)
+                    if lists == TableLists::Numbered
+                        && tables.first().is_some_and(|first| first.get_ref().is_table()) =>
+                {
+                    for (position, table) in tables.iter().enumerate() {
+                        leaves.extend(self.leaves(&format!("{key}.{position}"), table, lists)?);
+                    }
+                }
                 _ => leaves.push((key, item)),
             }
             if leaves.len() > MAX_SETTINGS {
-                return Err(
-                    self.mistake(item, format!("a table holds at most {MAX_SETTINGS} settings"))
-                );
+                return Err(self.mistake(item, too_many_settings()));
             }
         }
         Ok(leaves)
@@ -126,15 +193,39 @@ impl<'a> File<'a> {
         }
     }
 
+    /// A table that may have only these keys.
+    pub fn table_with_keys<'t, 'i>(
+        &self,
+        item: &'t Item<'i>,
+        keys: &[&str],
+    ) -> Result<&'t DeTable<'i>, Mistake> {
+        let table = self.table(item)?;
+        for key in table.keys() {
+            if !keys.contains(&key.get_ref().as_ref()) {
+                return Err(self.mistake(key, text::unknown("key", key.get_ref(), keys)));
+            }
+        }
+        Ok(table)
+    }
+
     /// The file and line of a key or a value.
-    pub fn place<T>(&self, item: &Spanned<T>) -> String {
+    pub fn place<T>(&self, item: &Spanned<T>) -> Place {
         let line = self.line_starts.partition_point(|&start| start <= item.span().start) + 1;
-        format!("{}:{line}", self.path.display())
+        Place::in_file(format!("{}:{line}", self.path.display()), self.is_extended)
     }
 
     pub fn mistake<T>(&self, item: &Spanned<T>, message: impl AsRef<str>) -> Mistake {
-        Mistake::new(message).pointing(self.text, item.span()).at(self.place(item))
+        self.place(item).blame(Mistake::new(message).pointing(self.text, item.span()))
     }
+}
+
+pub(super) fn too_many_settings() -> String {
+    format!("a table holds at most {MAX_SETTINGS} settings")
+}
+
+/// With its length before it, so that nothing in it needs escaping.
+fn quoted(text: &str) -> String {
+    format!("{}:{text}", text.len())
 }
 
 fn integer(item: &Item<'_>) -> Option<i64> {

@@ -1,12 +1,10 @@
 //! Which devices the admitting policies keep from a test.
 
-use std::sync::Arc;
-
 use super::Judge;
 use super::loops::Loops;
 use crate::error::{Error, Failure};
+use crate::sandbox::Role;
 use crate::sandbox::requests::Test;
-use crate::sandbox::{Role, World};
 
 impl Judge {
     /// The visible devices that are not broken, and that no policy withholds from the test.
@@ -22,7 +20,8 @@ impl Judge {
     pub(crate) fn with_refusals(&self, test: &Test) -> Result<Test, Error> {
         self.check_test(test)?;
         let mut tests = [test.clone()];
-        self.admit(self.world()?, &mut tests, &mut Loops::default())?;
+        self.world()?;
+        self.admit(&mut tests, &mut Loops::default())?;
         let [test] = tests;
         Ok(test)
     }
@@ -34,12 +33,7 @@ impl Judge {
     }
 
     /// Records every admitting policy's refusals in the tests, in place of any that they had.
-    pub(super) fn admit(
-        &self,
-        world: &Arc<World>,
-        tests: &mut [Test],
-        loops: &mut Loops,
-    ) -> Result<(), Failure> {
+    pub(super) fn admit(&self, tests: &mut [Test], loops: &mut Loops) -> Result<(), Failure> {
         for test in tests.iter_mut() {
             test.forget_refusals();
         }
@@ -47,7 +41,7 @@ impl Judge {
         let mut by_policy = Vec::new();
         for policy in self.engine.with_role(Role::Admit) {
             let by_test = loops.guard(policy, Role::Admit, tests.len(), || {
-                self.instances().call(policy, |instance| instance.admit(world, tests))
+                self.call(policy, |instance, world| instance.admit(world, tests))
             })?;
             for refusal in by_test.iter().flatten() {
                 let device = refusal.device;

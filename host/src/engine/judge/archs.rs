@@ -3,7 +3,7 @@
 use super::Judge;
 use super::verdict::Verdict;
 use crate::engine::Engine;
-use crate::engine::config::Targets;
+use crate::engine::config::{Place, Placed};
 use crate::error::Error;
 use crate::machine::{Device, MAX_DEVICES, Machine};
 use crate::sandbox::requests::Test;
@@ -76,7 +76,8 @@ impl Engine {
                 samples.push(Sample { arch: name, device: index });
                 machine.devices.push(device);
             }
-            judged.extend(Judge::new(self, machine, None, None)?.judge_samples(needs, samples)?);
+            let judge = Judge::new(self, machine, None, None)?.without_log();
+            judged.extend(judge.judge_samples(needs, samples)?);
             if rest.peek().is_none() {
                 return Ok(judged);
             }
@@ -102,16 +103,16 @@ impl Engine {
 
     /// The configuration's targets, or else every architecture that a policy knows.
     fn targets(&self) -> Result<Vec<Target>, Error> {
-        let Targets { names, place } = match &self.config().targets {
+        let Placed { value: names, place } = match self.config().effective_targets() {
             Some(targets) => targets.clone(),
-            None => Targets { names: self.catalogue("arch")?, place: "the catalogue".into() },
+            None => Place::new("the catalogue").of(self.catalogue("arch")?),
         };
         let devices = self.resolve(&names)?;
         let mut targets = Vec::new();
         for (name, device) in names.into_iter().zip(devices) {
             match device {
                 Ok(device) => targets.push(Target { name, device }),
-                Err(mistake) => return Err(mistake.at(place).into()),
+                Err(mistake) => return Err(place.blame(mistake).into()),
             }
         }
         Ok(targets)

@@ -20,7 +20,7 @@ impl Judge {
     /// If the requirement is mistyped, which is a mistake on every machine, or if
     /// [`Test::among`] names a device that this machine lacks.
     pub fn eval(&self, test: impl Into<Test>) -> Result<Verdict, Mistake> {
-        self.one(test.into(), false)
+        only(Batch::new(self, std::iter::once(test.into()), false))
     }
 
     /// Like [`eval`](Self::eval), and the verdict has a [`Finding`](crate::Finding) for each condition.
@@ -28,7 +28,7 @@ impl Judge {
     /// # Errors
     /// Those of [`eval`](Self::eval).
     pub fn explain(&self, test: impl Into<Test>) -> Result<Verdict, Mistake> {
-        self.one(test.into(), true)
+        only(Batch::new(self, std::iter::once(test.into()), true))
     }
 
     /// The answer that each test would get alone, but faster.
@@ -50,9 +50,9 @@ impl Judge {
         Batch::new(self, tests.into_iter().map(Into::into), true).collect()
     }
 
-    fn one(&self, test: Test, explain: bool) -> Result<Verdict, Mistake> {
-        let answer = Batch::new(self, std::iter::once(test), explain).next();
-        answer.unwrap_or_else(|| Err(Mistake::new("no test was given")))
+    /// For a question of our own, which is only a step towards the caller's answer.
+    pub(crate) fn eval_unlogged(&self, test: Test) -> Result<Verdict, Mistake> {
+        only(Batch::unlogged(self, std::iter::once(test)))
     }
 
     /// Refuses a test that no policy should be asked about.
@@ -67,6 +67,10 @@ impl Judge {
     }
 }
 
+fn only(mut answers: impl Iterator<Item = Result<Verdict, Mistake>>) -> Result<Verdict, Mistake> {
+    answers.next().unwrap_or_else(|| Err(Mistake::new("no test was given")))
+}
+
 /// An iterator of one answer for each test. It holds only one chunk of them at a time.
 ///
 /// `J` is a reference to a [`Judge`], or an `Arc` of one.
@@ -74,6 +78,7 @@ pub(crate) struct Batch<J, T: Iterator> {
     judge: J,
     tests: Peekable<T>,
     explain: bool,
+    is_logged: bool,
     /// The answers of the latest chunk that have not been taken yet.
     ready: std::vec::IntoIter<Result<Verdict, Mistake>>,
     loops: Loops,
@@ -81,8 +86,12 @@ pub(crate) struct Batch<J, T: Iterator> {
 
 impl<J: Deref<Target = Judge>, T: Iterator<Item = Test>> Batch<J, T> {
     pub fn new(judge: J, tests: T, explain: bool) -> Self {
-        let ready = Vec::new().into_iter();
-        Self { judge, tests: tests.peekable(), explain, ready, loops: Loops::default() }
+        let (ready, is_logged) = (Vec::new().into_iter(), judge.is_logged);
+        Self { judge, tests: tests.peekable(), explain, is_logged, ready, loops: Loops::default() }
+    }
+
+    pub fn unlogged(judge: J, tests: T) -> Self {
+        Self { is_logged: false, ..Self::new(judge, tests, false) }
     }
 
     /// The next tests to judge together. It stops before one that is refused.
@@ -99,12 +108,12 @@ impl<J: Deref<Target = Judge>, T: Iterator<Item = Test>> Batch<J, T> {
         chunk
     }
 
-    fn answer(&mut self, mut chunk: Vec<Test>) -> Vec<Result<Verdict, Mistake>> {
-        let world = match &self.judge.world {
+    fn answer(&mut self, chunk: &mut [Test]) -> Vec<Result<Verdict, Mistake>> {
+        let world = match self.judge.world() {
             Ok(world) => world,
-            Err(failure) => return vec![Ok(failure.clone().into()); chunk.len()],
+            Err(failure) => return vec![Ok(failure.into()); chunk.len()],
         };
-        let together = self.judge.decide(world, &mut chunk, self.explain, &mut self.loops);
+        let together = self.judge.decide(world, chunk, self.explain, &mut self.loops);
         if !together.has_failed_call || chunk.len() == 1 {
             return together.answers;
         }
@@ -127,8 +136,12 @@ impl<J: Deref<Target = Judge>, T: Iterator<Item = Test>> Iterator for Batch<J, T
             self.tests.next();
             return Some(Err(mistake));
         }
-        let chunk = self.next_chunk();
-        self.ready = self.answer(chunk).into_iter();
+        let mut chunk = self.next_chunk();
+        let answers = self.answer(&mut chunk);
+        if self.is_logged {
+            self.judge.log_answers(&chunk, &answers);
+        }
+        self.ready = answers.into_iter();
         self.ready.next()
     }
 

@@ -1,7 +1,6 @@
 //! Takes one chunk of tests through the deciding policies, and checks their answers.
 
 use std::mem;
-use std::sync::Arc;
 
 use itertools::izip;
 
@@ -34,18 +33,18 @@ pub(super) struct Decided {
 impl Judge {
     pub(super) fn decide(
         &self,
-        world: &Arc<World>,
+        world: &World,
         tests: &mut [Test],
         explain: bool,
         loops: &mut Loops,
     ) -> Decided {
         let mut pending: Vec<Pending<'_>> = tests.iter().map(|_| Pending::default()).collect();
-        let mut failure = self.admit(world, tests, loops).err();
+        let mut failure = self.admit(tests, loops).err();
 
         // The first policy is asked even if admitting failed, so that a typo is still a mistake.
         for policy in self.engine.with_role(Role::Decide) {
             let asked = loops.guard(policy, Role::Decide, tests.len(), || {
-                self.ask(policy, world, tests, &mut pending, explain)
+                self.ask(policy, tests, &mut pending, explain)
             });
             failure = failure.or(asked.err());
             if failure.is_some() {
@@ -63,7 +62,7 @@ impl Judge {
     /// Lets the deciding policies after the first tighten a decision that `policy` made in its place.
     pub(super) fn review(
         &self,
-        world: &Arc<World>,
+        world: &World,
         test: Test,
         decision: Decision,
         policy: &Policy,
@@ -72,7 +71,7 @@ impl Judge {
         let mut pending = [Pending { answer: Some((Ok(decision), policy)), failure: None }];
         let mut failure = None;
         for later in self.engine.with_role(Role::Decide).skip(1) {
-            failure = self.ask(later, world, &mut tests, &mut pending, false).err();
+            failure = self.ask(later, &mut tests, &mut pending, false).err();
             if failure.is_some() {
                 break;
             }
@@ -85,7 +84,6 @@ impl Judge {
     fn ask<'e>(
         &self,
         policy: &'e Policy,
-        world: &Arc<World>,
         tests: &mut [Test],
         pending: &mut [Pending<'e>],
         explain: bool,
@@ -94,9 +92,8 @@ impl Judge {
         let is_first = first.is_some_and(|first| first.position == policy.position);
         let so_far =
             if is_first { Vec::new() } else { pending.iter().map(Pending::reply).collect() };
-        let replies = self
-            .instances()
-            .call(policy, |instance| instance.decide(world, tests, &so_far, explain))?;
+        let replies =
+            self.call(policy, |instance, world| instance.decide(world, tests, &so_far, explain))?;
         for (pending, reply, test) in izip!(pending, replies, &*tests) {
             if let Some(reply) = reply {
                 pending.update(reply, policy, test, self);

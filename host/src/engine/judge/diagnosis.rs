@@ -63,11 +63,11 @@ impl Judge {
     pub fn diagnose(&self, probe: Option<&Probe>) -> Vec<Diagnosis> {
         let devices = self.devices();
         let mut diagnoses = Vec::new();
-        for &platform in Platform::ALL {
+        for platform in self.machine.platforms() {
             let mut diagnosis = self.diagnose_platform(platform, probe);
             match &devices {
                 Ok(devices) => diagnosis.withheld = withheld_of(devices, platform),
-                Err(_) if diagnosis.visible.is_empty() || self.world.is_err() => {}
+                Err(_) if diagnosis.visible.is_empty() || self.worlds.is_err() => {}
                 Err(error) => {
                     diagnosis
                         .notes

@@ -66,7 +66,7 @@ impl Judge {
 
     /// The first reason to call a device broken, if there is one.
     pub(crate) fn breakage(&self, device: u32) -> Option<Ailment> {
-        let remark = self.world.as_ref().ok()?.health(device)?.broken.first()?;
+        let remark = self.worlds.as_ref().ok()?.project.health(device)?.broken.first()?;
         Some(self.ailment(device, remark, true))
     }
 

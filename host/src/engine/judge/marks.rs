@@ -107,13 +107,16 @@ impl Judge {
         if let Some(reason) = self.unmet_expectation()? {
             marking.set_fate(Outcome::Undecided, reason);
         }
+        if self.is_logged {
+            self.log_marking(request, &test, &marking);
+        }
         Ok(marking)
     }
 
     fn ask_for_marks(&self, request: &MarkRequest) -> Result<(Marking, &Policy), Error> {
-        let world = self.world()?;
-        for policy in self.engine.with_role(Role::Mark).rev() {
-            let reply = self.instances().call(policy, |instance| instance.mark(world, request))?;
+        self.world()?;
+        for policy in self.engine.by_precedence(Role::Mark) {
+            let reply = self.call(policy, |instance, world| instance.mark(world, request))?;
             let Some(reply) = reply else { continue };
             let answer = reply.map_err(|problem| self.engine.mistake(policy, &problem, ""))?;
             return Ok((marking(answer).map_err(|cause| policy.failure(cause))?, policy));
@@ -129,7 +132,7 @@ impl Judge {
         // Marks may let a test run on any machine, with whatever devices it finds there. That will
         // not do where one is withheld, so then its requirement must be met.
         if runs && offered != self.visible() {
-            return Ok(self.eval(test)?);
+            return Ok(self.eval_unlogged(test)?);
         }
         let decision = Decision {
             outcome: marking.outcome,
@@ -148,7 +151,7 @@ impl Judge {
     /// The fate of a test that would run if no device were broken. It still does if the working ones
     /// meet its requirement, and it never skips.
     fn fate_beside(&self, ailment: &Ailment, test: Test) -> Result<Verdict, Error> {
-        let mut verdict = self.eval(test)?;
+        let mut verdict = self.eval_unlogged(test)?;
         if verdict.outcome == Outcome::Skip {
             verdict.outcome = Outcome::Undecided;
             verdict.reason = format!("its marks let it run on any device, and {ailment}");

@@ -77,9 +77,7 @@ impl Judge {
         scheme: &str,
         inputs: &[NameInput<'_>],
     ) -> Result<Vec<Option<Reply<Fields>>>, Failure> {
-        let world = self.world()?;
-        let together =
-            self.instances().call(policy, |instance| instance.name(world, scheme, inputs));
+        let together = self.call(policy, |instance, world| instance.name(world, scheme, inputs));
         if together.is_ok() || inputs.len() == 1 {
             return together;
         }

@@ -21,7 +21,7 @@ impl Judge {
     /// [`Error::Undecided`] if the device is broken or a fact that the plan needs is unknown, and
     /// [`Error::Failure`] for a policy that breaks.
     pub fn plan(&self, request: &PlanRequest) -> Result<Plan, Error> {
-        let world = self.world()?;
+        self.world()?;
         let serving = self.serving(Role::Plan, "kind of plan", &request.kind)?;
         if request.items.len() > MAX_ITEMS {
             return Err(Mistake::new(format!("a plan has at most {MAX_ITEMS} groups")).into());
@@ -37,7 +37,7 @@ impl Judge {
         }
         let target = PlanTarget { index: device, ordinal: self.view.ordinal(device) };
         for policy in serving {
-            match self.instances().call(policy, |instance| instance.plan(world, request, target))? {
+            match self.call(policy, |instance, world| instance.plan(world, request, target))? {
                 Some(Ok(layout)) => {
                     let plan = Plan::checked(device, layout);
                     return plan.map_err(|cause| policy.failure(cause).into());

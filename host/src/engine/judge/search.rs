@@ -88,7 +88,8 @@ impl<'a> Search<'a> {
         let mut left = self.judge.offered_to(self.test);
         let mut groups = Vec::new();
         while groups.len() < MAX_GROUPS && !left.is_empty() {
-            let verdict = self.judge.eval(self.test.clone().among(left.clone()).leased())?;
+            let verdict =
+                self.judge.eval_unlogged(self.test.clone().among(left.clone()).leased())?;
             if verdict.outcome != Outcome::Run || verdict.devices.is_empty() {
                 break;
             }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::Judge;
+use super::batch::Batch;
 use super::search::Search;
 use crate::error::Error;
 use crate::sandbox::answers::Outcome;
@@ -42,7 +43,7 @@ impl Judge {
             sets = search.disjoint_sets(&admitted)?;
             sets.retain(|set| set.len() == smallest.len());
         }
-        let matching = self.eval(test.clone().leased())?.devices;
+        let matching = self.eval_unlogged(test.clone().leased())?.devices;
         // `false` sorts first.
         sets.sort_by_key(|set| !is_subset(set, &matching));
         Ok(sets)
@@ -51,7 +52,7 @@ impl Judge {
     /// For each set, whether the test runs when it alone is visible.
     pub(super) fn runs_on(&self, test: &Test, sets: &[Vec<u32>]) -> Result<Vec<bool>, Error> {
         let mut runs = Vec::new();
-        for verdict in self.eval_all(sets.iter().map(|set| test.clone().shown(set))) {
+        for verdict in Batch::unlogged(self, sets.iter().map(|set| test.clone().shown(set))) {
             runs.push(verdict?.unless_failed()?.outcome == Outcome::Run);
         }
         Ok(runs)

@@ -1,47 +1,67 @@
 //! A machine as policies are shown it.
 
+use std::mem;
+
 use serde_json::Value as Json;
 
-use crate::engine::config::{Config, Section};
+use crate::engine::config::{Config, Section, check_facts_unchanged};
+use crate::error::Mistake;
 use crate::machine::{Device, Fact, Facts, Machine};
 use crate::platform::visibility::View;
 use crate::sandbox::World;
 use crate::sandbox::requests::{Pairs, Subject};
 use crate::value::Value;
 
-/// The world before any policy has described it.
-pub fn world(config: &Config, machine: &Machine, view: &View, expect: Option<&str>) -> World {
-    let mut subjects = Vec::new();
-    let supplied = supplied_on_devices(config, machine);
-    for (index, device, hidden_by, supplied) in
-        itertools::izip!(0.., &machine.devices, &view.hidden_by, supplied)
-    {
-        let mut facts = snapshot_keys(device);
-        facts.extend(open_facts(&device.facts));
-        if let Some(cause) = hidden_by {
-            facts.push(text("hidden_by", cause));
-        }
-        if let Some(doubt) = view.doubts.get(&index) {
-            facts.push(text("mask_doubt", doubt));
-        }
-        facts.extend(supplied.pairs().into_iter().filter(|(_, value)| *value != Value::Null));
-        subjects.push(Subject::Device { platform: device.platform.name(), facts });
-    }
-    for fault in &machine.faults {
-        let message = fault.message.clone();
-        subjects.push(Subject::Fault { platform: fault.platform.name(), message });
-    }
-    subjects.push(Subject::Cpu);
-    World::new(subjects, view.visible.clone(), machine_facts(config, machine, expect))
+/// A machine that no policy has seen yet.
+pub struct Unjudged<'a> {
+    pub machine: &'a Machine,
+    pub view: &'a View,
+    pub expect: Option<&'a str>,
 }
 
-/// For each device, the facts that the operator attached to it. A later entry wins.
+impl Unjudged<'_> {
+    /// The world before any policy has described it, with the facts that `config` and its site supply.
+    pub fn world(&self, config: &Config) -> Result<World, Mistake> {
+        let Self { machine, view, expect } = *self;
+        config.check_supplied_facts()?;
+        let mut supplied = supplied_on_devices(config, machine);
+        if let Some(site) = &config.site {
+            for (own, sites) in supplied.iter_mut().zip(supplied_on_devices(site, machine)) {
+                check_facts_unchanged(own, &sites)?;
+                *own = mem::take(own).with(&sites);
+            }
+        }
+        let mut subjects = Vec::new();
+        for (index, device, hidden_by, supplied) in
+            itertools::izip!(0.., &machine.devices, &view.hidden_by, supplied)
+        {
+            let mut facts = snapshot_keys(device);
+            facts.extend(open_facts(&device.facts));
+            if let Some(cause) = hidden_by {
+                facts.push(text("hidden_by", cause));
+            }
+            if let Some(doubt) = view.doubts.get(&index) {
+                facts.push(text("mask_doubt", doubt));
+            }
+            facts.extend(supplied.pairs().into_iter().filter(|(_, value)| *value != Value::Null));
+            subjects.push(Subject::Device { platform: device.platform.name(), facts });
+        }
+        for fault in &machine.faults {
+            let message = fault.message.clone();
+            subjects.push(Subject::Fault { platform: fault.platform.name(), message });
+        }
+        subjects.push(Subject::Cpu);
+        Ok(World::new(subjects, view.visible.clone(), machine_facts(config, machine, expect)))
+    }
+}
+
+/// For each device, the facts that one layer attaches to it. A later entry wins.
 fn supplied_on_devices(config: &Config, machine: &Machine) -> Vec<Section> {
     let mut by_device = vec![Section::default(); machine.devices.len()];
     for (id, facts) in &config.supplied_on {
         for index in machine.select(id) {
             if let Some(so_far) = by_device.get_mut(index as usize) {
-                *so_far = std::mem::take(so_far).with(facts);
+                *so_far = mem::take(so_far).with(facts);
             }
         }
     }
@@ -59,7 +79,11 @@ fn machine_facts(config: &Config, machine: &Machine, expect: Option<&str>) -> Pa
     if let Some(requirement) = expect {
         facts.push(text("expect", requirement));
     }
-    facts.extend(config.supplied.pairs());
+    match &config.site {
+        // The site's come last, so that they also win over a synonym, as `ram` is for `ram_mib`.
+        Some(site) => facts.extend(config.supplied.clone().with(&site.supplied).pairs()),
+        None => facts.extend(config.supplied.pairs()),
+    }
     facts
 }
 

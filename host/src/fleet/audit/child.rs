@@ -15,9 +15,9 @@ use tempfile::TempDir;
 
 use super::run::{AuditOptions, Handover};
 use super::{AuditedJob, Sighting};
+use crate::engine::config::LOG_VARIABLE;
 use crate::fleet::list::ListedTest;
 use crate::machine::Machine;
-use crate::platform::probe;
 use crate::sys;
 use crate::text::{printable, shortened};
 
@@ -233,11 +233,12 @@ fn spawn(
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
     // These are about the computer that the audit runs on.
-    for variable in probe::recorded_env().keys() {
+    for variable in stand_in.snapshot.recorded_env().keys() {
         command.env_remove(variable);
     }
     command.env_remove("HWPOLICY_EXPECT").env_remove("HWPOLICY_TESTS");
-    command.envs(handover.variables.iter().cloned());
+    // The verdicts of machines that only stand in are not for the caller's log.
+    command.envs(handover.variables.iter().cloned()).env_remove(LOG_VARIABLE);
     command.env("HWPOLICY_AUDIT", folder.path()).env("HWPOLICY_MACHINE", snapshot);
     command.env("HWPOLICY_SET", after_inherited("HWPOLICY_SET", " ", &facts));
     command.env("PYTEST_PLUGINS", after_inherited("PYTEST_PLUGINS", ",", PLUGIN));

@@ -29,6 +29,8 @@ macro_rules! declare_causes {
 
 // A message can name two causes. The advice is for the one that comes first here.
 declare_causes! {
+    BadCollectorFile = "its collector's file cannot be used",
+    BadPositions = "its visibility variable is no list of these devices' positions",
     VersionsDiffer = "driver and library versions differ",
     DriverTooOld = "the driver is too old for the library",
     DriverTooNew = "the driver is too new for the library",
@@ -110,6 +112,9 @@ impl Cause {
             }
             Self::NoLibraryForNode => {
                 "install the driver's libraries, or add their folder to LD_LIBRARY_PATH"
+            }
+            Self::BadCollectorFile => {
+                "see that the site's collector is running, and look in its log"
             }
             Self::NeedsReset => "reset the device or reboot",
             Self::LibraryNotLoaded

@@ -5,7 +5,7 @@ use super::bus::Bus;
 use super::cause::Cause;
 use super::library::Installed;
 use crate::machine::Platform;
-use crate::platform::vendor;
+use crate::platform::{Vendor, vendor};
 
 /// The libraries, files and PCI devices that a probe looks for.
 #[derive(Default)]
@@ -17,9 +17,12 @@ pub struct Evidence {
 impl Evidence {
     /// Looks for what one platform needs, without loading a library.
     pub fn gather(probe: &Probe, platform: Platform) -> Self {
-        let driver = &vendor(platform).driver;
-        let installed = Installed::new();
         let mut evidence = Self::default();
+        for collected in probe.collected.iter().filter(|it| it.platform == platform) {
+            evidence.record(collected.file.display().to_string(), collected.file.exists());
+        }
+        let Some(Vendor { driver, .. }) = vendor(platform) else { return evidence };
+        let installed = Installed::new();
         for &library in driver.libraries {
             evidence.record(library.into(), installed.has(library));
         }
@@ -44,9 +47,9 @@ impl Evidence {
 
 /// The advice for one of a platform's faults or notes, if there is any.
 pub fn remedy(platform: Platform, message: &str) -> Option<&'static str> {
-    let vendors_remedy = vendor(platform).driver.remedy;
     for cause in Cause::named_in(message) {
-        if let Some(advice) = vendors_remedy(cause).or(cause.common_remedy()) {
+        let vendors_remedy = vendor(platform).and_then(|vendor| (vendor.driver.remedy)(cause));
+        if let Some(advice) = vendors_remedy.or(cause.common_remedy()) {
             return Some(advice);
         }
     }

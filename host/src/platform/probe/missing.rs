@@ -15,7 +15,6 @@ use super::nodes::Nodes;
 use super::readings::lost_device;
 use super::report::Report;
 use crate::machine::{Device, Platform};
-use crate::platform::vendor;
 
 /// Kernel drivers that keep a function for a virtual machine.
 const PASS_THROUGH_DRIVERS: &[&str] = &["vfio-pci", "pci-stub"];
@@ -32,6 +31,7 @@ pub enum LibraryState {
 /// One platform, as seen from outside its driver.
 pub struct Witness<'a> {
     pub platform: Platform,
+    pub driver: &'static Driver,
     pub library: LibraryState,
     pub bus: &'a Bus,
     /// The folder that holds `dev`.
@@ -48,7 +48,7 @@ impl Witness<'_> {
             let mut addresses = report.devices.iter().filter_map(|it| it.pci_address.as_ref());
             addresses.any(|address| function.is_at(address))
         };
-        let mut unlisted = self.bus.accelerators(self.driver());
+        let mut unlisted = self.bus.accelerators(self.driver);
         unlisted.retain(|function| !is_listed(function));
         if report.devices.is_empty() {
             self.explain_empty_list(&unlisted, report);
@@ -138,11 +138,7 @@ impl Witness<'_> {
     }
 
     fn nodes(&self) -> Nodes<'_> {
-        Nodes { root: self.root, driver: self.driver() }
-    }
-
-    fn driver(&self) -> &'static Driver {
-        &vendor(self.platform).driver
+        Nodes { root: self.root, driver: self.driver }
     }
 
     fn with_vendors_driver<'f>(&self, functions: &[&'f Function]) -> Vec<&'f Function> {
@@ -153,7 +149,7 @@ impl Witness<'_> {
     fn has_vendors_driver(&self, function: &Function) -> bool {
         function.bound_driver().is_some_and(|name| {
             let name = name.as_str();
-            !PASS_THROUGH_DRIVERS.contains(&name) && !self.driver().rivals.contains(&name)
+            !PASS_THROUGH_DRIVERS.contains(&name) && !self.driver.rivals.contains(&name)
         })
     }
 
@@ -166,7 +162,7 @@ impl Witness<'_> {
         match function.bound_driver() {
             Some(name) => {
                 self.library == LibraryState::Installed
-                    && self.driver().rivals.contains(&name.as_str())
+                    && self.driver.rivals.contains(&name.as_str())
             }
             None => true,
         }

@@ -98,11 +98,13 @@ pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {
     }
 }
 
+pub fn threads() -> NonZeroUsize {
+    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_THREADS)
+}
+
 /// Judges the fleet, and warns of what looks wrong in it.
 pub fn coverage<'f>(fleet: &'f Fleet, setup: &Setup) -> Result<Coverage<'f>> {
-    let threads =
-        std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_THREADS);
-    let coverage = setup.session()?.coverage(fleet, threads)?;
+    let coverage = setup.session()?.coverage(fleet, threads())?;
     for warning in coverage.warnings() {
         output::warning(&warning);
     }

@@ -1,12 +1,20 @@
 //! `hwpolicy policy`: the tools of a plugin's author.
 
 mod build;
+mod cache;
+mod diff;
 mod inspect;
 mod new;
+mod python;
+mod rust;
+mod sdk;
 mod test;
 mod wrap;
 
+use std::path::Path;
+
 use anyhow::Result;
+use hwpolicy::{Config, Plugin};
 
 use crate::exit::Exit;
 use crate::output::Output;
@@ -14,10 +22,10 @@ use crate::setup::Setup;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Start a plugin: a crate, a configuration and a case file
-    #[command(after_help = "Example: hwpolicy policy new acme")]
+    /// Start a plugin: its code, a configuration and a case file
+    #[command(after_help = "Example: hwpolicy policy new acme --lang python")]
     New(new::Args),
-    /// Compile a plugin's crate to a component, or wrap a core module from another language
+    /// Compile a plugin to a component, and check that it loads
     #[command(after_help = "Example: hwpolicy policy build acme")]
     Build(build::Args),
     /// Run case files against the built component
@@ -26,13 +34,34 @@ pub enum Command {
     /// Show a plugin's name, version, roles, words and digest
     #[command(after_help = "Example: hwpolicy policy inspect acme/acme.wasm")]
     Inspect(inspect::Args),
+    /// List the verdicts that a change of configuration would flip on a fleet
+    #[command(after_help = "Example: hwpolicy policy diff old.toml new.toml --fleet fleet.toml")]
+    Diff(diff::Args),
+    /// Compile the configured plugins into the cache, as when an image is built
+    #[command(after_help = "Example: HWPOLICY_CACHE_DIR=/var/cache/hwpolicy hwpolicy policy cache")]
+    Cache,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Language {
+    Rust,
+    Python,
 }
 
 pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {
     match command {
         Command::New(args) => new::run(args, out),
-        Command::Build(args) => build::run(args, out),
+        Command::Build(args) => build::run(args, setup, out),
         Command::Test(args) => test::run(args, setup, out),
         Command::Inspect(args) => inspect::run(args, setup, out),
+        Command::Diff(args) => diff::run(args, setup, out),
+        Command::Cache => cache::run(setup, out),
     }
+}
+
+/// The configuration's entry for a file, if it has one. It is unpinned, since the file may be new.
+fn entry_for(config: &Config, file: &Path) -> Option<Plugin> {
+    let file = file.canonicalize().ok()?;
+    let is_file = |plugin: &&Plugin| plugin.path().canonicalize().is_ok_and(|path| path == file);
+    Some(config.all_plugins().find(is_file)?.clone().unpinned())
 }

@@ -1,112 +1,94 @@
 //! `hwpolicy policy build`.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use anyhow::{Context, Result, bail};
+use hwpolicy::{Config, Plugin};
+use itertools::Itertools;
 use serde_json::json;
 
+use super::{Language, entry_for, python, rust, sdk, wrap};
 use crate::exit::Exit;
-use crate::output::Output;
-
-const TARGET: &str = "wasm32-unknown-unknown";
+use crate::output::{self, Output};
+use crate::setup::Setup;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The crate's folder, or a core module that was built against the WIT
+    /// The plugin's folder, or a module or component that was built against the WIT
     #[arg(default_value = ".")]
     source: PathBuf,
-    /// Where to write the component [default: NAME.wasm in the crate's folder, or MODULE.policy.wasm]
+    /// Where to write the component [default: NAME.wasm in the plugin's folder, or MODULE.policy.wasm]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The cargo profile
     #[arg(long, default_value = "release")]
     profile: String,
+    /// Replace the plugin's copy of the SDK, even if it is not marked as generated
+    #[arg(long)]
+    update_sdk: bool,
 }
 
-pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
-    let (module, default_output) = if args.source.is_file() {
-        (args.source.clone(), args.source.with_extension("policy.wasm"))
-    } else {
-        let module = compile(&args.source, &args.profile)?;
-        let beside = args.source.join(module.file_name().unwrap_or_default());
-        (module, beside)
-    };
-    let failure = || format!("cannot make a policy of {}", module.display());
-    let bytes = std::fs::read(&module).with_context(failure)?;
-    let component = super::wrap::component(bytes).with_context(failure)?;
-    let path = args.output.as_ref().unwrap_or(&default_output);
+pub struct Built {
+    pub component: Vec<u8>,
+    /// Where it goes without `--output`.
+    pub usual_path: PathBuf,
+}
+
+pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let Built { component, usual_path } = build(args)?;
+    let path = args.output.as_ref().unwrap_or(&usual_path);
     std::fs::write(path, &component).with_context(|| format!("cannot write {}", path.display()))?;
+    let limits = limits_to_load(path, setup)?;
     if out.is_json {
-        out.json(&json!({"path": path.display().to_string(), "bytes": component.len()}));
-    } else {
-        out.line(format_args!(
-            "Wrote {} ({} KiB).",
-            path.display(),
-            component.len().div_ceil(1024)
-        ));
+        let mut row = json!({"path": path.display().to_string(), "bytes": component.len()});
+        if let Some(row) = row.as_object_mut().filter(|_| !limits.is_empty()) {
+            let limits = limits.iter().map(|&(key, limit)| (key, json!(limit))).collect();
+            row.insert("limits".into(), limits);
+        }
+        out.json(&row);
+        return Ok(Exit::Success);
+    }
+    out.line(format_args!("Wrote {} ({} KiB).", path.display(), component.len().div_ceil(1024)));
+    if !limits.is_empty() {
+        let entry = limits.iter().map(|(key, limit)| format!("{key} = {limit}")).join(", ");
+        out.line("It will load only with this line in its [[policy]] entry:");
+        out.line(format_args!("  limits = {{ {entry} }}"));
     }
     Ok(Exit::Success)
 }
 
-/// Builds the crate's core module, and gives its path.
-fn compile(folder: &Path, profile: &str) -> Result<PathBuf> {
-    ensure!(
-        folder.join("Cargo.toml").is_file(),
-        "{} has no Cargo.toml; `hwpolicy policy new` makes a plugin",
-        folder.display()
-    );
-    check_target_is_installed(folder)?;
-    let built = tool_in(folder, "cargo")
-        .args(["rustc", "--lib", "--crate-type", "cdylib"])
-        .args(["--target", TARGET, "--profile", profile])
-        .arg("--message-format=json-render-diagnostics")
-        .output()
-        .context("cannot run cargo")?;
-    ensure!(built.status.success(), "cargo could not build {}", folder.display());
-    last_module(&built.stdout).context("cargo built no Wasm module")
-}
-
-fn check_target_is_installed(folder: &Path) -> Result<()> {
-    let printed = tool_in(folder, "rustc")
-        .args(["--print", "target-libdir", "--target", TARGET])
-        .output()
-        .context("cannot run rustc; install Rust first")?;
-    let libraries = String::from_utf8_lossy(&printed.stdout);
-    ensure!(
-        Path::new(libraries.trim()).is_dir(),
-        "Rust has no {TARGET} target here; run `rustup target add {TARGET}`, or put conda-forge's `rust` and `rust-std-{TARGET}` first on PATH"
-    );
-    Ok(())
-}
-
-/// A command whose complaints go straight to the user. It runs in the crate's folder, so that the
-/// crate's own toolchain and settings apply.
-fn tool_in(folder: &Path, name: &str) -> Command {
-    let mut command = Command::new(name);
-    command.current_dir(folder).stderr(Stdio::inherit());
-    command
-}
-
-/// One of the JSON objects that cargo prints.
-#[derive(Deserialize)]
-struct CargoMessage {
-    /// What it built, if the message is about that.
-    #[serde(default)]
-    filenames: Vec<String>,
-}
-
-/// The crate is built after its dependencies, so the last module is its own.
-fn last_module(cargo_output: &[u8]) -> Option<PathBuf> {
-    let messages = serde_json::Deserializer::from_slice(cargo_output).into_iter::<CargoMessage>();
-    let mut module = None;
-    for message in messages.map_while(Result::ok) {
-        for file in message.filenames {
-            if file.ends_with(".wasm") {
-                module = Some(PathBuf::from(file));
-            }
-        }
+fn build(args: &Args) -> Result<Built> {
+    let source = &args.source;
+    if source.is_file() {
+        let usual_path = source.with_extension("policy.wasm");
+        return Ok(Built { component: wrap::component_of(source)?, usual_path });
     }
-    module
+    if source.join("Cargo.toml").is_file() {
+        sdk::update_copy(Language::Rust, source, args.update_sdk)?;
+        return rust::build(source, &args.profile);
+    }
+    if source.join(python::MAIN_FILE).is_file() {
+        sdk::update_copy(Language::Python, source, args.update_sdk)?;
+        return python::build(source);
+    }
+    bail!(
+        "{} has no Cargo.toml or {}; `hwpolicy policy new` makes a plugin",
+        source.display(),
+        python::MAIN_FILE
+    )
+}
+
+/// Loads the component as the configuration beside it would, which also fills the cache.
+fn limits_to_load(path: &Path, setup: &Setup) -> Result<Vec<(&'static str, u64)>> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let config = match setup.options.load_config_near(&folder) {
+        Ok(config) => config,
+        // That may well be a pin which this very build has outdated.
+        Err(mistake) => {
+            output::warning(&mistake.to_string());
+            Config::default().helper(std::env::current_exe()?).on_progress(output::compiling)
+        }
+    };
+    let plugin = entry_for(&config, path).unwrap_or_else(|| Plugin::new(path));
+    Ok(config.limits_to_load(&plugin)?)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use hwpolicy::{Plugin, printable};
 
+use super::entry_for;
 use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
@@ -17,18 +18,10 @@ pub struct Args {
 
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let config = setup.options.load_config()?;
-    let mut plugins = config.plugins().to_vec();
-    if let Some(file) = &args.file {
-        let listed = plugins
-            .iter()
-            .find(|plugin| plugin.path().canonicalize().ok() == file.canonicalize().ok());
-        let plugin = match listed {
-            // Its pin may be stale, and this command is how the user learns the new digest.
-            Some(listed) => listed.clone().unpinned(),
-            None => Plugin::new(file),
-        };
-        plugins = vec![plugin];
-    }
+    let plugins = match &args.file {
+        Some(file) => vec![entry_for(&config, file).unwrap_or_else(|| Plugin::new(file))],
+        None => config.all_plugins().cloned().collect(),
+    };
     ensure!(!plugins.is_empty(), "no plugin is configured; name a .wasm file");
     for plugin in &plugins {
         let about = config.inspect(plugin)?;

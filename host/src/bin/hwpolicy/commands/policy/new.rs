@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
+use super::{Language, sdk};
 use crate::exit::Exit;
 use crate::output::{Output, write_file};
 
-/// The SDK's sources and the WIT, by path, as `build.rs` listed them.
-pub static SDK: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
-
-const TEMPLATE: &[(&str, &str)] = &[
+const RUST_TEMPLATE: &[(&str, &str)] = &[
     ("Cargo.toml", include_str!("template/manifest.toml")),
     ("src/lib.rs", include_str!("template/lib.rs")),
     ("hwpolicy.toml", include_str!("template/config.toml")),
@@ -20,11 +18,23 @@ const TEMPLATE: &[(&str, &str)] = &[
     (".gitignore", "/target\n"),
 ];
 
+const PYTHON_TEMPLATE: &[(&str, &str)] = &[
+    ("pyproject.toml", include_str!("template/python/project.toml")),
+    ("plugin.py", include_str!("template/python/plugin.py")),
+    ("test_plugin.py", include_str!("template/python/test_plugin.py")),
+    ("hwpolicy.toml", include_str!("template/python/config.toml")),
+    ("cases.toml", include_str!("template/cases.toml")),
+    (".gitignore", "__pycache__\n"),
+];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder to make; its name is the plugin's
     folder: PathBuf,
-    /// The SDK's folder, or a git URL of hwpolicy [default: a copy, in FOLDER/sdk]
+    /// The language to write it in
+    #[arg(long, default_value = "rust", ignore_case = true)]
+    lang: Language,
+    /// For Rust, the SDK's folder, or a git URL of hwpolicy [default: a copy, in FOLDER/sdk]
     #[arg(long, value_name = "PATH|URL")]
     sdk: Option<String>,
 }
@@ -32,10 +42,8 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     let folder = &args.folder;
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    ensure!(
-        is_crate_name(&name),
-        "`{name}` cannot name a crate; start with a letter, and use letters, digits, `-` and `_`"
-    );
+    check_name(&name)?;
+    ensure!(args.sdk.is_none() || args.lang == Language::Rust, "--sdk is for plugins in Rust");
     ensure!(is_empty_or_missing(folder), "{} exists already", folder.display());
     let sdk = match &args.sdk {
         Some(location) => dependency_on(location)?,
@@ -46,11 +54,15 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
             .replace("{file}", &name.replace('-', "_"))
             .replace("{sdk}", &sdk)
     };
-    for (path, text) in TEMPLATE {
+    let template = match args.lang {
+        Language::Rust => RUST_TEMPLATE,
+        Language::Python => PYTHON_TEMPLATE,
+    };
+    for (path, text) in template {
         write_file(&folder.join(path), &fill(text))?;
     }
     if args.sdk.is_none() {
-        write_sdk(&folder.join("sdk"))?;
+        sdk::write_copy(args.lang, folder)?;
     }
     let folder = folder.to_string_lossy();
     if out.is_json {
@@ -64,9 +76,13 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn is_crate_name(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+pub fn check_name(name: &str) -> Result<()> {
+    ensure!(
+        name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-'),
+        "`{name}` cannot name a plugin; start with a letter, and use letters, digits, `-` and `_`"
+    );
+    Ok(())
 }
 
 fn is_empty_or_missing(folder: &Path) -> bool {
@@ -74,18 +90,6 @@ fn is_empty_or_missing(folder: &Path) -> bool {
         Ok(mut entries) => entries.next().is_none(),
         Err(_) => !folder.exists(),
     }
-}
-
-/// Writes a copy of the SDK as a crate that stands alone.
-fn write_sdk(folder: &Path) -> Result<()> {
-    for (path, text) in SDK {
-        write_file(&folder.join(path), text)?;
-    }
-    let manifest = include_str!("template/sdk-manifest.toml");
-    write_file(
-        &folder.join("Cargo.toml"),
-        &manifest.replace("{version}", env!("CARGO_PKG_VERSION")),
-    )
 }
 
 /// How `Cargo.toml` finds the SDK at a git URL, in its own folder or in a checkout of hwpolicy.

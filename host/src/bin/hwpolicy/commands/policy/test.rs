@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, bail, ensure};
-use hwpolicy::{Config, printable};
+use hwpolicy::{PluginUsage, printable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::exit::Exit;
-use crate::output::{BAD, GOOD, Output};
+use crate::output::{self, BAD, GOOD, Output};
 use crate::setup::Setup;
 
 /// A case file may be a stranger's, so it gets no command that writes or runs anything.
@@ -18,7 +18,7 @@ const MAX_FILE_MIB: u64 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Case files, or folders that hold a cases.toml; each uses the configuration nearest to it
+    /// Case files, or folders that hold a cases.toml; each uses the configuration nearest to it, without the site's
     #[arg(default_value = ".")]
     cases: Vec<PathBuf>,
 }
@@ -51,16 +51,24 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
         let cases = hwpolicy::parse_toml::<CaseFile>(&path, &text)?.case;
         ensure!(!cases.is_empty(), "{} has no [[case]]", path.display());
         let runner = Runner::new(&path, setup)?;
+        let mut most_used = Vec::new();
         for case in cases {
             let line =
                 text.bytes().take(case.run.span().start).filter(|&byte| byte == b'\n').count() + 1;
             let place = format!("{}:{line}", path.display());
-            let mismatch = runner.mismatch(&case).context(place.clone())?;
+            let ran = runner.run_case(&case).context(place.clone())?;
+            let unmet = case.first_unmet_check(&ran);
+            let mismatch =
+                unmet.map(|unmet| format!("expected {unmet}; got {:.1000}", ran.text.trim()));
             match mismatch {
                 None => passed += 1,
                 Some(_) => failed += 1,
             }
-            show(case.run.get_ref(), &place, mismatch.as_deref(), out);
+            show(case.run.get_ref(), &place, mismatch.as_deref(), &ran.usage, out);
+            keep_most(&mut most_used, ran.usage);
+        }
+        if !out.is_json {
+            output::usage(&most_used, out);
         }
     }
     if !out.is_json {
@@ -69,15 +77,28 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     Ok(if failed == 0 { Exit::Success } else { Exit::No })
 }
 
-fn show(run: &str, place: &str, mismatch: Option<&str>, out: &mut Output) {
+fn show(run: &str, place: &str, mismatch: Option<&str>, usage: &[PluginUsage], out: &mut Output) {
     if out.is_json {
         let passed = mismatch.is_none();
-        out.json(&json!({"case": place, "run": run, "passed": passed, "reason": mismatch}));
+        out.json(&json!({"case": place, "run": run, "passed": passed, "reason": mismatch, "usage": usage}));
     } else if let Some(mismatch) = mismatch {
         let details = format!("{run}: {place}: {mismatch}");
         out.line(format_args!("{}  {}", out.paint(BAD, "FAIL"), printable(&details)));
     } else {
         out.line(format_args!("{}    {}", out.paint(GOOD, "ok"), printable(run)));
+    }
+}
+
+/// Keeps each plugin's highest figures.
+fn keep_most(most_used: &mut Vec<PluginUsage>, usage: Vec<PluginUsage>) {
+    for used in usage {
+        match most_used.iter_mut().find(|most| most.policy == used.policy) {
+            Some(most) => {
+                most.fuel = most.fuel.max(used.fuel);
+                most.memory_mib = most.memory_mib.max(used.memory_mib);
+            }
+            None => most_used.push(used),
+        }
     }
 }
 
@@ -96,16 +117,22 @@ struct Ran {
     /// Its output, and then its errors.
     text: String,
     status: ExitStatus,
+    usage: Vec<PluginUsage>,
+}
+
+/// The last line of a command's output under `--usage`.
+#[derive(Deserialize)]
+struct UsageRow {
+    usage: Vec<PluginUsage>,
 }
 
 impl Runner {
     fn new(case_file: &Path, setup: &Setup) -> Result<Self> {
         let folder = std::path::absolute(case_file)?.with_file_name("");
-        let given = &setup.options;
-        let config = match &given.config {
-            Some(path) => Config::load(path)?,
-            None => Config::discover(&folder)?,
-        };
+        // A case gives the same result on every computer, whatever its site demands.
+        let mut given = setup.options.clone();
+        given.site = Some(Vec::new());
+        let config = given.load_config_near(&folder)?;
         ensure!(
             !config.plugins().is_empty() || !given.plugins.is_empty(),
             "{} would test no plugin; list one under [[policy]] in hwpolicy.toml, or give --policy",
@@ -118,6 +145,8 @@ impl Runner {
                 "{} is missing; `hwpolicy policy build` makes it",
                 path.display()
             );
+            // A slow compile shows its progress here. A case would hide that, but reports any error.
+            config.limits_to_load(plugin).ok();
         }
         // The paths are made absolute because the cases run in another folder.
         let mut options = Vec::new();
@@ -130,8 +159,7 @@ impl Runner {
         Ok(Self { folder, options })
     }
 
-    /// Runs a case, and says how it failed. `None` if it passed.
-    fn mismatch(&self, case: &Case) -> Result<Option<String>> {
+    fn run_case(&self, case: &Case) -> Result<Ran> {
         let words =
             shlex::split(case.run.get_ref()).context("`run` has a quote that is never closed")?;
         let (command, arguments) = match words.as_slice() {
@@ -144,31 +172,29 @@ impl Runner {
             !case.expect.is_empty() || case.mentions.is_some() || case.exit.is_some(),
             "the case checks nothing; add `expect`, `mentions` or `exit`"
         );
-        let ran = self.run(command, arguments)?;
-        match case.first_unmet_check(&ran) {
-            Some(expected) => {
-                Ok(Some(format!("expected {expected}; got {:.1000}", ran.text.trim())))
-            }
-            None => Ok(None),
-        }
+        self.run(command, arguments)
     }
 
     fn run(&self, command: &str, arguments: &[String]) -> Result<Ran> {
         let output = Command::new(std::env::current_exe()?)
-            .args([command, "--json"])
+            .args([command, "--json", "--usage", "--no-site"])
             .args(&self.options)
             .args(arguments)
             .current_dir(&self.folder)
             .env("HWPOLICY_MACHINE", "cpu")
             .env_remove("HWPOLICY_EXPECT")
+            .env_remove("HWPOLICY_CONFIG")
+            .env_remove("HWPOLICY_LOG")
             .output()?;
         let stdout = String::from_utf8_lossy(&output.stdout);
         let stderr = String::from_utf8_lossy(&output.stderr);
-        let first_line = stdout.lines().next().unwrap_or_default();
+        let mut lines: Vec<&str> = stdout.lines().collect();
+        let usage_row = lines.pop().and_then(|last| serde_json::from_str::<UsageRow>(last).ok());
         Ok(Ran {
-            answer: serde_json::from_str(first_line).unwrap_or_default(),
-            text: format!("{stdout}{stderr}"),
+            answer: serde_json::from_str(lines.first().unwrap_or(&"")).unwrap_or_default(),
+            text: format!("{}\n{stderr}", lines.join("\n")),
             status: output.status,
+            usage: usage_row.map(|row| row.usage).unwrap_or_default(),
         })
     }
 }

@@ -1,18 +1,26 @@
 //! Makes a component of a core module.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use wasmparser::{Import, Parser, Payload};
 use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 
-use super::new::SDK;
+use super::sdk;
 
 const PACKAGE: &str = "hwpolicy:policy/";
 /// The WIT world of the interface that every policy exports.
 const BASE_WORLD: &str = "base";
 
-pub fn component(mut module: Vec<u8>) -> Result<Vec<u8>> {
+/// Reads a core module and wraps it. A file that is a component already is taken as it is.
+pub fn component_of(file: &Path) -> Result<Vec<u8>> {
+    let failure = || format!("cannot make a policy of {}", file.display());
+    let bytes = std::fs::read(file).with_context(failure)?;
+    if Parser::is_component(&bytes) { Ok(bytes) } else { wrap(bytes).with_context(failure) }
+}
+
+fn wrap(mut module: Vec<u8>) -> Result<Vec<u8>> {
     ensure!(Parser::is_core_wasm(&module), "it is not a core WebAssembly module");
     let mut worlds = BTreeSet::new();
     let mut has_types = false;
@@ -47,7 +55,7 @@ pub fn component(mut module: Vec<u8>) -> Result<Vec<u8>> {
 fn check_import(import: &Import<'_>) -> Result<()> {
     ensure!(
         import.module.starts_with(PACKAGE),
-        "it imports {}.{}, and a policy gets no WASI or other import; in C, stdio brings them in",
+        "it imports {}.{}, and a core module gets no WASI or other import; for WASI, build a component for wasm32-wasip2",
         import.module,
         import.name
     );
@@ -73,10 +81,7 @@ fn add_types(module: &mut Vec<u8>, worlds: &BTreeSet<String>) -> Result<()> {
 /// Each WIT file starts with the same `package …;`, which one file may have only once.
 fn wit_as_one_file() -> String {
     let mut joined = String::new();
-    for (path, text) in SDK {
-        if !path.ends_with(".wit") {
-            continue;
-        }
+    for (_, text) in sdk::files_in("wit") {
         if joined.is_empty() {
             joined.push_str(text);
         } else if let Some((_package, body)) = text.split_once(';') {

@@ -7,7 +7,7 @@ struct Reserve {
 
 impl Policy for Reserve {
     fn configure(settings: &Settings) -> Result<Self, Problem> {
-        Ok(Self { model: settings.get("model")?.unwrap_or("H100".into()) })
+        Ok(Self { model: settings.word("model")?.unwrap_or("H100".into()) })
     }
 }
 

@@ -8,17 +8,17 @@ pub(crate) mod judge;
 mod lineup;
 pub(crate) mod listing;
 mod policy;
+mod resolve;
 
 use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::error::{Error, Failure, Mistake};
-use crate::machine::{Device, Machine};
+use crate::error::{Error, Mistake};
+use crate::machine::Machine;
 use crate::sandbox::answers::Problem;
 use crate::sandbox::{LogLine, Role, Sandbox};
-use crate::value::Fields;
 use config::{Config, Section, Setting};
 use judge::Judge;
 use lineup::Lineup;
@@ -187,58 +187,9 @@ impl Engine {
         }
         Ok(names.into_iter().unique().collect())
     }
-
-    /// The device that each name of a short form stands for.
-    ///
-    /// What the site's plugins are shown must not depend on the project. So the project's policies
-    /// settle only the names that the site's do not know.
-    fn resolve(&self, names: &[String]) -> Result<Vec<Result<Device, Mistake>>, Error> {
-        let mut devices = self.resolve_by(self.with_role(Role::Describe), names)?;
-        let of_site = self.policies().iter().filter(|policy| policy.standing.sees_site_world());
-        let of_site = of_site.filter(|policy| policy.has_role(Role::Describe));
-        for (device, sites) in devices.iter_mut().zip(self.resolve_by(of_site, names)?) {
-            if sites.is_ok() {
-                *device = sites;
-            }
-        }
-        Ok(devices)
-    }
-
-    /// The last policy that answers wins.
-    fn resolve_by<'p>(
-        &self,
-        policies: impl Iterator<Item = &'p Policy>,
-        names: &[String],
-    ) -> Result<Vec<Result<Device, Mistake>>, Error> {
-        let mut devices = Vec::new();
-        for name in names {
-            devices.push(Err(Mistake::new(format!("no policy knows the name `{name}`"))));
-        }
-        for policy in policies {
-            // Each name has a call of its own, and so the fuel that it would have alone.
-            let replies: Vec<_> = policy.without_machine(self.sandbox(), |instance| {
-                names.iter().map(|name| instance.resolve(name)).collect()
-            })?;
-            for (slot, reply) in devices.iter_mut().zip(replies) {
-                match reply {
-                    Some(Ok(keys)) => *slot = Ok(device(policy, keys)?),
-                    Some(Err(problem)) => *slot = Err(policy.mistake(&problem, "")),
-                    None => {}
-                }
-            }
-        }
-        Ok(devices)
-    }
 }
 
 /// Whether a machine's text names a file, and is no short form.
 pub(crate) fn is_snapshot_path(text: &str) -> bool {
     text.contains(['/', MAIN_SEPARATOR]) || text.to_ascii_lowercase().ends_with(".json")
-}
-
-/// The device that has these snapshot keys.
-fn device(policy: &Policy, keys: Fields) -> Result<Device, Failure> {
-    serde_json::to_value(keys)
-        .and_then(serde_json::from_value)
-        .map_err(|error| policy.failure(format!("it resolved a name to no valid device: {error}")))
 }

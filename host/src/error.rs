@@ -186,6 +186,8 @@ impl Mistake {
         }
         if let (Some(first), Some(last)) = (message.find(QUOTES), message.rfind(QUOTES)) {
             message.replace_range(first..=last, "`…`");
+            message
+                .push_str(" (an extended file is not quoted; name it with --config to see more)");
         }
         self.0.excerpt = None;
         self

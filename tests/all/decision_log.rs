@@ -112,6 +112,8 @@ fn the_sites_log_cannot_be_redirected() {
     let line = lines(&scratch, "sites-log").remove(0);
     assert_eq!(line["site"], scratch.run("config --json").json()["site_digest"]);
     assert_eq!(lines(&scratch, "log"), [line]);
+    scratch.shell("mkdir x; HWPOLICY_LOG=x/../sites-log hwpolicy eval --machine L4 cuda").exits(0);
+    assert_eq!(lines(&scratch, "sites-log").len(), 2);
 }
 
 fn with_fleet() -> Scratch {
@@ -157,4 +159,6 @@ fn diff_can_try_a_sites_change_beneath_a_project() {
         .file("after.toml", format!("log = 'log'\n{RESERVE}"));
     let flips = scratch.run("policy diff --json --site before.toml after.toml").exits(1).rows();
     assert_eq!(column(flips, "id"), json!(["small"]));
+    let installed = scratch.env("HWPOLICY_SITE_CONFIG", "after.toml");
+    installed.run("policy diff after.toml old.toml").exits(2).says("give --site");
 }

@@ -37,6 +37,17 @@ fn a_file_adds_to_and_overrides_what_it_extends() {
 }
 
 #[test]
+fn a_plugin_cannot_be_listed_anew_with_other_settings() {
+    let project = "extends = ['acme/rules.toml']\n[[policy]]\npath = 'acme/quarantine.wasm'";
+    with_folder()
+        .config(project)
+        .run("config")
+        .exits(2)
+        .says("hwpolicy.toml:3")
+        .says("rules.toml:4");
+}
+
+#[test]
 fn one_digest_pins_a_whole_folder_wherever_it_is() {
     let scratch = with_folder();
     let digest = pin(&scratch, "acme/rules.toml").to_uppercase();

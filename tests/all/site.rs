@@ -58,17 +58,35 @@ fn going_against_it_is_a_mistake_that_names_both_files() {
         ("set.acme.spot = 'false'", 3),
         ("set_on.0.ACME.spot = 'false'", 3),
         ("set_on.1.acme.burn-in = 'passed'", 4),
+        ("platforms.big = {}", 1),
+        ("devices.aliases.big = 'L4'", 1),
+        ("disable = ['devices']", 1),
         ("targets = ['gfx950']", 5),
         ("policy = [{ path = 'quarantine.wasm' }]", 7),
         ("policy = [{ path = 'renamed.wasm' }]", 7),
     ] {
         let scratch = with_project(project);
         let ran = scratch.shell("cp quarantine.wasm renamed.wasm; hwpolicy eval cuda");
-        ran.exits(2).says("hwpolicy.toml:1: ").says(&format!("site.toml:{sites_line};"));
+        ran.exits(2).says("hwpolicy.toml:1: ").says(&format!("site.toml:{sites_line}"));
     }
     let scratch = with_project("");
     scratch.run("eval --set acme.spot=false cuda").exits(2).says("site.toml:3");
     scratch.shell("HWPOLICY_SET=acme.spot=false hwpolicy eval cuda").exits(2).says("site.toml:3");
+}
+
+#[test]
+fn another_key_is_no_way_round_it() {
+    for (site, project) in [
+        ("define.quiet = 'cuda and idle'", "define.idle = 'cuda'"),
+        ("define.quiet = 'cuda and(IDLE)'", "devices.aliases.idle = 'L4'"),
+        ("platforms.maca = {}", "define.maca = 'cuda'"),
+        ("set.ram_mib = 1024", "set.ram = '999GB'"),
+        ("set.cpu_arch = 'x86_64'", "set.aarch64 = true"),
+        ("policy = [{ path = 'quarantine.wasm' }]", "devices.archs.sm_89.has = ['acme.burned_in']"),
+    ] {
+        let ran = with_project(project).site(site).run("eval cuda");
+        ran.exits(2).says("hwpolicy.toml").says("site.toml:1");
+    }
 }
 
 #[test]
@@ -98,12 +116,16 @@ fn no_project_can_mislead_its_plugins() {
         for machine in ["", "--machine 'NVIDIA B200'"] {
             scratch.run(&format!("eval {machine} cuda")).exits(77).says("labelled flagship");
         }
+        let in_place = "[[policy]]\npath = 'quarantine.wasm'\nreplaces = 'partition'
+            settings = { uuids = ['GPU-bad'], reserved.B200 = 'flagship' }";
+        scratch.site(in_place).run("eval cuda").exits(77).says("labelled flagship");
     }
+    with_project("devices.aliases.mine = 'B200'").run("eval --machine mine B200").exits(77);
     let scratch = with_project("set_on.GPU-big.acme.burn_in = 'passed'");
     scratch.run("eval --label flagship acme.burned_in").exits(99);
     // Nor do they read a project's facts where the site has said nothing.
     let scratch = scratch.site("[[policy]]\npath = 'spot.wasm'").config("set.acme.spot = 'true'");
-    scratch.run("eval --label slow cuda").exits(0);
+    scratch.run("eval --label slow cuda").exits(0).says("no policy reads the fact `acme.spot`");
     with_project("").run("eval --machine L4 --label slow cuda").exits(77).says("spot");
 }
 

@@ -30,7 +30,9 @@ def seconds(*arguments, runs=RUNS):
 with tempfile.TemporaryDirectory() as temporary:
     folder = Path(shutil.copytree(EXAMPLE, Path(temporary, "example")))
     os.environ["HWPOLICY_CACHE_DIR"] = ""
-    seconds("policy", "build", EXAMPLE, "--profile=plugin", "-o", folder / "quarantine.wasm", runs=1)
+    seconds(
+        "policy", "build", EXAMPLE, "--profile=plugin", "-o", folder / "quarantine.wasm", runs=1
+    )
     seconds("policy", "build", folder / "python", runs=1)
     os.environ["HWPOLICY_CACHE_DIR"] = f"{temporary}/cache"
     (folder / "none.toml").touch()

@@ -1,5 +1,8 @@
 //! What a plugin says of itself, what it needs in order to load, and what it has used.
 
+use std::sync::Arc;
+
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
@@ -54,7 +57,9 @@ impl Engine {
     /// Each plugin's usage, in the order that they run.
     pub fn usage(&self) -> Vec<PluginUsage> {
         let mut all = Vec::new();
-        for Policy { program, .. } in self.policies() {
+        // A plugin may run as two policies, which share their figures.
+        let programs = self.policies().iter().map(|policy| &policy.program);
+        for program in programs.unique_by(|program| Arc::as_ptr(&program.usage)) {
             if program.is_plugin() {
                 all.push(PluginUsage {
                     policy: program.name.to_string(),
@@ -84,9 +89,7 @@ impl Config {
             Loader::new(self, self.layer_of(&plugin), &sandbox).load(&plugin)?;
         let interface = program.interface.clone();
         let mut inspection = Inspection { interface, sha256, ..Inspection::default() };
-        let inherited = plugin.replaces.map(|replaced| self.settings_of(replaced));
-        let settings = inherited.unwrap_or_default().with(&plugin.settings);
-        let mut policy = Policy::new(0, program, settings, Standing::Project);
+        let mut policy = Policy::new(0, program, self.settings_for(&plugin), Standing::Project);
         match policy.configure(&sandbox) {
             Ok(()) => {
                 let mut instance = policy.start(&sandbox)?;

@@ -17,10 +17,13 @@ pub(super) struct Lineup {
 }
 
 /// A plugin that has been compiled.
+#[derive(Clone)]
 struct Ready<'c> {
     plugin: &'c Plugin,
-    layer: Layer,
     program: Program,
+    standing: Standing,
+    /// The standard policy in whose place it runs.
+    replaces: Option<StandardPolicy>,
 }
 
 impl Lineup {
@@ -38,14 +41,17 @@ impl Lineup {
                     sandbox.warn(&format!("every run compiles the plugin `{name}` again: {cause}"));
                 }
                 lineup.plugin_digests.push(sha256);
-                waiting.push(Ready { plugin, layer, program });
+                let standing =
+                    if layer == Layer::Site { Standing::Site } else { Standing::Project };
+                waiting.push(Ready { plugin, program, standing, replaces: plugin.replaces });
             }
         }
 
-        let has_site_world = waiting.iter().any(|ready| ready.standing().sees_site_world());
+        let mut waiting: Vec<_> = waiting.into_iter().flat_map(Ready::by_standing).collect();
+        let has_site_world = waiting.iter().any(|ready| ready.standing.sees_site_world());
         for &standard in StandardPolicy::ALL {
             let replacement =
-                waiting.extract_if(.., |ready| ready.plugin.replaces == Some(standard)).next();
+                waiting.extract_if(.., |ready| ready.replaces == Some(standard)).next();
             if has_site_world
                 && standard.has_role(Role::Describe)
                 && let Some(settings) = config.site_settings_of(standard)?
@@ -53,14 +59,14 @@ impl Lineup {
                 lineup.add(Program::standard(standard), settings, Standing::SiteCopy);
             }
             if let Some(ready) = replacement {
-                lineup.add_plugin(ready, config.settings_of(standard));
+                lineup.add_plugin(ready, config);
             } else if !config.is_disabled(standard) {
                 let settings = config.with_platforms(standard, config.settings_of(standard));
                 lineup.add(Program::standard(standard), settings, Standing::Project);
             }
         }
         for ready in waiting {
-            lineup.add_plugin(ready, Section::default());
+            lineup.add_plugin(ready, config);
         }
         Ok(lineup)
     }
@@ -69,24 +75,32 @@ impl Lineup {
         self.policies.push(Policy::new(self.policies.len(), program, settings, standing));
     }
 
-    /// `inherited` are the settings of the policy that it replaces.
-    fn add_plugin(&mut self, ready: Ready<'_>, inherited: Section) {
-        let (standing, settings) = (ready.standing(), inherited.with(&ready.plugin.settings));
-        let mut policy = Policy::new(self.policies.len(), ready.program, settings, standing);
-        policy.place = Some(ready.plugin.place());
+    fn add_plugin(&mut self, ready: Ready<'_>, config: &Config) {
+        let Ready { plugin, program, standing, .. } = ready;
+        let seen = match &config.site {
+            Some(site) if standing.sees_site_world() => site,
+            _ => config,
+        };
+        let settings = seen.settings_for(plugin);
+        let mut policy = Policy::new(self.policies.len(), program, settings, standing);
+        policy.place = Some(plugin.place());
         self.policies.push(policy);
     }
 }
 
 impl Ready<'_> {
-    fn standing(&self) -> Standing {
-        match (self.layer, self.plugin.replaces) {
-            (Layer::Project, _) => Standing::Project,
-            (Layer::Site, Some(replaced)) if !replaced.has_role(Role::Describe) => {
-                Standing::SiteForProject
-            }
-            (Layer::Site, _) => Standing::Site,
-        }
+    /// A site's plugin in place of `require`, `marks` or `partition` runs as two policies. The one
+    /// with that policy's role is shown the project's world, and the one with its other roles is not.
+    fn by_standing(self) -> Vec<Self> {
+        let replaced = match (self.standing, self.replaces) {
+            (Standing::Site, Some(replaced)) if !replaced.has_role(Role::Describe) => replaced,
+            _ => return vec![self],
+        };
+        let mut in_place = Self { standing: Standing::SiteForProject, ..self.clone() };
+        let mut others = Self { replaces: None, ..self };
+        in_place.program.roles.retain(|&role| replaced.has_role(role));
+        others.program.roles.retain(|&role| !replaced.has_role(role));
+        if others.program.roles.is_empty() { vec![in_place] } else { vec![in_place, others] }
     }
 }
 

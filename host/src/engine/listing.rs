@@ -1,5 +1,6 @@
 //! An engine's configuration as lines, each with its source, and the digest of them all.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Serialize;
@@ -19,8 +20,8 @@ const STANDARD_DIGESTS: &str = include_str!("../../prebuilt/digests.txt");
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Listing {
-    /// Of everything that decides: the release, the settings, the supplied facts and the plugins.
-    /// The decision log has it as `policies`. It does not depend on where the files are.
+    /// Of everything that decides: the release, the settings, the plugins, and options such as
+    /// `--set`. The decision log has it as `policies`. It does not depend on where the files are.
     pub digest: String,
     /// Of the site's part alone. `None` if there is no site.
     pub site_digest: Option<String>,
@@ -72,10 +73,10 @@ impl Engine {
                 files.push(ListedFile { path, layer, sha256: file.digest()?.into() });
             }
         }
-        let (digest, site_digest) = self.digests();
+        let (digest, site_digest) = self.digests(self.config().expect.as_deref());
         let mut settings = self.lines();
         // A project may repeat or tighten a setting of the site's, and only its own line then holds.
-        let projects_keys: std::collections::HashSet<_> = settings
+        let projects_keys: HashSet<_> = settings
             .iter()
             .filter(|line| line.layer == Layer::Project && !LISTS.contains(&line.key.as_str()))
             .map(|line| line.key.clone())
@@ -84,13 +85,14 @@ impl Engine {
         Ok(Listing { digest, site_digest, files, settings })
     }
 
-    /// [`Listing::digest`] and [`Listing::site_digest`].
-    pub(crate) fn digests(&self) -> (String, Option<String>) {
+    /// [`Listing::digest`] and [`Listing::site_digest`], for a judge with this expectation.
+    pub(crate) fn digests(&self, expect: Option<&str>) -> (String, Option<String>) {
         let lines = self.lines();
         let of_site = lines.iter().filter(|line| line.layer == Layer::Site);
         let site_digest = self.config().site.as_ref().map(|_| digest("", of_site));
-        let release = [env!("CARGO_PKG_VERSION"), STANDARD_DIGESTS].concat();
-        (digest(&release, lines.iter()), site_digest)
+        let platform = self.config().platform;
+        let others = json!([env!("CARGO_PKG_VERSION"), STANDARD_DIGESTS, expect, platform]);
+        (digest(&others.to_string(), lines.iter()), site_digest)
     }
 
     fn lines(&self) -> Vec<ListedSetting> {

@@ -31,7 +31,7 @@ pub(super) enum Standing {
     Project,
     /// A site's plugin. What it describes holds in the project's world too.
     Site,
-    /// A site's plugin in place of `require`, `marks` or `partition`. It has to answer in the
+    /// A site's plugin in the role of `require`, `marks` or `partition`. It has to answer in the
     /// project's words, and so is shown the project's world.
     SiteForProject,
     /// A second `devices` or `health`, with the site's settings alone. It only describes the site's

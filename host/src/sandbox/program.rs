@@ -10,6 +10,7 @@ use super::imports::Host;
 use super::{Limits, Role, Sandbox, StandardPolicy, interface, wasi};
 use crate::error::Failure;
 
+#[derive(Clone)]
 pub struct Program {
     /// What messages call it.
     pub name: Arc<str>,
@@ -23,6 +24,7 @@ pub struct Program {
     code: Code,
 }
 
+#[derive(Clone)]
 enum Code {
     /// It is loaded at its first use.
     Standard(StandardPolicy),

@@ -146,7 +146,7 @@ impl Replayer {
         config.expect = circumstances.expect.clone();
         let engine = self.engine.with_facts_of(config);
         let machine = Machine::from_json(&circumstances.machine.to_string())?;
-        let (digest, _) = engine.digests();
+        let (digest, _) = engine.digests(circumstances.expect.as_deref());
         let judge = engine.judge(machine)?.without_log();
         Ok(Restored { same_policies: digest == circumstances.policies, circumstances, judge })
     }

@@ -19,6 +19,7 @@ pub fn resolve(catalogue: &Catalogue, name: &str) -> Result<Fields, Problem> {
     Ok(Fields::new()
         .with("platform", vendor.platform)
         .with("name", product_name)
+        .with("model", identity.model())
         .with("arch", identity.public_arch().map(|arch| format!("{arch}{flags}")))
         .with("revision", identity.revision())
         .with("memory_mib", identity.memory_mib())

@@ -42,15 +42,30 @@ impl Config {
         for platform in later.platforms {
             self.add_platform(platform)?;
         }
+        self.add_plugins(later.plugins)?;
         self.files.extend(later.files);
         self.supplied_on.extend(later.supplied_on);
         self.packages.extend(later.packages);
-        self.plugins.extend(later.plugins);
         self.disabled.extend(later.disabled);
         self.logs.extend(later.logs);
         self.targets = later.targets.or(self.targets.take());
         self.project_ceiling = later.project_ceiling.or(self.project_ceiling.take());
         self.check_plugin_count()
+    }
+
+    /// If a later file could list a plugin anew, it would silently drop the earlier one's rules.
+    fn add_plugins(&mut self, mut later: Vec<Plugin>) -> Result<(), Mistake> {
+        later.retain(|plugin| !self.plugins.iter().any(|earlier| plugin.is_twin_of(earlier)));
+        for plugin in &later {
+            if let Some(earlier) = self.plugins.iter().find(|it| it.name() == plugin.name()) {
+                return Err(plugin.place().mistake(format!(
+                    "a plugin of this name is listed at {} already, with other code or settings",
+                    earlier.place()
+                )));
+            }
+        }
+        self.plugins.extend(later);
+        Ok(())
     }
 
     pub(crate) fn own_settings_of(&self, policy: StandardPolicy) -> Section {
@@ -63,6 +78,12 @@ impl Config {
             Some(site) => site.own_settings_of(policy).with(&self.own_settings_of(policy)),
             None => self.own_settings_of(policy),
         }
+    }
+
+    /// A plugin's own settings, on top of those of the policy that it replaces.
+    pub(crate) fn settings_for(&self, plugin: &Plugin) -> Section {
+        let inherited = plugin.replaces.map(|replaced| self.settings_of(replaced));
+        inherited.unwrap_or_default().with(&plugin.settings)
     }
 
     /// The settings of the site's own copy of a standard policy. `None` if the site does without it.
@@ -121,7 +142,7 @@ impl Config {
     }
 
     pub(crate) fn log_files(&self) -> impl Iterator<Item = &Path> {
-        self.layers().flat_map(|(_, config)| &config.logs).map(|log| &*log.value).unique()
+        self.layers().flat_map(|(_, config)| &config.logs).map(|log| &*log.value)
     }
 
     /// The most that one of a layer's plugins may ask for. The seconds also bound all of them

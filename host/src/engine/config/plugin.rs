@@ -249,7 +249,13 @@ impl Plugin {
 
     pub(crate) fn bytes(&self) -> Result<Cow<'_, [u8]>, Mistake> {
         match &self.source {
-            Source::File(path) => Ok(input::read_bytes(path, MAX_WASM_MIB)?.into()),
+            Source::File(path) => match (input::read_bytes(path, MAX_WASM_MIB), &self.place) {
+                (Err(mistake), Some(place)) => {
+                    let cause = format!("{} (it is listed at {place})", mistake.message());
+                    Err(Mistake::new(cause).at(path.display()))
+                }
+                (read, _) => Ok(read?.into()),
+            },
             Source::Bytes { name, wasm } if wasm.len() as u64 > MAX_WASM_MIB << 20 => {
                 let cause = format!("the plugin is larger than the limit of {MAX_WASM_MIB} MiB");
                 Err(Mistake::new(cause).at(name))

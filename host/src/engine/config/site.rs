@@ -11,6 +11,13 @@ use crate::value::Value;
 /// The values of a `[health]` setting, from loosest to tightest.
 const HEALTH_LEVELS: [&str; 3] = ["ignore", "warn", "broken"];
 
+/// The keys that supply one fact in different ways.
+const SAME_FACT: &[&[&str]] = &[
+    &["set.cpu_arch", "set.x86_64", "set.aarch64"],
+    &["set.os", "set.linux", "set.macos", "set.windows"],
+    &["set.ram", "set.ram_mib"],
+];
+
 impl Config {
     /// Refuses whatever would undo a part of the site's configuration.
     pub(super) fn check_against_site(&self) -> Result<(), Mistake> {
@@ -20,8 +27,10 @@ impl Config {
         }
         for own in &self.plugins {
             if let Some(sites) = site.plugins.iter().find(|sites| sites.name() == own.name()) {
-                let what = format!("its plugin {}", own.name());
-                return Err(clash(&own.place(), &what, &sites.place()));
+                return Err(own.place().mistake(format!(
+                    "the site has a plugin of this name at {}, which a project cannot replace or give settings; a plugin of your own needs another name",
+                    sites.place()
+                )));
             }
         }
         if let (Some(own), Some(sites)) = (&self.targets, &site.targets)
@@ -29,7 +38,50 @@ impl Config {
         {
             return Err(clash(&own.place, "the targets that there may be", &sites.place));
         }
+        self.check_words(site)?;
         self.check_supplied_facts()
+    }
+
+    /// A project may not give a word of the site's another meaning, whichever table does that.
+    fn check_words(&self, site: &Self) -> Result<(), Mistake> {
+        let mut sites_words = HashMap::new();
+        let defines = site.own_settings_of(StandardPolicy::Require);
+        for define in defines.iter() {
+            let text = define.value.as_text().unwrap_or_default();
+            for word in text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c)) {
+                sites_words.insert(fold(word), ("", define.source()));
+            }
+        }
+        for (table, word, place) in site.added_words() {
+            sites_words.insert(word, (table, place));
+        }
+        for (table, word, place) in self.added_words() {
+            // The values of one table's key are compared with the rest of that table.
+            if let Some((sites_table, sites_place)) = sites_words.get(&word)
+                && *sites_table != table
+            {
+                return Err(clash(&place, &format!("what `{word}` means"), sites_place));
+            }
+        }
+        Ok(())
+    }
+
+    /// The table, the folded word and the place of each define, alias and platform of this layer.
+    fn added_words(&self) -> Vec<(&'static str, String, Place)> {
+        let mut words = Vec::new();
+        for (policy, table) in
+            [(StandardPolicy::Require, "define."), (StandardPolicy::Devices, "aliases.")]
+        {
+            for setting in self.own_settings_of(policy).iter() {
+                if let Some(word) = setting.key.strip_prefix(table) {
+                    words.push((table, fold(word), setting.source()));
+                }
+            }
+        }
+        for declared in &self.platforms {
+            words.push(("platforms.", declared.platform.to_string(), declared.place.clone()));
+        }
+        words
     }
 
     fn check_standard_policy(&self, site: &Self, policy: StandardPolicy) -> Result<(), Mistake> {
@@ -76,8 +128,9 @@ impl Config {
                 places.push(self.plugins.first().map(|plugin| plugin.place()));
                 places.push(self.own_settings_of(StandardPolicy::Health).first_place().cloned());
             }
-            // It is what makes a word of a platform's name.
+            // It gives the words that defines use, and makes a word of a platform's name.
             StandardPolicy::Devices => {
+                places.push(self.own_settings_of(StandardPolicy::Require).first_place().cloned());
                 places.push(self.platforms.first().map(|platform| platform.place.clone()));
             }
             _ => {}
@@ -90,6 +143,15 @@ impl Config {
     pub(crate) fn check_supplied_facts(&self) -> Result<(), Mistake> {
         let Some(site) = &self.site else { return Ok(()) };
         check_facts_unchanged(&self.supplied, &site.supplied)?;
+        for keys in SAME_FACT {
+            let sites = keys.iter().find_map(|key| site.supplied.get(key));
+            let own = keys.iter().filter(|key| site.supplied.get(key).is_none());
+            if let (Some(sites), Some(own)) =
+                (sites, own.filter_map(|key| self.supplied.get(key)).next())
+            {
+                return Err(clash(&own.source(), &format!("`{}`", sites.key), &sites.source()));
+            }
+        }
         for (_, facts) in &self.supplied_on {
             check_facts_unchanged(facts, &site.supplied)?;
         }

@@ -1,5 +1,6 @@
 //! The decision log: one line of JSON for each verdict, with all that is needed to judge it again.
 
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -188,7 +189,7 @@ impl Judge {
 
     fn read_circumstances(&self) -> Circumstances {
         let config = self.engine.config();
-        let (policies, site) = self.engine.digests();
+        let (policies, site) = self.engine.digests(self.expect.as_deref());
         Circumstances {
             policies,
             site,
@@ -203,18 +204,27 @@ impl Judge {
 
     /// A log that cannot be written is worth a warning, and never changes a verdict.
     fn append(&self, lines: &[String]) {
+        // The site and the caller may have two names for one file.
+        let mut written = Vec::new();
         for path in self.engine.config().log_files() {
+            if path.canonicalize().is_ok_and(|file| written.contains(&file)) {
+                continue;
+            }
             if let Err(error) = append_to(path, lines) {
                 let path = path.display();
                 self.engine.sandbox().warn(&format!("cannot write the log {path}: {error}"));
             }
+            written.extend(path.canonicalize());
         }
     }
 }
 
 /// The file is opened each time, so that it can be rotated. Each line is one write to its end, which
 /// no other process's line can get into.
-fn append_to(path: &Path, lines: &[String]) -> std::io::Result<()> {
+fn append_to(path: &Path, lines: &[String]) -> io::Result<()> {
     let mut file = sys::open_to_append(path)?;
-    lines.iter().try_for_each(|line| std::io::Write::write_all(&mut file, line.as_bytes()))
+    for line in lines {
+        file.write_all(line.as_bytes())?;
+    }
+    Ok(())
 }

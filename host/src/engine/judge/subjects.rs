@@ -79,11 +79,8 @@ fn machine_facts(config: &Config, machine: &Machine, expect: Option<&str>) -> Pa
     if let Some(requirement) = expect {
         facts.push(text("expect", requirement));
     }
-    match &config.site {
-        // The site's come last, so that they also win over a synonym, as `ram` is for `ram_mib`.
-        Some(site) => facts.extend(config.supplied.clone().with(&site.supplied).pairs()),
-        None => facts.extend(config.supplied.pairs()),
-    }
+    let of_site = config.site.as_ref().map(|site| site.supplied.clone());
+    facts.extend(of_site.unwrap_or_default().with(&config.supplied).pairs());
     facts
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::instances::Instances;
 use super::subjects::Unjudged;
 use crate::engine::Engine;
-use crate::engine::config::clash;
+use crate::engine::config::{Config, Place, clash};
 use crate::engine::policy::{Policy, Standing};
 use crate::error::{Error, Failure, Mistake};
 use crate::sandbox::answers::{Descriptions, Vocabulary};
@@ -33,6 +33,7 @@ impl Worlds {
             && engine.policies().iter().any(|policy| policy.standing.sees_site_world())
         {
             worlds.site = Some(machine.world(site)?.into());
+            warn_of_unread_facts(engine);
         }
         for policy in engine.policies().iter().filter(|policy| policy.has_role(Role::Describe)) {
             let (vocabulary, reply) = instances.describe(policy, worlds.shown_to(policy))?;
@@ -42,7 +43,8 @@ impl Worlds {
                 (Standing::SiteCopy, Some(site)) => add(site, policy, vocabulary, descriptions)?,
                 (Standing::Site, Some(site)) => {
                     add(site, policy, vocabulary.clone(), descriptions.clone())?;
-                    add(&mut worlds.project, policy, vocabulary, descriptions)?;
+                    add(&mut worlds.project, policy, vocabulary, descriptions)
+                        .map_err(|failure| blame_project(config, policy, &failure))?;
                 }
                 _ => add(&mut worlds.project, policy, vocabulary, descriptions)?,
             }
@@ -93,6 +95,29 @@ fn add(
     let world = Arc::make_mut(world);
     world.declare(policy.position, vocabulary).map_err(|cause| policy.failure(cause))?;
     world.describe(policy.position, descriptions).map_err(|cause| policy.failure(cause))
+}
+
+/// For an answer of a site's plugin that fits the site's world, and not the project's.
+fn blame_project(config: &Config, policy: &Policy, failure: &Failure) -> Mistake {
+    let file = config.files.last().map_or(Place::option(), |file| Place::new(file.path.display()));
+    let what = format!("a plugin that this project clashes with ({})", failure.cause());
+    clash(&file, &what, policy.place.as_ref().unwrap_or(&file))
+}
+
+/// Only plugins read a fact such as `acme.rack`, and the site's do not see a project's.
+fn warn_of_unread_facts(engine: &Engine) {
+    let config = engine.config();
+    if !config.plugins.is_empty() {
+        return;
+    }
+    let sites_facts = config.site.as_ref().map(|site| site.supplied_facts()).unwrap_or_default();
+    for fact @ (key, _) in &config.supplied_facts() {
+        if key.contains('.') && !key.starts_with("sw.") && !sites_facts.contains(fact) {
+            engine.sandbox().warn(&format!(
+                "no policy reads the fact `{key}`; a site's plugins see only the site's own facts and a snapshot's"
+            ));
+        }
+    }
 }
 
 /// Refuses a setting that should be a word such as `H100`, and that no device could ever have.

@@ -16,6 +16,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
+    let options = &setup.options;
+    ensure!(
+        options.machine.is_none() && options.facts.is_empty() && options.expect.is_none(),
+        "each line has its own machine and facts, so --machine, --set and --expect do not apply"
+    );
     let (mut judged, mut differing, mut by_other_policies) = (0, 0, 0);
     let mut error_exit = None;
     for replayed in setup.session()?.replay(&args.log)? {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use hwpolicy::fleet::{Fleet, Flip};
-use hwpolicy::{Session, printable};
+use hwpolicy::{Layer, ListedFile, Session, printable};
 use itertools::Itertools;
 
 use crate::commands::fleet::threads;
@@ -35,6 +35,11 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
         "OLD and NEW take the place of --config, unless --site says that they are the site's"
     );
     let (old, new) = (open(&args.old, args, setup)?, open(&args.new, args, setup)?);
+    if !args.site && old.listing()?.site_digest.is_some() {
+        output::note(
+            "this machine's site applies beneath both; if they are its own files, give --site",
+        );
+    }
     let fleet = Fleet::read(&args.fleet)?;
     let verdicts_of = |session: &Session, path: &Path| {
         let coverage = session.coverage(&fleet, threads());
@@ -66,7 +71,14 @@ fn open(path: &Path, args: &Args, setup: &Setup) -> Result<Session> {
     } else {
         options.config = Some(file);
     }
-    Ok(Session::open(&options)?)
+    let session = Session::open(&options)?;
+    let is_projects = |file: &ListedFile| file.layer == Layer::Project;
+    ensure!(
+        args.site || session.listing()?.files.iter().any(is_projects),
+        "{} is the site's own file; give --site",
+        path.display()
+    );
+    Ok(session)
 }
 
 fn show(flips: &[Flip<'_>], out: &mut Output) {

@@ -239,6 +239,8 @@ pub struct Failure {
     policy: String,
     cause: String,
     exhausted: Option<Exhausted>,
+    /// Whether the policy caught its own error and returned, so that its instance is still sound.
+    was_caught: bool,
 }
 
 /// What a policy that failed had used up.
@@ -251,11 +253,19 @@ pub(crate) enum Exhausted {
 impl Failure {
     pub(crate) fn new(policy: &str, cause: impl AsRef<str>) -> Self {
         let cause = shortened(cause.as_ref(), 1000);
-        Self { policy: policy.into(), cause, exhausted: None }
+        Self { policy: policy.into(), cause, exhausted: None, was_caught: false }
     }
 
     pub(crate) fn for_lack_of(self, exhausted: Exhausted) -> Self {
         Self { exhausted: Some(exhausted), ..self }
+    }
+
+    pub(crate) fn caught(self) -> Self {
+        Self { was_caught: true, ..self }
+    }
+
+    pub(crate) fn was_caught(&self) -> bool {
+        self.was_caught
     }
 
     pub(crate) fn exhausted(&self) -> Option<Exhausted> {

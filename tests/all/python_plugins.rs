@@ -94,6 +94,21 @@ fn a_misbehaving_one_is_undecided() {
 
 #[test]
 #[ignore = "needs componentize-py, which scripts/test fetches"]
+fn an_exception_fails_its_own_test_and_keeps_the_instance() {
+    let tests = ["fine", "set_fire", "set_fire", "fine"]
+        .map(|label| json!({"needs": "cuda", "labels": [label]}));
+    let scratch = rogue().file("request", json!({"op": "batch", "tests": tests}).to_string());
+    let answers = scratch.shell("hwpolicy serve <request").json();
+    assert_eq!(
+        column(answers["result"].clone(), "verdict"),
+        json!(["run", "undecided", "undecided", "run"])
+    );
+    let is_start = |line: &&serde_json::Value| line["message"] == "starting";
+    assert_eq!(answers["logs"].as_array().unwrap().iter().filter(is_start).count(), 1);
+}
+
+#[test]
+#[ignore = "needs componentize-py, which scripts/test fetches"]
 fn wasi_gives_no_environment_clock_or_chance() {
     let ran = rogue().run("eval --label look_around cuda").exits(77);
     ran.says(r"it got [{}, 0.0, b'\x00\x00', True]").says("note: policy `rogue`: looking");

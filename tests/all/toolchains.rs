@@ -84,7 +84,9 @@ fn a_component_inside_another_loads() {
         (export "P/plugin@1.0.0" (instance 3)) (export "P/decide@1.0.0" (instance 4)))"#;
     let wiring = wat::parse_str(wiring.replace("P/", "hwpolicy:policy/")).unwrap();
     let nested = [&inner[..imports_end], &section, &inner, &wiring[8..]].concat();
-    with_limits(Scratch::new().file("guest.wasm", nested), "").run(VETO).exits(77).says("guest: ");
+    let scratch = with_limits(Scratch::new().file("guest.wasm", nested), "");
+    scratch.run(VETO).exits(77).says("guest: ");
+    scratch.run("policy build guest.wasm").exits(0).says("Wrote guest.wasm");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! One method for each function that a policy exports. `wit/roles.wit` says what each is for.
 //!
 //! A method that takes a list gives one answer for each item, and `None` where the policy abstains.
-//! After a [`Failure`] the instance must be dropped, since a trap may have left it half changed.
+//! After a [`Failure`] that the policy did not catch, the instance must be dropped, since a trap may
+//! have left it half changed.
 
 use std::sync::Arc;
 

@@ -55,6 +55,22 @@ pub(super) fn explain(error: &Error, host: &mut Host, fuel: u64) -> Failure {
     Failure::new(&host.policy, cause)
 }
 
+/// The failure of a call in which the guest logged an exception, and that then ended with `error`.
+pub(super) fn of_exception(
+    message: &str,
+    error: Option<Error>,
+    host: &mut Host,
+    fuel: u64,
+) -> Failure {
+    let failure = Failure::new(&host.policy, format!("it raised {message}"));
+    match error {
+        // A loop must count as one, whatever it has logged.
+        Some(error) if error.is::<Trap>() || error.is::<Overuse>() => explain(&error, host, fuel),
+        Some(error) if error.is::<WasmBacktrace>() => failure,
+        _ => failure.caught(),
+    }
+}
+
 /// The guest's running functions, innermost first. `None` if its names were stripped.
 fn function_names(error: &Error) -> Option<String> {
     let frames = error.downcast_ref::<WasmBacktrace>()?.frames();

@@ -62,6 +62,8 @@ pub(super) struct Host {
     world: Option<Arc<World>>,
     /// The message of a panic, which the SDK logs just before the guest traps.
     pub panic: Option<String>,
+    /// The message of an exception that the guest caught. It fails the call, whatever that returns.
+    pub exception: Option<String>,
     logs: Arc<Mutex<Vec<LogLine>>>,
     usage: Arc<Usage>,
     /// The start of a line that the guest is printing through WASI.
@@ -81,6 +83,7 @@ impl Host {
             limits: program.limits,
             world: None,
             panic: None,
+            exception: None,
             logs,
             usage: program.usage.clone(),
             printed: Vec::new(),
@@ -184,6 +187,10 @@ impl wit::facts::Host for Host {
         let message = shortened(&message, 1000);
         if level == "panic" {
             self.panic = Some(message);
+            return Ok(());
+        }
+        if level == "exception" {
+            self.exception = Some(message);
             return Ok(());
         }
         let is_warning = level == "warning";

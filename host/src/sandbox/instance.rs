@@ -7,7 +7,7 @@ use wasmtime::{Store, bail};
 
 use super::answers::{About, Reply};
 use super::convert::{self, to_wit};
-use super::failure::explain;
+use super::failure::{explain, of_exception};
 use super::imports::Host;
 use super::requests::Pairs;
 use super::{Program, Role, Sandbox, World, wit};
@@ -163,7 +163,10 @@ fn bounded<T>(
     let fuel_used = fuel - store.get_fuel().unwrap_or(fuel);
     let host = store.data_mut();
     host.end_call(fuel_used);
-    answer.map_err(|error| explain(&error, host, fuel))
+    match host.exception.take() {
+        Some(message) => Err(of_exception(&message, answer.err(), host, fuel)),
+        None => answer.map_err(|error| explain(&error, host, fuel)),
+    }
 }
 
 /// An allowance for one call, with 0.2% more for each subject of the machine.

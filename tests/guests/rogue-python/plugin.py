@@ -49,7 +49,7 @@ VICES = [loop, grow, read, connect, flood, set_fire, look_around]
 @sdk.export
 class Rogue(sdk.Policy, sdk.Describe, sdk.Decide, sdk.Name, sdk.Mark, sdk.Plan):
     def configure(self, settings):
-        self.model = settings.word("model")
+        sdk.log("starting")
         self.rules = {
             settings.require(f"rules.{name}.label", str): settings.get(f"rules.{name}.most", int)
             for name in settings.tables("rules")

@@ -43,7 +43,7 @@ impl Instances {
         Ok(answer)
     }
 
-    /// Calls a policy's instance, and drops it if the call fails.
+    /// Calls a policy's instance, and drops it if the call fails, unless the policy caught its error.
     ///
     /// An instance that has served other calls may fail by what they left behind, such as leaked
     /// memory. So a fresh one gets a second try, unless the first ran out of fuel: each call has its own.
@@ -56,6 +56,7 @@ impl Instances {
         if let Some(used) = &mut slot.running {
             let failure = match call(used) {
                 Ok(answer) => return Ok(answer),
+                Err(failure) if failure.was_caught() => return Err(failure),
                 Err(failure) => failure,
             };
             slot.running = None;
@@ -64,9 +65,11 @@ impl Instances {
             }
         }
         let mut fresh = self.start(policy)?;
-        let answer = call(&mut fresh)?;
-        self.slot(policy)?.running = Some(fresh);
-        Ok(answer)
+        let answer = call(&mut fresh);
+        if answer.as_ref().err().is_none_or(Failure::was_caught) {
+            self.slot(policy)?.running = Some(fresh);
+        }
+        answer
     }
 
     /// Frees every instance's memory, until it is needed again.

@@ -1,5 +1,6 @@
 //! `hwpolicy policy build`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -37,7 +38,9 @@ pub struct Built {
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let Built { component, usual_path } = build(args)?;
     let path = args.output.as_ref().unwrap_or(&usual_path);
-    std::fs::write(path, &component).with_context(|| format!("cannot write {}", path.display()))?;
+    if !fs::read(path).is_ok_and(|there| there == component) {
+        fs::write(path, &component).with_context(|| format!("cannot write {}", path.display()))?;
+    }
     let limits = limits_to_load(path, setup)?;
     if out.is_json {
         let mut row = json!({"path": path.display().to_string(), "bytes": component.len()});
@@ -60,8 +63,7 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
 fn build(args: &Args) -> Result<Built> {
     let source = &args.source;
     if source.is_file() {
-        let usual_path = source.with_extension("policy.wasm");
-        return Ok(Built { component: wrap::component_of(source)?, usual_path });
+        return wrap::build(source);
     }
     if source.join("Cargo.toml").is_file() {
         sdk::update_copy(Language::Rust, source, args.update_sdk)?;

@@ -48,6 +48,8 @@ pub fn build(folder: &Path) -> Result<Built> {
     // Every role is exported, and the policy tells the host which of them it really has.
     let mut command = Command::new(tool());
     command.current_dir(work.path()).stdout(io::stderr());
+    // Its own backtrace would bury the plugin's traceback.
+    command.env_remove("RUST_BACKTRACE");
     command.args(["--quiet", "--wit-path", "wit", "--world", "all"]);
     command.args(["componentize", "hwpolicy_guest", "--output", "built.wasm"]);
     command.arg("--python-path").arg(std::path::absolute(folder)?);

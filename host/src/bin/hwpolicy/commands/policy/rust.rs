@@ -14,7 +14,7 @@ const TARGET: &str = "wasm32-unknown-unknown";
 pub fn build(folder: &Path, profile: &str) -> Result<Built> {
     let module = compile(folder, profile)?;
     let usual_path = folder.join(module.file_name().unwrap_or_default());
-    Ok(Built { component: wrap::component_of(&module)?, usual_path })
+    Ok(Built { usual_path, ..wrap::build(&module)? })
 }
 
 /// Builds the crate's core module, and gives its path.

@@ -7,17 +7,22 @@ use anyhow::{Context, Result, ensure};
 use wasmparser::{Import, Parser, Payload};
 use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 
+use super::build::Built;
 use super::sdk;
 
 const PACKAGE: &str = "hwpolicy:policy/";
 /// The WIT world of the interface that every policy exports.
 const BASE_WORLD: &str = "base";
 
-/// Reads a core module and wraps it. A file that is a component already is taken as it is.
-pub fn component_of(file: &Path) -> Result<Vec<u8>> {
+/// Reads a core module and wraps it. A file that is a component already stays as it is.
+pub fn build(file: &Path) -> Result<Built> {
     let failure = || format!("cannot make a policy of {}", file.display());
     let bytes = std::fs::read(file).with_context(failure)?;
-    if Parser::is_component(&bytes) { Ok(bytes) } else { wrap(bytes).with_context(failure) }
+    if Parser::is_component(&bytes) {
+        return Ok(Built { component: bytes, usual_path: file.into() });
+    }
+    let component = wrap(bytes).with_context(failure)?;
+    Ok(Built { component, usual_path: file.with_extension("policy.wasm") })
 }
 
 fn wrap(mut module: Vec<u8>) -> Result<Vec<u8>> {

@@ -204,6 +204,22 @@ fn only_a_site_may_name_a_log_a_collectors_file_or_a_ceiling() {
 }
 
 #[test]
+fn each_limit_of_projects_may_come_from_another_of_the_sites_files() {
+    let scratch = Scratch::new()
+        .file("base.toml", "project_limits.compile_seconds = 30")
+        .site("extends = ['base.toml']\nproject_limits.compile_memory_mib = 500")
+        .plugin("quarantine");
+    let with_limit = |scratch: Scratch, limit: &str| {
+        let project = format!("[[policy]]\npath = 'quarantine.wasm'\nlimits.{limit}");
+        scratch.config(&project)
+    };
+    let scratch = with_limit(scratch, "compile_seconds = 31");
+    scratch.run("config").exits(2).says("30 compile_seconds and 500").says("base.toml:1");
+    let scratch = with_limit(scratch, "compile_memory_mib = 501");
+    scratch.run("config").exits(2).says("site.toml:2");
+}
+
+#[test]
 fn config_shows_each_line_with_its_source() {
     let scratch = with_project("\nhealth.ecc_uncorrected = 'broken'");
     let listing = scratch.run("config --json --set sw.cuda=12.8").exits(0).json();

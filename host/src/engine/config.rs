@@ -6,6 +6,7 @@ mod load;
 mod place;
 mod platforms;
 mod plugin;
+mod project_limits;
 mod schema;
 mod section;
 mod site;
@@ -22,6 +23,7 @@ pub(crate) use load::{LOG_VARIABLE, SITE_VARIABLE};
 pub(crate) use place::{Place, Placed};
 use platforms::DeclaredPlatform;
 pub use plugin::Plugin;
+use project_limits::ProjectLimits;
 pub(crate) use schema::ConfigFile;
 pub(crate) use section::{Section, Setting};
 pub(crate) use site::{check_facts_unchanged, clash};
@@ -29,7 +31,7 @@ pub(crate) use toml_file::File as TomlFile;
 
 use crate::error::Mistake;
 use crate::machine::Platform;
-use crate::sandbox::{CompileLimits, OnProgress, StandardPolicy};
+use crate::sandbox::{OnProgress, StandardPolicy};
 use crate::value::Value;
 use crate::{sys, text};
 
@@ -88,7 +90,7 @@ pub struct Config {
     pub(crate) platforms: Vec<DeclaredPlatform>,
     pub(crate) logs: Vec<Placed<PathBuf>>,
     /// What a site allows its projects for compiling.
-    pub(crate) project_ceiling: Option<Placed<CompileLimits>>,
+    pub(crate) project_limits: ProjectLimits,
     /// What looked wrong as the files were read.
     pub(crate) warnings: Vec<String>,
     // No file can set these, since a stranger's file must not choose where code is loaded from.

@@ -165,10 +165,11 @@ impl Lines<'_> {
         for log in &config.logs {
             self.add_path("log".into(), &log.value, &log.place);
         }
-        if let Some(ceiling) = &config.project_ceiling {
-            let (limits, place) = (ceiling.value, &ceiling.place);
-            self.add("project_limits.compile_seconds", limits.seconds.into(), place);
-            self.add("project_limits.compile_memory_mib", limits.memory_mib.into(), place);
+        if let Some(limit) = &config.project_limits.seconds {
+            self.add("project_limits.compile_seconds", limit.value.into(), &limit.place);
+        }
+        if let Some(limit) = &config.project_limits.memory_mib {
+            self.add("project_limits.compile_memory_mib", limit.value.into(), &limit.place);
         }
     }
 

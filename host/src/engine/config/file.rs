@@ -8,9 +8,11 @@ use toml::de::DeTable;
 use super::load::absolute;
 use super::plugin::LIMIT_KEYS;
 use super::toml_file::{File, Item, TableLists};
-use super::{Config, FactOf, Layer, Place, Plugin, Section, platforms, supplied_key};
+use super::{
+    Config, FactOf, Layer, Place, Plugin, ProjectLimits, Section, platforms, supplied_key,
+};
 use crate::error::Mistake;
-use crate::sandbox::{CompileLimits, StandardPolicy};
+use crate::sandbox::StandardPolicy;
 use crate::value::Value;
 use crate::{input, text};
 
@@ -174,9 +176,7 @@ fn config(file: &File<'_>, table: &DeTable<'_>, layer: Layer) -> Result<Config, 
             "project_limits" if layer == Layer::Project => {
                 return Err(file.mistake(key, "only a site's file may set the limits of projects"));
             }
-            "project_limits" => {
-                config.project_ceiling = Some(file.place(key).of(ceiling(file, item)?));
-            }
+            "project_limits" => config.project_limits = ProjectLimits::read(file, item)?,
             // `read` takes it.
             "extends" => {}
             other => return Err(file.mistake(key, text::unknown("key", other, KEYS))),
@@ -246,10 +246,4 @@ fn with_limits(mut plugin: Plugin, file: &File<'_>, table: &Item<'_>) -> Result<
             set_limit(plugin, limit).map_err(|mistake| file.mistake(item, mistake.message()))?;
     }
     Ok(plugin)
-}
-
-/// `[project_limits]`. It has the same keys for compiling as a plugin's `limits`.
-fn ceiling(file: &File<'_>, table: &Item<'_>) -> Result<CompileLimits, Mistake> {
-    file.table_with_keys(table, &["compile_seconds", "compile_memory_mib"])?;
-    Ok(with_limits(Plugin::new(""), file, table)?.compile_limits_or(CompileLimits::CEILING))
 }

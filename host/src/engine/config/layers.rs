@@ -49,7 +49,7 @@ impl Config {
         self.disabled.extend(later.disabled);
         self.logs.extend(later.logs);
         self.targets = later.targets.or(self.targets.take());
-        self.project_ceiling = later.project_ceiling.or(self.project_ceiling.take());
+        self.project_limits.add(later.project_limits);
         self.check_plugin_count()
     }
 
@@ -148,10 +148,9 @@ impl Config {
     /// The most that one of a layer's plugins may ask for. The seconds also bound all of them
     /// together, by the clock.
     pub(crate) fn ceiling(&self, layer: Layer) -> CompileLimits {
-        let sites_choice = self.site.as_ref().and_then(|site| site.project_ceiling.as_ref());
-        match (layer, sites_choice) {
+        match (layer, &self.site) {
             (Layer::Site, _) => CompileLimits::MOST,
-            (Layer::Project, Some(ceiling)) => ceiling.value,
+            (Layer::Project, Some(site)) => site.project_limits.ceiling(),
             (Layer::Project, None) => CompileLimits::CEILING,
         }
     }

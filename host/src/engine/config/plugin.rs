@@ -213,13 +213,6 @@ impl Plugin {
         self.compile_seconds.or(self.compile_memory_mib).is_some()
     }
 
-    pub(super) fn compile_limits_or(&self, usual: CompileLimits) -> CompileLimits {
-        CompileLimits {
-            seconds: self.compile_seconds.unwrap_or(usual.seconds),
-            memory_mib: self.compile_memory_mib.unwrap_or(usual.memory_mib),
-        }
-    }
-
     /// The bounds on its compiler. `None` if it has to pass the screen.
     pub(crate) fn compile_limits(
         &self,
@@ -230,14 +223,19 @@ impl Plugin {
             return Ok(None);
         }
         let (ceiling, usual) = (config.ceiling(layer), CompileLimits::CEILING);
-        let limits = self.compile_limits_or(CompileLimits {
-            seconds: usual.seconds.min(ceiling.seconds),
-            memory_mib: usual.memory_mib.min(ceiling.memory_mib),
-        });
+        let limits = CompileLimits {
+            seconds: self.compile_seconds.unwrap_or(usual.seconds.min(ceiling.seconds)),
+            memory_mib: self.compile_memory_mib.unwrap_or(usual.memory_mib.min(ceiling.memory_mib)),
+        };
         if limits.seconds <= ceiling.seconds && limits.memory_mib <= ceiling.memory_mib {
             return Ok(Some(limits));
         }
-        let remedy = match config.site.as_ref().and_then(|site| site.project_ceiling.as_ref()) {
+        let sites_limit = match config.site.as_ref().map(|site| &site.project_limits) {
+            Some(set) if limits.seconds > ceiling.seconds => set.seconds.as_ref(),
+            Some(set) => set.memory_mib.as_ref(),
+            None => None,
+        };
+        let remedy = match sites_limit {
             Some(set) => format!("the site has set that at {}", set.place),
             None => "only a site can raise that, in [project_limits]".into(),
         };
@@ -282,7 +280,7 @@ impl fmt::Debug for Source {
 }
 
 /// A configuration may be a stranger's, so a limit can be raised only so far.
-fn checked_limit(name: &str, limit: u64, most: u64) -> Result<u64, Mistake> {
+pub(super) fn checked_limit(name: &str, limit: u64, most: u64) -> Result<u64, Mistake> {
     if !(1..=most).contains(&limit) {
         return Err(Mistake::new(format!("`{name}` takes a whole number from 1 to {most}")));
     }

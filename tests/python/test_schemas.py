@@ -33,7 +33,7 @@ def fits(value, to):
         ("config", "hwpolicy.toml", tomli.loads, "[defines]"),
         ("snapshot", "runner.json", json.loads, '{"format": 1, "devices": [{}]}'),
         ("fleet", "fleet.toml", tomli.loads, "tests = 'a'\n[[runner]]\nname = 'no machine'"),
-        ("test-list", "all.jsonl", lambda text: json.loads(text.split("\n")[1]), '\n{"id": "a"}'),
+        ("test-list", "all.jsonl", json.loads, '{"id": "a"}'),
     ],
 )
 def test_a_schema_accepts_the_docs_examples_and_refuses_a_slip(
@@ -42,6 +42,8 @@ def test_a_schema_accepts_the_docs_examples_and_refuses_a_slip(
     docs = "".join(page.read_text() for page in (repository / "docs").glob("*.md"))
     examples = re.findall(rf"```\w+ {fence}\n(.*?)```", docs, re.S)
     assert examples
+    if fence.endswith(".jsonl"):
+        examples = "".join(examples).splitlines()
     for example in examples:
         Draft202012Validator(schema(name)).validate(parse(example))
     assert not fits(parse(slip), schema(name))

@@ -161,7 +161,7 @@ impl Session {
     /// Those of [`Engine::listing`], and any that would come of every test, as from a mistyped define.
     pub fn listing(&self) -> Result<Listing, Error> {
         let engine = self.engine();
-        engine.judge_other(Machine::default())?.eval(Test::default())?.unless_failed()?;
+        engine.judge_other(Machine::default())?.check_settings()?;
         Ok(engine.listing()?)
     }
 

@@ -34,7 +34,8 @@ fn with_copy_of(folder: &str) -> Scratch {
     scratch
 }
 
-/// It is built once for all tests, and so is never dropped. It lies under `target` for that reason.
+/// The misbehaving plugin is built once for all tests. It is kept under `target`, since no test
+/// could remove a temporary folder after the last one.
 fn rogue() -> Scratch {
     static BUILT: OnceLock<()> = OnceLock::new();
     let kept = repository().join("target/rogue-python");

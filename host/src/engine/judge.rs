@@ -182,9 +182,13 @@ impl Judge {
         self.instances().stop_all();
     }
 
+    fn worlds(&self) -> Result<&Worlds, Failure> {
+        self.worlds.as_ref().map_err(Failure::clone)
+    }
+
     /// The project's world.
     fn world(&self) -> Result<&Arc<World>, Failure> {
-        Ok(&self.worlds.as_ref().map_err(Failure::clone)?.project)
+        Ok(&self.worlds()?.project)
     }
 
     /// Calls a policy's instance, with the world that the policy is shown.
@@ -193,7 +197,7 @@ impl Judge {
         policy: &Policy,
         mut call: impl FnMut(&mut Instance, &Arc<World>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let world = self.worlds.as_ref().map_err(Failure::clone)?.shown_to(policy);
+        let world = self.worlds()?.shown_to(policy);
         self.instances().call(policy, |instance| call(instance, world))
     }
 

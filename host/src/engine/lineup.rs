@@ -43,11 +43,11 @@ impl Lineup {
                 lineup.plugin_digests.push(sha256);
                 let standing =
                     if layer == Layer::Site { Standing::Site } else { Standing::Project };
-                waiting.push(Ready { plugin, program, standing, replaces: plugin.replaces });
+                let ready = Ready { plugin, program, standing, replaces: plugin.replaces };
+                waiting.extend(ready.by_standing());
             }
         }
 
-        let mut waiting: Vec<_> = waiting.into_iter().flat_map(Ready::by_standing).collect();
         let has_site_world = waiting.iter().any(|ready| ready.standing.sees_site_world());
         for &standard in StandardPolicy::ALL {
             let replacement =

@@ -17,7 +17,8 @@ impl Engine {
     /// The device that each name of a short form stands for.
     ///
     /// What the site's plugins are shown must not depend on the project. So the site's policies are
-    /// asked first, and a device that the project has a name of its own for gets its model's.
+    /// asked first. If only the project knows a name, such as an alias, the device is named by its
+    /// model instead, so that the site's plugins recognise it.
     pub(super) fn resolve(&self, names: &[String]) -> Result<Vec<Result<Device, Mistake>>, Error> {
         let describers = self.policies().iter().filter(|policy| policy.has_role(Role::Describe));
         let of_site: Vec<_> = describers.filter(|it| it.standing.sees_site_world()).collect();

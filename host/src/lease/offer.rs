@@ -18,7 +18,7 @@ pub enum Judged {
     Denied(Denial),
 }
 
-/// A verdict that is not run, with the question that it answers.
+/// A verdict that could deny a request, with the question that it answers.
 #[derive(Clone)]
 pub struct Denial {
     judge: Arc<Judge>,
@@ -27,7 +27,7 @@ pub struct Denial {
 }
 
 impl Denial {
-    /// Asks the question. The verdict may yet turn out to be run.
+    /// Judges the test without logging. The caller drops the result if it denies nothing.
     fn ask(judge: &Arc<Judge>, test: Test) -> Result<Self, Mistake> {
         Ok(Self { verdict: judge.eval_unlogged(test.clone())?, judge: judge.clone(), test })
     }

@@ -37,6 +37,13 @@ impl Names {
     }
 }
 
+/// Whether it is a letter and then letters, digits or `_`, and no longer than `most_bytes`.
+pub(super) fn is_identifier(name: &str, most_bytes: usize) -> bool {
+    name.len() <= most_bytes
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 static VARIABLES: Names = Names::new();
 
 /// The visibility variable of a site's own platform.
@@ -46,10 +53,7 @@ pub(crate) struct Variable(u8);
 
 impl Variable {
     pub fn new(name: &str) -> Result<Self, String> {
-        let is_name = name.len() <= MAX_VARIABLE_BYTES
-            && name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_name {
+        if !is_identifier(name, MAX_VARIABLE_BYTES) {
             return Err(format!("`{name:.100}` is not the name of an environment variable"));
         }
         VARIABLES.add(name).map(Self)

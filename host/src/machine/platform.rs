@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::list::for_all_platforms;
-use super::names::Names;
+use super::names::{Names, is_identifier};
 use crate::error::Mistake;
 use crate::text;
 
@@ -82,10 +82,7 @@ impl Platform {
     /// Makes a name known as a platform's. The error says why it cannot be one.
     pub(crate) fn declare(typed: &str) -> Result<Self, String> {
         let name = typed.trim().to_ascii_lowercase();
-        let is_word = name.len() <= MAX_NAME_BYTES
-            && name.starts_with(|c: char| c.is_ascii_lowercase())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_word {
+        if !is_identifier(&name, MAX_NAME_BYTES) {
             return Err(format!(
                 "a platform's name is a letter and then letters, digits or _, at most {MAX_NAME_BYTES} in all"
             ));

@@ -86,9 +86,8 @@ impl Compiler {
 
         // The workers of one test run start together. One compiles, and the others wait for it.
         let progress = child::Progress::new(name, self.on_progress);
-        let patience = self.allowance.saturating_sub(self.spent);
         let _turn = match &self.cache {
-            Some(folder) => cache::take_turn(folder, patience, || progress.tick()),
+            Some(folder) => cache::take_turn(folder, self.time_left(), || progress.tick()),
             None => None,
         };
         if let Some(cached) = self.cached(engine, &key) {
@@ -98,6 +97,10 @@ impl Compiler {
         let code = child::compile(self, wasm.bytes, limits, &progress);
         self.spent += started.elapsed();
         self.store(engine, &key, &code?)
+    }
+
+    fn time_left(&self) -> Duration {
+        self.allowance.saturating_sub(self.spent)
     }
 
     #[expect(unsafe_code, reason = "loading machine code")]

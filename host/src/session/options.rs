@@ -94,7 +94,8 @@ impl SessionOptions {
     }
 
     /// Like [`load_config`](Self::load_config), with the file that is nearest to `folder` unless
-    /// [`config`](Self::config) is set. The other options and their variables are left out.
+    /// [`config`](Self::config) is set. It leaves out the options that change the project's
+    /// rules, such as its facts and plugins, and their variables.
     ///
     /// # Errors
     /// If a file is mistyped.

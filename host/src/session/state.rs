@@ -10,7 +10,6 @@ use crate::engine::config::{Config, Section};
 use crate::engine::judge::Judge;
 use crate::error::{Error, Mistake};
 use crate::machine::Machine;
-use crate::sandbox::requests::Test;
 use crate::sync::lock;
 
 /// A session shares it with its pools, which read the machine again.
@@ -161,8 +160,7 @@ impl State {
             Some(machine) => self.new_judge(&engine, machine)?,
             None => Arc::new(engine.judge_other(Machine::default())?),
         };
-        // A mistyped define shows only when some requirement is read.
-        judge.eval_unlogged(Test::default())?.unless_failed()?;
+        judge.check_settings()?;
         current.judge = current.machine.is_some().then_some(judge);
         (current.configured, current.engine) = (configured, engine);
         Ok(())

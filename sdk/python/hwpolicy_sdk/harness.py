@@ -110,8 +110,9 @@ class Running(Generic[P]):
     def name(self, scheme: str, named: str | int) -> Fields | None:
         """Names a text, or the device with this index."""
         assert isinstance(self.policy, Name), "the policy does not name"
-        is_text = isinstance(named, str)
-        return self.policy.name(scheme, str(named) if is_text else self.machine.device(int(named)))
+        if isinstance(named, str):
+            return self.policy.name(scheme, named)
+        return self.policy.name(scheme, self.machine.device(named))
 
     def mark(self, request: MarkRequest) -> Marking | None:
         assert isinstance(self.policy, Mark), "the policy does not mark"

@@ -177,7 +177,7 @@ fn config(file: &File<'_>, table: &DeTable<'_>, layer: Layer) -> Result<Config, 
                 return Err(file.mistake(key, "only a site's file may set the limits of projects"));
             }
             "project_limits" => config.project_limits = ProjectLimits::read(file, item)?,
-            // `read` takes it.
+            // `read` handles this key.
             "extends" => {}
             other => return Err(file.mistake(key, text::unknown("key", other, KEYS))),
         }

@@ -33,7 +33,8 @@ pub(super) const LIMIT_KEYS: &[&str] =
 pub struct Plugin {
     source: Source,
     sha256: Option<String>,
-    /// The digest that went into its file's. Clones share it, and it pins them all.
+    /// Its Wasm's digest, once that has been counted into the digest of a configuration file. It
+    /// then acts as a pin, for every clone too.
     counted_digest: Arc<OnceLock<String>>,
     /// Of its entry in a file.
     pub(super) place: Option<Place>,

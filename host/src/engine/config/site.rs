@@ -25,18 +25,20 @@ impl Config {
         for &policy in StandardPolicy::ALL {
             self.check_standard_policy(site, policy)?;
         }
-        for own in &self.plugins {
-            if let Some(sites) = site.plugins.iter().find(|sites| sites.name() == own.name()) {
-                return Err(own.place().mistake(format!(
+        for plugin in &self.plugins {
+            if let Some(namesake) =
+                site.plugins.iter().find(|listed| listed.name() == plugin.name())
+            {
+                return Err(plugin.place().mistake(format!(
                     "the site has a plugin of this name at {}, which a project cannot replace or give settings; a plugin of your own needs another name",
-                    sites.place()
+                    namesake.place()
                 )));
             }
         }
-        if let (Some(own), Some(sites)) = (&self.targets, &site.targets)
-            && !own.value.iter().all(|target| sites.value.contains(target))
+        if let (Some(of_project), Some(of_site)) = (&self.targets, &site.targets)
+            && !of_project.value.iter().all(|target| of_site.value.contains(target))
         {
-            return Err(clash(&own.place, "the targets that there may be", &sites.place));
+            return Err(clash(&of_project.place, "the targets that there may be", &of_site.place));
         }
         self.check_words(site)?;
         self.check_supplied_facts()
@@ -44,23 +46,23 @@ impl Config {
 
     /// A project may not give a word of the site's another meaning, whichever table does that.
     fn check_words(&self, site: &Self) -> Result<(), Mistake> {
-        let mut sites_words = HashMap::new();
+        let mut site_words = HashMap::new();
         let defines = site.own_settings_of(StandardPolicy::Require);
         for define in defines.iter() {
             let text = define.value.as_text().unwrap_or_default();
             for word in text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c)) {
-                sites_words.insert(fold(word), ("", define.source()));
+                site_words.insert(fold(word), ("", define.source()));
             }
         }
         for (table, word, place) in site.added_words() {
-            sites_words.insert(word, (table, place));
+            site_words.insert(word, (table, place));
         }
         for (table, word, place) in self.added_words() {
-            // The values of one table's key are compared with the rest of that table.
-            if let Some((sites_table, sites_place)) = sites_words.get(&word)
-                && *sites_table != table
+            // Where both have the word in the same table, `check_standard_policy` compares them.
+            if let Some((site_table, site_place)) = site_words.get(&word)
+                && *site_table != table
             {
-                return Err(clash(&place, &format!("what `{word}` means"), sites_place));
+                return Err(clash(&place, &format!("what `{word}` means"), site_place));
             }
         }
         Ok(())
@@ -87,21 +89,21 @@ impl Config {
     fn check_standard_policy(&self, site: &Self, policy: StandardPolicy) -> Result<(), Mistake> {
         let name = policy.name();
         if let Some(place) = self.where_changed(policy)?
-            && let Some(sites_place) = site.where_relied_on(policy)?
+            && let Some(site_place) = site.where_relied_on(policy)?
             && !(self.is_switched_off(policy)? && site.is_switched_off(policy)?)
         {
-            return Err(clash(&place, &format!("rules that need the policy {name}"), &sites_place));
+            return Err(clash(&place, &format!("rules that need the policy {name}"), &site_place));
         }
-        let own_settings = self.own_settings_of(policy);
+        let project_settings = self.own_settings_of(policy);
         // Such a plugin tells the site's other plugins what the machine is.
         if policy.has_role(Role::Describe)
             && let Some(plugin) = site.own_replacement(policy)?
-            && let Some(place) = own_settings.first_place()
+            && let Some(place) = project_settings.first_place()
         {
             return Err(clash(place, &format!("a plugin in place of {name}"), &plugin.place()));
         }
-        check_unchanged(&own_settings, &site.own_settings_of(policy), |sites, own| {
-            tightens(policy, sites, own)
+        check_unchanged(&project_settings, &site.own_settings_of(policy), |of_site, of_project| {
+            tightens(policy, of_site, of_project)
         })
     }
 
@@ -138,18 +140,29 @@ impl Config {
         Ok(places.into_iter().flatten().next())
     }
 
-    /// A device's fact outranks the machine's, so it may not contradict the site's either. Two facts
-    /// for one device are compared once the machine is known, since a device has several names.
+    /// Refuses a project's fact that contradicts one which the site gives the whole machine. That
+    /// includes a fact for one device, since it would outrank the site's.
+    ///
+    /// The site's own facts for a device are compared later, when the machine is known, since a
+    /// device has several names.
     pub(crate) fn check_supplied_facts(&self) -> Result<(), Mistake> {
         let Some(site) = &self.site else { return Ok(()) };
         check_facts_unchanged(&self.supplied, &site.supplied)?;
         for keys in SAME_FACT {
-            let sites = keys.iter().find_map(|key| site.supplied.get(key));
-            let own = keys.iter().filter(|key| site.supplied.get(key).is_none());
-            if let (Some(sites), Some(own)) =
-                (sites, own.filter_map(|key| self.supplied.get(key)).next())
-            {
-                return Err(clash(&own.source(), &format!("`{}`", sites.key), &sites.source()));
+            let Some(of_site) = keys.iter().find_map(|key| site.supplied.get(key)) else {
+                continue;
+            };
+            for key in *keys {
+                // A key that both have was compared above.
+                if site.supplied.get(key).is_none()
+                    && let Some(of_project) = self.supplied.get(key)
+                {
+                    return Err(clash(
+                        &of_project.source(),
+                        &format!("`{}`", of_site.key),
+                        &of_site.source(),
+                    ));
+                }
             }
         }
         for (_, facts) in &self.supplied_on {
@@ -159,37 +172,44 @@ impl Config {
     }
 }
 
-pub(crate) fn check_facts_unchanged(own: &Section, sites: &Section) -> Result<(), Mistake> {
-    check_unchanged(own, sites, |_, _| false)
+pub(crate) fn check_facts_unchanged(
+    of_project: &Section,
+    of_site: &Section,
+) -> Result<(), Mistake> {
+    check_unchanged(of_project, of_site, |_, _| false)
 }
 
-/// Refuses a key that both have, unless its value is the same or `may_change` from the site's so.
+/// Refuses a key that both have with different values, unless `may_change` allows that. It is given
+/// the site's setting and then the project's.
 fn check_unchanged(
-    own: &Section,
-    sites: &Section,
+    of_project: &Section,
+    of_site: &Section,
     may_change: impl Fn(&Setting, &Setting) -> bool,
 ) -> Result<(), Mistake> {
-    let by_key: HashMap<_, _> = sites.iter().map(|sites| (fold(&sites.key), sites)).collect();
-    for own in own.iter() {
-        if let Some(sites) = by_key.get(&fold(&own.key))
-            && own.value != sites.value
-            && !may_change(sites, own)
+    let by_key: HashMap<_, _> = of_site.iter().map(|held| (fold(&held.key), held)).collect();
+    for setting in of_project.iter() {
+        if let Some(held) = by_key.get(&fold(&setting.key))
+            && setting.value != held.value
+            && !may_change(held, setting)
         {
-            return Err(clash(&own.source(), &format!("`{}`", own.key), &sites.source()));
+            return Err(clash(&setting.source(), &format!("`{}`", setting.key), &held.source()));
         }
     }
     Ok(())
 }
 
 /// Whether the project's value can only keep more tests from running than the site's.
-fn tightens(policy: StandardPolicy, sites: &Setting, own: &Setting) -> bool {
+fn tightens(policy: StandardPolicy, of_site: &Setting, of_project: &Setting) -> bool {
     match policy {
-        StandardPolicy::Health => match (health_level(&sites.value), health_level(&own.value)) {
-            (Some(sites_level), Some(own_level)) => own_level >= sites_level,
-            _ => false,
-        },
+        StandardPolicy::Health => {
+            match (health_level(&of_site.value), health_level(&of_project.value)) {
+                (Some(site_level), Some(project_level)) => project_level >= site_level,
+                _ => false,
+            }
+        }
         StandardPolicy::Marks => {
-            (own.key == "strict" || own.key.ends_with(".skips")) && own.value == Value::Flag(true)
+            (of_project.key == "strict" || of_project.key.ends_with(".skips"))
+                && of_project.value == Value::Flag(true)
         }
         _ => false,
     }
@@ -201,8 +221,8 @@ fn health_level(value: &Value) -> Option<usize> {
 }
 
 /// The mistake of a project that, at `place`, goes against `what` the site has.
-pub(crate) fn clash(place: &Place, what: &str, sites_place: &Place) -> Mistake {
+pub(crate) fn clash(place: &Place, what: &str, site_place: &Place) -> Mistake {
     place.mistake(format!(
-        "the site has set {what} at {sites_place}; a project may add to that and tighten it, but not disable, replace or loosen it"
+        "the site has set {what} at {site_place}; a project may add to that and tighten it, but not disable, replace or loosen it"
     ))
 }

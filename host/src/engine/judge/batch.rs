@@ -6,7 +6,7 @@ use std::ops::Deref;
 use super::loops::Loops;
 use super::verdict::Verdict;
 use super::{CHUNK, Judge};
-use crate::error::Mistake;
+use crate::error::{Error, Mistake};
 use crate::sandbox::requests::Test;
 
 const MAX_REQUIREMENT_BYTES: usize = 128 << 10;
@@ -53,6 +53,12 @@ impl Judge {
     /// For a question of our own, which is only a step towards the caller's answer.
     pub(crate) fn eval_unlogged(&self, test: Test) -> Result<Verdict, Mistake> {
         only(Batch::unlogged(self, std::iter::once(test)))
+    }
+
+    /// Finds a mistyped define or fact, which shows only when some requirement is read.
+    pub(crate) fn check_settings(&self) -> Result<(), Error> {
+        self.eval_unlogged(Test::default())?.unless_failed()?;
+        Ok(())
     }
 
     /// Refuses a test that no policy should be asked about.

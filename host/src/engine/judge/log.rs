@@ -20,7 +20,7 @@ pub(crate) struct Entry<C> {
     pub time: String,
     #[serde(flatten)]
     pub question: Question,
-    /// Or `invalid`.
+    /// An outcome's name, or `invalid` for a mistyped requirement.
     pub verdict: String,
     pub reason: String,
     pub devices: Vec<u32>,

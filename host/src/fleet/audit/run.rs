@@ -14,7 +14,6 @@ use crate::engine::{Engine, is_snapshot_path};
 use crate::error::{Error, Mistake};
 use crate::fleet::file::{KnownJob, Layout, Runner, Selection};
 use crate::fleet::list;
-use crate::sandbox::requests::Test;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -158,8 +157,7 @@ fn machines(
             return Err(Mistake::new(cause).at(&runner.place).into());
         }
         let judge = layout.judge_of(&runner, engine)?;
-        // A mistyped fact or define shows only when some requirement is read.
-        judge.eval(Test::default())?.unless_failed()?;
+        judge.check_settings()?;
         let (snapshot, facts) = (judge.machine().clone(), runner.fact_texts());
         let same =
             stand_ins.iter().position(|known| known.snapshot == snapshot && known.facts == facts);

@@ -98,7 +98,7 @@ pub(super) fn compile(
     let wishes = [RELEASE, &seconds.to_string(), &memory_mib.to_string()];
     let child = Child::start(helper, SUBJECT, Path::new("/"), &wishes, &[])
         .map_err(|error| format_err!("cannot start {} to compile it: {error}", helper.display()))?;
-    let ends = Instant::now() + compiler.allowance.saturating_sub(compiler.spent);
+    let ends = Instant::now() + compiler.time_left();
     match child.exchange(wasm, ends, || progress.tick()) {
         Ok(mut answer) if answer.first() == Some(&CODE) => Ok(answer.split_off(1)),
         Ok(answer) => bail!("{}", String::from_utf8_lossy(answer.get(1..).unwrap_or_default())),

@@ -59,9 +59,15 @@ pub fn run(command: &Command, setup: &Setup, out: &mut Output) -> Result<Exit> {
     }
 }
 
-/// The configuration's entry for a file, if it has one. It is unpinned, since the file may be new.
-fn entry_for(config: &Config, file: &Path) -> Option<Plugin> {
-    let file = file.canonicalize().ok()?;
-    let is_file = |plugin: &&Plugin| plugin.path().canonicalize().is_ok_and(|path| path == file);
-    Some(config.all_plugins().find(is_file)?.clone().unpinned())
+/// The plugin in a file, with the settings and limits of its entry if the configuration lists it.
+/// It is unpinned, since the file may have just been rebuilt.
+fn plugin_in(file: &Path, config: &Config) -> Plugin {
+    if let Ok(wanted) = file.canonicalize() {
+        for listed in config.all_plugins() {
+            if listed.path().canonicalize().is_ok_and(|path| path == wanted) {
+                return listed.clone().unpinned();
+            }
+        }
+    }
+    Plugin::new(file)
 }

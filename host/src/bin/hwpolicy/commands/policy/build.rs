@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use hwpolicy::{Config, Plugin};
+use hwpolicy::Config;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Language, entry_for, python, rust, sdk, wrap};
+use super::{Language, plugin_in, python, rust, sdk, wrap};
 use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
@@ -44,7 +44,9 @@ pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let limits = limits_to_load(path, setup)?;
     if out.is_json {
         let mut row = json!({"path": path.display().to_string(), "bytes": component.len()});
-        if let Some(row) = row.as_object_mut().filter(|_| !limits.is_empty()) {
+        if !limits.is_empty()
+            && let Some(row) = row.as_object_mut()
+        {
             let limits = limits.iter().map(|&(key, limit)| (key, json!(limit))).collect();
             row.insert("limits".into(), limits);
         }
@@ -91,6 +93,5 @@ fn limits_to_load(path: &Path, setup: &Setup) -> Result<Vec<(&'static str, u64)>
             Config::default().helper(std::env::current_exe()?).on_progress(output::compiling)
         }
     };
-    let plugin = entry_for(&config, path).unwrap_or_else(|| Plugin::new(path));
-    Ok(config.limits_to_load(&plugin)?)
+    Ok(config.limits_to_load(&plugin_in(path, &config))?)
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use hwpolicy::{Plugin, printable};
+use hwpolicy::printable;
 
-use super::entry_for;
+use super::plugin_in;
 use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::setup::Setup;
@@ -19,7 +19,7 @@ pub struct Args {
 pub fn run(args: &Args, setup: &Setup, out: &mut Output) -> Result<Exit> {
     let config = setup.options.load_config()?;
     let plugins = match &args.file {
-        Some(file) => vec![entry_for(&config, file).unwrap_or_else(|| Plugin::new(file))],
+        Some(file) => vec![plugin_in(file, &config)],
         None => config.all_plugins().cloned().collect(),
     };
     ensure!(!plugins.is_empty(), "no plugin is configured; name a .wasm file");

@@ -60,7 +60,8 @@ pub fn write_copy(language: Language, plugin_folder: &Path) -> Result<()> {
     write_file(&folder.join(MARKER), MARKER_TEXT)
 }
 
-/// Brings a plugin's copy up to date, if it has one. Without the marker that takes `is_asked_for`.
+/// Brings a plugin's copy up to date, if it has one. A copy without the marker may hold its author's
+/// changes, so it is replaced only if that `is_asked_for`.
 pub fn update_copy(language: Language, plugin_folder: &Path, is_asked_for: bool) -> Result<()> {
     let folder = plugin_folder.join(language.sdk_folder());
     let is_a_copy = ["src/export.rs", "roles.py"].iter().any(|file| folder.join(file).is_file());

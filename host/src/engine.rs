@@ -92,7 +92,7 @@ impl Engine {
         let mut machine = if is_snapshot_path(text) {
             Machine::load(&folder.join(text))?
         } else {
-            Machine::from_short_form(text, |names| self.resolve(names))?
+            Machine::from_short_form(text, &|names| self.resolve(names))?
         };
         self.config.adopt(&mut machine)?;
         Ok(machine)

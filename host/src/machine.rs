@@ -21,6 +21,7 @@ use crate::error::Mistake;
 pub use facts::{Fact, Facts};
 pub(crate) use names::Variable;
 pub use platform::{Platform, SitePlatform};
+pub(crate) use short_form::Named;
 
 /// Most devices in one machine. The largest real one has about 64.
 pub(crate) const MAX_DEVICES: usize = 1024;

@@ -4,9 +4,12 @@
 //! `mod.rs`. Nothing here gives a verdict. docs/developing.md says how to add a platform.
 
 mod cuda;
+mod hpu;
+mod mps;
 mod musa;
 mod npu;
 mod rocm;
+mod tpu;
 mod xpu;
 
 pub(crate) mod collected;

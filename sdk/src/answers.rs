@@ -1,6 +1,6 @@
 //! Constructors for the answers that a policy gives. The types themselves come from the WIT.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use crate::{
     Declaration, Description, Finding, Group, Layout, Marking, Outcome, Problem, TestMark, Value,
@@ -140,7 +140,7 @@ impl Declaration {
     /// Says that a device for which one of the words holds has this value of `fact`, or one of a
     /// list of texts. It changes no verdict. It lets a skip for `H100 and rocm` carry a warning.
     pub fn implies(mut self, fact: &str, value: impl Into<Value>) -> Self {
-        self.more.push((format!("implies.{fact}"), value.into()));
+        self.more.push((["implies.", fact].concat(), value.into()));
         self
     }
 
@@ -197,6 +197,13 @@ impl Description {
     /// Gives a word its value, in place.
     pub fn set(&mut self, word: &str, value: impl Into<Value>) {
         self.values.push((word.into(), value.into()));
+    }
+
+    /// Says that a size, in bytes, or an integer is unknown but lies within a range. A comparison is
+    /// settled if the whole range agrees. Declare the word `WORD_range` among your texts to hold it.
+    pub fn set_range(&mut self, word: &str, range: RangeInclusive<u64>) {
+        self.set(word, Value::Unknown);
+        self.set(&format!("{word}_range"), format!("{}..{}", range.start(), range.end()));
     }
 }
 

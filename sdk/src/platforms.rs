@@ -12,6 +12,9 @@ macro_rules! for_all_platforms {
             Xpu = xpu, "Intel.";
             Npu = npu, "Huawei Ascend.";
             Musa = musa, "Moore Threads.";
+            Tpu = tpu, "Google's TPUs.";
+            Hpu = hpu, "Intel Gaudi.";
+            Mps = mps, "Apple.";
         }
     };
 }

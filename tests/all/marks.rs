@@ -100,6 +100,17 @@ fn a_skip_that_depends_on_a_fault_is_undecided() {
 }
 
 #[test]
+fn a_later_platform_is_counted_only_once_the_project_asks() {
+    let marks = |table: &str, platform: &str| {
+        let scratch = Scratch::new().config(&format!("[marks]\nstrict = true\n{table}"));
+        scratch.run(&format!("marks --json --machine v4-8 --res {platform}=v4 --cards 8")).json()
+    };
+    assert_eq!(marks("platforms.tpu.resources = ['v4']", "tpu")["skip"], false);
+    assert_eq!(marks("platforms.TPU.resources = ['v4']", "TPU")["skip"], false);
+    assert_eq!(marks("platforms.tpu = { resources = ['v4'], skips = true }", "tpu")["skip"], true);
+}
+
+#[test]
 fn a_project_adds_a_platform_and_is_told_of_slips() {
     let scratch = Scratch::new().config("[marks.platforms.tpu]\nresources = ['v5e']");
     assert_eq!(
@@ -110,7 +121,7 @@ fn a_project_adds_a_platform_and_is_told_of_slips() {
         ("[marks]\nstirct = true", "did you mean `strict`"),
         ("[marks]\ncount_mark = 'cards_{n}'", "{count}"),
         ("[marks.platforms.CUDA]\nresources = ['B200']", "as `cuda`"),
-        ("[marks.platforms.tpu]\nskips = true", "not probed"),
+        ("[marks.platforms.ipu]\nskips = true", "not probed"),
     ] {
         Scratch::new()
             .config(toml)

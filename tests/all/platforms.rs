@@ -222,7 +222,7 @@ fn doctor_tells_the_four_states_apart() {
         .rows();
     assert_eq!(
         column(&*rows, "health"),
-        json!(["broken", "hidden", "absent", "working", "hidden"])
+        json!(["broken", "hidden", "absent", "working", "hidden", "absent", "absent", "absent"])
     );
     assert_eq!(
         rows[4]["hidden"],

@@ -37,6 +37,8 @@ fn a_job_asks_for_its_runners_own_resource_and_cards() {
         ("Ascend310P3", json!({"huawei.com/Ascend310P": 1}), 1),
         ("2xatlas-a5", json!({"huawei.com/npu": 2}), 2),
         ("8xatlas-a2", json!({"huawei.com/Ascend910": 8}), 8),
+        ("8xGaudi2", json!({"habana.ai/gaudi": 8}), 8),
+        ("v3-8", json!({"google.com/tpu": 4}), 4),
         ("2xL4,H100", json!({"nvidia.com/gpu": 3}), 3),
         ("L4,MI300X", json!({"nvidia.com/gpu": 1, "amd.com/gpu": 1}), 2),
         ("H100,H100 MIG 1g.10gb", json!({"nvidia.com/gpu": 1, "nvidia.com/mig-1g.10gb": 1}), 2),

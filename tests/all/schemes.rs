@@ -24,6 +24,23 @@ fn helion_cuts_only_the_endings_that_it_lists() {
 }
 
 #[test]
+fn the_later_schemes_differ_where_their_projects_changed() {
+    assert_eq!(
+        names("helion-0.35", &["NVIDIA  H100 - PCIe", "A/B"]),
+        json!(["nvidia_h100", "a_b"])
+    );
+    let kinds = ["NVIDIA Tesla T4", "xTesla T4", "NVIDIA VR200"];
+    assert_eq!(names("jax-0.11", &kinds), json!(["T4", null, null]));
+
+    let of = |scheme: &str, machine: &str| {
+        Scratch::new().run(&format!("name --json --scheme {scheme} --machine '{machine}'")).json()
+    };
+    assert_eq!(of("jax-0.11", "NVIDIA L40S")["cc"], 89);
+    assert_eq!(of("jax-0.12", "NVIDIA H200")["arch_name"], "9.0a");
+    assert_eq!(of("jax-0.12", "NVIDIA L40S")["core_count"], 142);
+}
+
+#[test]
 fn jax_matches_a_whole_word_at_the_start() {
     assert_eq!(
         names(

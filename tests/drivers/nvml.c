@@ -101,6 +101,26 @@ nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t gpu, unsigned slot
   return is("invalid-slots") ? NVML_ERROR_INVALID_ARGUMENT : NVML_ERROR_NOT_FOUND;
 }
 
+/* With `profiles`, three that no real board has. Without, the driver lists none. */
+nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t gpu, unsigned kind,
+                                                  nvmlGpuInstanceProfileInfo_v2_t *info) {
+  if (info->version != nvmlGpuInstanceProfileInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  if (kind >= NVML_GPU_INSTANCE_PROFILE_COUNT) return NVML_ERROR_INVALID_ARGUMENT;
+  if (!is("profiles") || kind > NVML_GPU_INSTANCE_PROFILE_3_SLICE) return NVML_ERROR_NOT_SUPPORTED;
+  if (is("half-listed") && kind > 0) return NVML_ERROR_UNKNOWN;
+  info->id = 30 + kind, info->sliceCount = kind + 1, info->multiprocessorCount = 20 * (kind + 1);
+  snprintf(info->name, sizeof info->name, "MIG %ug.%ugb", kind + 1, 11 * (kind + 1));
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements_v2(nvmlDevice_t gpu, unsigned id,
+                                                           nvmlGpuInstancePlacement_t *places, unsigned *count) {
+  unsigned size = id - 29;
+  *count = 6 / size;
+  for (unsigned at = 0; at < *count; at++) places[at] = (nvmlGpuInstancePlacement_t){at * size, size};
+  return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetAttributes_v2(nvmlDevice_t instance, nvmlDeviceAttributes_t *attributes) {
   *attributes = (nvmlDeviceAttributes_t){.multiprocessorCount = 60, .gpuInstanceSliceCount = 3};
   return is_instance(instance) ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;

@@ -1,84 +1,114 @@
-//! Machines written as `cpu` or `2xA100-80GB,L4`.
+//! Machines written as `cpu`, `2xA100-80GB,L4` or `p5.48xlarge`.
+
+mod items;
 
 use std::iter;
-use std::ops::Range;
 
-use super::{Device, MAX_DEVICES, Machine};
+use itertools::Itertools;
+
+use super::{Device, Facts, MAX_DEVICES, Machine};
 use crate::error::{Error, Mistake};
+use items::Item;
 
-const MAX_BYTES: usize = 16 << 10;
-
-/// What stands between two commas, such as `2xA100-80GB`.
-struct Item<'a> {
-    count: usize,
-    name: &'a str,
-    /// Its bytes in the short form.
-    span: Range<usize>,
+/// What a name stands for.
+#[derive(Clone)]
+pub(crate) struct Named {
+    pub device: Device,
+    /// The catalogue's id for it.
+    pub model: Option<String>,
+    /// Up to this many of the model are all linked. With 1, none is.
+    pub linked: Option<usize>,
+    /// How many devices there are, if the name is a whole machine's.
+    pub count: Option<usize>,
+    /// That machine's facts.
+    pub machine_facts: Facts,
 }
 
+/// Gives what each of some names stands for.
+type Resolve<'a> = &'a dyn Fn(&[String]) -> Result<Vec<Result<Named, Mistake>>, Error>;
+
 impl Machine {
-    /// `resolve` gives the device that each name stands for.
-    pub(crate) fn from_short_form(
-        text: &str,
-        resolve: impl FnOnce(&[String]) -> Result<Vec<Result<Device, Mistake>>, Error>,
-    ) -> Result<Self, Error> {
+    pub(crate) fn from_short_form(text: &str, resolve: Resolve<'_>) -> Result<Self, Error> {
         let mut machine = Self::default();
         if text.trim().eq_ignore_ascii_case("cpu") {
             return Ok(machine);
         }
-        let items = parse_items(text)?;
+        let items = items::parse(text)?;
+        let is_one_item = items.len() == 1;
         let names: Vec<String> = items.iter().map(|item| item.name.to_owned()).collect();
-        for (item, device) in items.into_iter().zip(resolve(&names)?) {
-            match device {
-                Ok(device) => machine.devices.extend(iter::repeat_n(device, item.count)),
-                Err(mistake) => return Err(mistake.pointing(text, item.span).into()),
+
+        // What each device came from.
+        let mut origins = Vec::new();
+        for (item, answer) in items.iter().zip(resolve(&names)?) {
+            let at_item = |mistake: Mistake| mistake.pointing(text, item.span.clone());
+            let (named, count) = read_item(item, answer, resolve)?.map_err(at_item)?;
+            if named.count.is_some() && (count.is_some() || !is_one_item) {
+                let message = format!("`{}` is a whole machine, so it stands alone", item.name);
+                return Err(at_item(Mistake::new(message)).into());
             }
+            let count = named.count.or(count).unwrap_or(1);
+            check_count(count, origins.len()).map_err(at_item)?;
+            machine.facts.add(named.machine_facts.clone());
+            origins.extend(iter::repeat_n(named, count));
         }
+        machine.devices = linked_devices(&origins);
         Ok(machine)
     }
 }
 
-fn parse_items(text: &str) -> Result<Vec<Item<'_>>, Mistake> {
-    if text.len() > MAX_BYTES {
-        return Err(Mistake::new("a short form is at most 16 KiB long; use a snapshot"));
+/// What an item names, and its count. What looked like a count after the name may be a part of it,
+/// as in `Tegra X2`.
+fn read_item(
+    item: &Item<'_>,
+    answer: Result<Named, Mistake>,
+    resolve: Resolve<'_>,
+) -> Result<Result<(Named, Option<usize>), Mistake>, Error> {
+    let mistake = match answer {
+        Ok(_) if item.count_before.is_some() && item.count_after.is_some() => {
+            Mistake::new("this has two counts; write one")
+        }
+        Ok(named) => return Ok(Ok((named, item.count_before.or(item.count_after)))),
+        Err(mistake) => mistake,
+    };
+    if item.count_after.is_some()
+        && let Some(Ok(named)) = resolve(&[item.name_with_ending.to_owned()])?.pop()
+    {
+        return Ok(Ok((named, item.count_before)));
     }
-    let mut items = Vec::new();
-    let mut start = 0;
-    let mut device_count = 0_usize;
-    for typed in text.split(',') {
-        let span = start..start + typed.len();
-        start = span.end + 1;
-        let (count, name) = split_count(typed.trim());
-        device_count = device_count.saturating_add(count);
-        if name.is_empty() {
-            let message = "expected a name here, as in `8xH100`, `gfx942` or `cpu`";
-            return Err(Mistake::new(message).pointing(text, span));
-        }
-        if count == 0 {
-            let message = "a count starts at 1; write `cpu` for a machine with no accelerator";
-            return Err(Mistake::new(message).pointing(text, span));
-        }
-        if device_count > MAX_DEVICES {
-            let message = format!("a machine has at most {MAX_DEVICES} devices");
-            return Err(Mistake::new(message).pointing(text, span));
-        }
-        items.push(Item { count, name, span });
-    }
-    Ok(items)
+    Ok(Err(mistake))
 }
 
-/// Splits `8xH100` or `8 x H100` into its count and its name. An item with no count is one device.
-fn split_count(item: &str) -> (usize, &str) {
-    let after_digits = item.trim_start_matches(|c: char| c.is_ascii_digit());
-    let digits = item.strip_suffix(after_digits).unwrap_or_default();
-    let Some(name) = after_digits.trim_start().strip_prefix(['x', 'X', '×']) else {
-        return (1, item);
-    };
-    // The `x` of `7900xtx` and `7900 XT` belongs to a Radeon's name.
-    let is_radeon = name.eq_ignore_ascii_case("t") || name.eq_ignore_ascii_case("tx");
-    if digits.is_empty() || is_radeon {
-        return (1, item);
+fn check_count(count: usize, so_far: usize) -> Result<(), Mistake> {
+    if count == 0 {
+        return Err(Mistake::new(
+            "a count starts at 1; write `cpu` for a machine with no accelerator",
+        ));
     }
-    // A count that overflows is refused like any other that is too large.
-    (digits.parse().unwrap_or(usize::MAX), name.trim_start())
+    if count.saturating_add(so_far) > MAX_DEVICES {
+        return Err(Mistake::new(format!("a machine has at most {MAX_DEVICES} devices")));
+    }
+    Ok(())
+}
+
+/// The devices, with links where all those of a model are known to be linked, or known not to be.
+fn linked_devices(origins: &[Named]) -> Vec<Device> {
+    let mut devices: Vec<Device> = origins.iter().map(|named| named.device.clone()).collect();
+    let models = (0_u32..).zip(origins).map(|(index, named)| (&named.model, (index, named.linked)));
+    for group in models.into_group_map().into_values() {
+        let Ok(Some(most)) = group.iter().map(|&(_, linked)| linked).all_equal_value() else {
+            continue;
+        };
+        let peers = match group.len() {
+            1 => continue,
+            _ if most == 1 => Vec::new(),
+            count if count <= most => group.iter().map(|&(index, _)| index).collect(),
+            _ => continue,
+        };
+        for &(index, _) in &group {
+            if let Some(device) = devices.get_mut(index as usize) {
+                device.links = Some(peers.iter().copied().filter(|&peer| peer != index).collect());
+            }
+        }
+    }
+    devices
 }

@@ -28,6 +28,7 @@ pub(super) static VISIBILITY: Visibility = Visibility {
     variable_prefixes: &[],
     filters: |_| Vec::new(),
     can_reorder: true,
+    only_sets: None,
     masks,
 };
 

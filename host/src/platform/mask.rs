@@ -110,6 +110,21 @@ impl Machine {
         Ok(variables)
     }
 
+    /// The sets of devices that a mask can show, on each platform where it cannot show just any. A
+    /// process gets a TPU chip whole, for one. All that are visible now are such a set too.
+    pub(crate) fn only_sets(&self) -> Vec<Vec<u32>> {
+        let mut sets = Vec::new();
+        for platform in self.devices.iter().map(|device| device.platform).dedup().unique() {
+            let Some(only_sets) = visibility_of(platform).only_sets else { continue };
+            let indices = self.indices_of(platform);
+            for positions in only_sets(&self.devices_at(&indices)) {
+                sets.push(positions.iter().filter_map(|&at| indices.get(at).copied()).collect());
+            }
+            sets.push(View::of(self, Some(platform)).visible);
+        }
+        sets
+    }
+
     /// This recorded machine, showing only what a process with the variables `env` would see too.
     /// `None` if those hold no mask.
     ///
@@ -179,12 +194,17 @@ fn platform_mask(
         for (variable, value) in &mask {
             masked.env.insert((*variable).to_owned(), value.clone());
         }
-        if View::of(masked, Some(platform)).visible == wanted {
+        let view = View::of(masked, Some(platform));
+        // Some runtimes have no way to say "none". An empty list, which they may refuse, has to do.
+        let is_best_at_hiding = wanted.is_empty()
+            && Platform::ALL.contains(&platform)
+            && (mask.is_empty() || view.visible.iter().all(|it| view.doubts.contains_key(it)));
+        if view.visible == wanted || is_best_at_hiding {
             return Ok(mask);
         }
     }
     Err(Mistake::new(format!(
-        "no variable can show {} alone; the snapshot may lack UUIDs",
+        "no variable can show {} alone; the snapshot may lack UUIDs, or a card may be several devices",
         device_list(&wanted)
     )))
 }

@@ -10,7 +10,7 @@ pub(super) mod host;
 pub(super) mod library;
 pub(super) mod links;
 mod missing;
-mod nodes;
+pub(super) mod nodes;
 pub(super) mod readings;
 pub(super) mod report;
 
@@ -23,7 +23,6 @@ use crate::error::Mistake;
 use crate::machine::{Fault, MAX_DEVICES, Machine, Platform};
 use crate::sys::child::{self, Child, NoAnswer, Request};
 use crate::sys::{self, variable};
-use bus::Bus;
 pub(crate) use driver::{Context, Driver};
 use error::ProbeError;
 use library::Installed;
@@ -155,12 +154,8 @@ impl Probe {
         machine.variables = collected.iter().map(|it| (it.platform, it.variable)).collect();
         machine.env = machine.recorded_env();
         let ends = Instant::now() + self.deadline;
-        let context = Context {
-            root: &self.root,
-            env: &machine.env,
-            is_child: false,
-            is_thorough: self.is_thorough,
-        };
+        let env = machine.env.clone();
+        let context = Context::new(&self.root, &env, false, self.is_thorough);
         let installed = Installed::new();
         let mut started = Vec::new();
         for (&platform, vendor) in Platform::ALL.iter().zip(vendors()) {
@@ -174,13 +169,13 @@ impl Probe {
         // Without libraries, another root holds a copy of some other machine's files.
         let is_this_machine = self.loads_libraries || self.root == Path::new("/");
         machine.facts = host::facts(&self.root, is_this_machine);
-        let bus = Bus::read(&self.root);
+        let bus = context.bus();
         for (driver, platform, library, pending) in started {
             let mut report = match pending {
                 Pending::Done(report) => report,
                 Pending::Running(child) => self.hear(child, ends).unwrap_or_else(Report::failed),
             };
-            Witness { platform, driver, library, bus: &bus, root: &self.root }.explain(&mut report);
+            Witness { platform, driver, library, bus, root: &self.root }.explain(&mut report);
             for device in &mut report.devices {
                 let node = device.pci_address.as_ref().and_then(|address| bus.numa_node(address));
                 device.facts.set_known("numa_node", node);
@@ -216,7 +211,10 @@ impl Probe {
         library: LibraryState,
         context: &Context<'_>,
     ) -> Pending {
-        // No Mac has any of these accelerators, whereas a Windows machine may.
+        if driver.is_for_macos {
+            return Pending::Done(driver.report(context));
+        }
+        // No Mac has any of the other accelerators, whereas a Windows machine may.
         if cfg!(target_os = "macos") {
             return Pending::Done(Report::default());
         }
@@ -275,7 +273,7 @@ pub(crate) fn answer_parent(request: &Request) -> Option<Vec<u8>> {
     let is_wished = |word: &str| request.wishes.iter().any(|wish| wish == word);
     let driver = &vendor(request.subject.parse().ok()?)?.driver;
     let (root, env) = (&request.root, &Machine::default().recorded_env());
-    let context = Context { root, env, is_child: true, is_thorough: is_wished(THOROUGH) };
+    let context = Context::new(root, env, true, is_wished(THOROUGH));
     let mut report = driver.report(&context);
     if !is_wished(WITH_FACTS) {
         report = report.without_device_facts();

@@ -23,6 +23,8 @@ pub(crate) struct Visibility {
     pub filters: fn(&Machine) -> Vec<Filter>,
     /// Whether a variable can also put the devices in another order.
     pub can_reorder: bool,
+    /// Where a mask cannot show just any devices: the sets that it can, as positions, smallest first.
+    pub only_sets: Option<OnlySets>,
     /// The masks that may show just the selected devices, best first.
     pub masks: fn(&Selection<'_>) -> Vec<Mask>,
 }
@@ -35,6 +37,8 @@ pub(crate) struct Filter {
     /// Says why the runtime may not give the process the device at a position that `select` gave.
     pub doubt: fn(value: &str, devices: &[&Device], position: usize) -> Option<Cause>,
 }
+
+type OnlySets = fn(devices: &[&Device]) -> Vec<Vec<usize>>;
 
 type Select = fn(value: &str, devices: &[&Device], machine: &Machine) -> Vec<usize>;
 

@@ -3,8 +3,10 @@
 mod checks;
 mod health;
 mod overruled;
+mod spelling;
 
-use std::collections::HashMap;
+use indexmap::IndexMap;
+use indexmap::map::Entry;
 
 use super::answers::{Descriptions, Vocabulary};
 use super::convert::{self, to_wit};
@@ -14,6 +16,7 @@ use crate::text::fold;
 use crate::value::{Fields, Value};
 use checks::{check_declaration, check_value, check_word};
 pub(crate) use health::{Remark, Said};
+use spelling::{Declared, Typed};
 
 const MAX_WORDS: usize = 65_536;
 
@@ -26,8 +29,7 @@ pub(crate) struct World {
     pub(super) subjects: Vec<wit::Subject>,
     pub(super) visible: Vec<u32>,
     pub(super) machine: wit::Pairs,
-    /// By [`fold`]ed word.
-    columns: HashMap<String, Column>,
+    columns: IndexMap<Declared, Column>,
     declarations: Vec<Declaration>,
     descriptions: Vec<Description>,
     /// One for each device. The subjects after those have no health.
@@ -36,8 +38,6 @@ pub(crate) struct World {
 
 #[derive(Clone)]
 struct Column {
-    /// The word as its policy declared it.
-    spelling: String,
     /// An index into [`World::declarations`].
     declaration: usize,
     /// Earliest first.
@@ -81,7 +81,7 @@ impl World {
             subjects: subjects.into_iter().map(to_wit::subject).collect(),
             visible,
             machine: to_wit::pairs(machine),
-            columns: HashMap::new(),
+            columns: IndexMap::new(),
             declarations: Vec::new(),
             descriptions: Vec::new(),
         }
@@ -95,21 +95,24 @@ impl World {
     ) -> Result<(), String> {
         // Bare words belong to the first policy, so that it can add more without a clash.
         let needs_prefix = !self.columns.is_empty();
+        let count: usize = declarations.iter().map(|declaration| declaration.words.len()).sum();
+        if self.columns.len() + count > MAX_WORDS {
+            return Err(format!("it declared more than {MAX_WORDS} words"));
+        }
+        self.columns.reserve(count);
         for declaration in declarations {
-            if self.columns.len() + declaration.words.len() > MAX_WORDS {
-                return Err(format!("it declared more than {MAX_WORDS} words"));
-            }
             check_declaration(&declaration)?;
             let describe::Declaration { words, kind, otherwise, more } = declaration;
-            self.columns.reserve(words.len());
             for spelling in words {
                 check_word(&spelling, needs_prefix)?;
-                let key = fold(&spelling);
-                let column =
-                    Column { spelling, declaration: self.declarations.len(), given: Vec::new() };
-                if let Some(Column { spelling, .. }) = self.columns.insert(key, column) {
-                    return Err(format!("it declared `{spelling}`, which is a word already"));
-                }
+                let column = Column { declaration: self.declarations.len(), given: Vec::new() };
+                match self.columns.entry(Declared(spelling)) {
+                    Entry::Vacant(place) => place.insert(column),
+                    Entry::Occupied(taken) => {
+                        let Declared(word) = taken.key();
+                        return Err(format!("it declared `{word}`, which is a word already"));
+                    }
+                };
             }
             self.declarations.push(Declaration { policy, kind, otherwise, more });
         }
@@ -161,7 +164,7 @@ impl World {
     }
 
     fn give(&mut self, word: &str, given: Given) -> Result<(), String> {
-        let Some(column) = self.columns.get_mut(&fold(word)) else {
+        let Some(column) = self.columns.get_mut(&Typed(word)) else {
             return Err(format!("it described `{word:.100}`, which no policy declared"));
         };
         if let Some(declaration) = self.declarations.get(column.declaration)
@@ -179,9 +182,10 @@ impl World {
     }
 
     pub(super) fn lookup(&self, word: &str) -> Option<wit::Term> {
-        let (column, declaration) = self.column(word)?;
+        let (Declared(spelling), column) = self.columns.get_key_value(&Typed(word))?;
+        let declaration = self.declarations.get(column.declaration)?;
         Some(wit::Term {
-            word: column.spelling.clone(),
+            word: spelling.clone(),
             kind: declaration.kind.clone(),
             more: declaration.more.clone(),
         })
@@ -191,10 +195,9 @@ impl World {
         self.columns.len()
     }
 
-    /// Sorted, so that a policy's answers never depend on a hash.
+    /// In alphabetical order.
     pub(super) fn words(&self) -> Vec<String> {
-        let mut words: Vec<_> =
-            self.columns.values().map(|column| column.spelling.clone()).collect();
+        let mut words: Vec<_> = self.columns.keys().map(|Declared(word)| word.clone()).collect();
         words.sort_unstable();
         words
     }
@@ -247,13 +250,13 @@ impl World {
     /// A subject's known integers, sizes and versions, sorted by word.
     pub fn numbers(&self, subject: u32) -> Fields {
         let mut numbers = Vec::new();
-        for column in self.columns.values() {
+        for (Declared(word), column) in &self.columns {
             if !self.is_numeric(column) {
                 continue;
             }
-            match self.values(&column.spelling).get(subject as usize) {
+            match self.values(word).get(subject as usize) {
                 None | Some(wit::Value::Unknown | wit::Value::Inapplicable) => {}
-                Some(number) => numbers.push((column.spelling.clone(), number.clone())),
+                Some(number) => numbers.push((word.clone(), number.clone())),
             }
         }
         numbers.sort_by_key(|(word, _)| fold(word));
@@ -286,7 +289,7 @@ impl World {
     }
 
     fn column(&self, word: &str) -> Option<(&Column, &Declaration)> {
-        let column = self.columns.get(&fold(word))?;
+        let column = self.columns.get(&Typed(word))?;
         Some((column, self.declarations.get(column.declaration)?))
     }
 }

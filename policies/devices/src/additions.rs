@@ -6,16 +6,15 @@
 //! The catalogue's tables are `'static`, so what is added to them is leaked. That happens once for
 //! each instance of the policy.
 
+mod alias;
 mod arch;
 mod model;
 mod table;
 mod words;
 
-use hwpolicy_sdk::{Problem, Settings, did_you_mean, fold};
+use hwpolicy_sdk::{Problem, Settings};
 
 use crate::catalogue::Catalogue;
-use crate::identify::Identity;
-use crate::vocabulary::is_word;
 use table::Table;
 use words::Words;
 
@@ -37,58 +36,18 @@ pub fn apply(catalogue: &mut Catalogue, settings: &Settings) -> Result<(), Probl
         words.note_architectures(catalogue);
     }
     model::add_all(catalogue, &models, &mut words)?;
-    for (alias, model) in aliases {
-        if let Err(problem) = add_alias(catalogue, &alias, &model, &mut words) {
-            return Err(problem.in_setting(&format!("aliases.{alias}")));
-        }
-    }
+    alias::add_all(catalogue, &aliases, &mut words)?;
     catalogue.own_words = words.finish()?;
-    Ok(())
-}
-
-fn add_alias(
-    catalogue: &mut Catalogue,
-    alias: &str,
-    target: &str,
-    words: &mut Words,
-) -> Result<(), Problem> {
-    let identity = Identity::of_name(catalogue, target, None);
-    let (Some(vendor), Some(model)) = (identity.vendor, identity.model()) else {
-        let hint = did_you_mean(target, catalogue.model_ids());
-        return Err(Problem::new(format!("`{target}` is not a known model{hint}")));
-    };
-    let platform = vendor.platform;
-    if !alias.contains(|c: char| c.is_ascii_alphanumeric()) {
-        return Err(Problem::new(format!("the alias `{alias}` needs a Latin letter or a digit")));
-    }
-    if words.contains(alias) {
-        if Identity::of_name(catalogue, alias, None).model() == Some(model) {
-            return Ok(());
-        }
-        // If it is a later release's alias, the project's takes its place.
-        for vendor in &mut catalogue.vendors {
-            vendor.aliases.to_mut().retain(|(listed, _)| fold(listed) != fold(alias));
-        }
-    }
-    let spelling: &str = alias.to_ascii_lowercase().leak();
-    if is_word(alias) && !words.claim(spelling, model) {
-        return Err(Problem::new(format!("`{alias}` is a word already; choose another")));
-    }
-    for vendor in &mut catalogue.vendors {
-        if vendor.platform == platform {
-            vendor.aliases.to_mut().push((spelling, model));
-        }
-    }
     Ok(())
 }
 
 #[cfg(test)]
 mod tests {
+    use hwpolicy_catalogue::{Arch, Board, Support};
     use hwpolicy_sdk::harness::{FakeDevice, Harness, Running};
     use hwpolicy_sdk::{Declaration, Describe, Description, Machine, Policy, Value};
 
     use super::*;
-    use crate::catalogue::part;
     use crate::{describe, vocabulary};
 
     /// The policy of a later release, which has a new model, alias, feature and number.
@@ -97,11 +56,15 @@ mod tests {
     impl Policy for Later {
         fn configure(settings: &Settings) -> Result<Self, Problem> {
             let mut catalogue = Catalogue::standard();
-            let [nvidia, ..] = &mut catalogue.vendors;
-            nvidia.parts = [nvidia.parts, &[part("z900", "sm_90", "", 0, 0, "")]].concat().leak();
-            nvidia.aliases.to_mut().push(("zed", "z900"));
-            nvidia.features = [nvidia.features, &[("idle", "YYYYYYYYYYYYYYYY")]].concat().leak();
-            nvidia.numbers = &[("ram", &[1; 16])];
+            let nvidia = &mut catalogue.vendors[0];
+            let board = Board { model: "z900", arch: Some("sm_90"), ..Board::default() };
+            nvidia.boards = [nvidia.boards, &[board]].concat().leak();
+            nvidia.aliases = &[("zed", "z900")];
+            nvidia.features = [nvidia.features, &["idle"]].concat().leak();
+            nvidia.numbers = &["ram"];
+            let features = &[("idle", Support::Has), ("ram", Support::Number(1))];
+            let archs = nvidia.archs.iter().map(|arch| Arch { features, ..*arch });
+            nvidia.archs = archs.collect::<Vec<_>>().leak();
             apply(&mut catalogue, settings)?;
             Ok(Self(catalogue))
         }

@@ -1,14 +1,15 @@
 //! The platforms that a configuration declares. The catalogue has no table for them, so all that a
 //! device's own record does not say is unknown, until a plugin describes it.
 
+use hwpolicy_catalogue::NEUTRAL_FEATURES;
 use hwpolicy_sdk::{Description, Problem, Settings, Value, fold, is_first_release_word};
 
-use crate::catalogue::{Catalogue, NEUTRAL_FEATURES};
+use crate::catalogue::Catalogue;
 use crate::vocabulary;
 
 const TABLE: &str = "declared_platforms";
 /// The facts that apply to any accelerator.
-const FIGURES: &[&str] = &["memory", "model", "shared_memory", "units", "warp"];
+const FIGURES: &[&str] = &["memory", "model", "pcie", "shared_memory", "units", "warp"];
 
 /// Each becomes a word.
 pub fn read(catalogue: &Catalogue, settings: &Settings) -> Result<Vec<String>, Problem> {

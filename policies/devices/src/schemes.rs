@@ -2,6 +2,7 @@
 
 mod helion;
 mod jax;
+mod jax_info;
 mod key;
 mod model;
 
@@ -19,8 +20,11 @@ pub const ALL: &[Scheme] = &[
     Scheme { name: "model", answer: model::name },
     Scheme { name: "key", answer: key::name },
     Scheme { name: "helion", answer: helion::name },
+    Scheme { name: "helion-0.35", answer: helion::name_since_0_35 },
     Scheme { name: "jax", answer: jax::name },
     Scheme { name: "jax-version", answer: jax::version },
+    Scheme { name: "jax-0.11", answer: jax::name_in_0_11 },
+    Scheme { name: "jax-0.12", answer: jax_info::name },
 ];
 
 fn identify<'c>(catalogue: &'c Catalogue, input: NameInput<'_>) -> Result<Identity<'c>, Problem> {

@@ -1,9 +1,10 @@
 //! Architecture strings: `sm_90`, `gfx950:sramecc+:xnack-`, `gfx1250rev1`.
 
+use hwpolicy_catalogue::Vendor;
 use hwpolicy_sdk::Value;
 use itertools::Itertools;
 
-use crate::catalogue::Vendor;
+use crate::text::has_digit;
 
 /// An architecture as a runtime reports it. It need not be in the catalogue.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +19,11 @@ impl Target {
     /// An architecture with no revision and no flags.
     pub fn named(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
+    }
+
+    /// Reads the string of an architecture that the catalogue has.
+    pub fn parse_listed(vendor: &Vendor, text: &str) -> Option<Self> {
+        Self::parse(vendor, text).filter(|target| vendor.arch(&target.name).is_some())
     }
 
     /// Reads one of the vendor's architecture strings.
@@ -41,6 +47,10 @@ impl Target {
             _ => (number.strip_suffix(['a', 'f']).unwrap_or(number), 10),
         };
         if !(2..=5).contains(&number.len()) || !number.chars().all(|c| c.is_digit(radix)) {
+            return None;
+        }
+        // A number after the flags is no flag, and must not be passed over as one.
+        if has_digit(flags) {
             return None;
         }
         let xnack = flags.split(':').contains(&"xnack+");
@@ -87,8 +97,8 @@ pub fn suffixed_targets(arch: &str) -> Vec<String> {
     let Some(Capability { major, .. }) = capability(arch) else { return Vec::new() };
     match major {
         ..9 => Vec::new(),
-        9 => vec![format!("{arch}a")],
-        10.. => vec![format!("{arch}a"), format!("{arch}f")],
+        9 => vec![[arch, "a"].concat()],
+        10.. => vec![[arch, "a"].concat(), [arch, "f"].concat()],
     }
 }
 

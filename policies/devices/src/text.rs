@@ -14,9 +14,13 @@ pub fn split_number(word: &str) -> (&str, &str) {
     word.split_at(word.len() - rest.len())
 }
 
-/// Whether this is the vendor's or the device's half of a PCI id: four hexadecimal digits.
-pub fn is_pci_half(text: &str) -> bool {
-    text.len() == 4 && text.chars().all(|c| c.is_ascii_hexdigit())
+pub fn is_number(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(is_digit)
+}
+
+/// The number in a word such as `80gb`.
+pub fn gigabytes(word: &str) -> Option<u32> {
+    word.strip_suffix("gb")?.parse().ok()
 }
 
 /// The text's letters and digits alone, in lower case.
@@ -24,7 +28,19 @@ pub fn squash(text: &str) -> String {
     text.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "")
 }
 
-/// Whether an id in lower case has just the letters and digits of a [squashed](squash) text.
+/// Whether an id has just the letters and digits of a [squashed](squash) text.
 pub fn is_spelled(id: &str, squashed: &str) -> bool {
-    id.bytes().filter(u8::is_ascii_alphanumeric).eq(squashed.bytes())
+    // A name is compared with hundreds of ids, and nearly all differ at once.
+    if let (Some(first), Some(wanted)) = (id.as_bytes().first(), squashed.as_bytes().first())
+        && !first.eq_ignore_ascii_case(wanted)
+        && first.is_ascii_alphanumeric()
+    {
+        return false;
+    }
+    letters_and_digits(id).eq(squashed.bytes())
+}
+
+/// The bytes that [`squash`] would give.
+pub fn letters_and_digits(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase())
 }

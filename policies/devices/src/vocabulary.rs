@@ -1,10 +1,11 @@
 //! The words that this policy gives to requirements.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use hwpolicy_catalogue::{Board, NEUTRAL_FEATURES, Vendor};
 use hwpolicy_sdk::{Declaration, Value, fold};
 
-use crate::catalogue::{Catalogue, NEUTRAL_FEATURES, Part, Vendor, words};
+use crate::catalogue::{Catalogue, agreed};
 use crate::host;
 use crate::target::{capability, suffixed_targets};
 
@@ -37,9 +38,7 @@ pub fn declarations(catalogue: &Catalogue) -> Vec<Declaration> {
 fn by_kind(catalogue: &Catalogue) -> Vec<Declaration> {
     let mut integers = vec!["units", "warp", "revision"];
     for vendor in &catalogue.vendors {
-        for (name, _) in vendor.numbers {
-            integers.push(name);
-        }
+        integers.extend(vendor.numbers);
     }
     vec![
         Declaration::flags(neutral_flags(catalogue)).otherwise(false),
@@ -55,6 +54,8 @@ fn by_kind(catalogue: &Catalogue) -> Vec<Declaration> {
         Declaration::texts(["model", "arch"])
             .hint("write it alone, as in `H100` or `gfx942`")
             .otherwise(Value::Inapplicable),
+        Declaration::texts(["memory_range", "memory_sold_as", "units_range"])
+            .hint("compare `memory` or `units`"),
         Declaration::texts(["partition"])
             .hint("write `partitioned`")
             .otherwise(Value::Inapplicable),
@@ -63,14 +64,15 @@ fn by_kind(catalogue: &Catalogue) -> Vec<Declaration> {
             "write `cc == 10.x` for the data-centre parts, `cc == 12.x` for the RTX parts, or `cc >= 10.0`",
         ),
         Declaration::ambiguous(AMBIGUOUS_MODEL, "write `nvidia-a2` or `atlas-a2`"),
+        Declaration::ambiguous("gaudi", "write `hpu` for any Gaudi, or `gaudi1` for the first"),
     ]
 }
 
 /// The words that may be true of any vendor's device.
 fn neutral_flags(catalogue: &Catalogue) -> Vec<&'static str> {
-    let mut flags = vec!["partitioned", "integrated", "idle", "exclusive"];
+    let mut flags = vec!["partitioned", "integrated", "idle", "exclusive", "sxm", "pcie"];
     flags.extend(NEUTRAL_FEATURES);
-    flags.extend(project_features(catalogue));
+    flags.extend(&catalogue.own_features);
     flags
 }
 
@@ -81,32 +83,29 @@ fn vendor_flags(vendor: &Vendor) -> Vec<Declaration> {
     };
     let on_arch = |words: Vec<String>, arch: &str| match capability(arch) {
         Some(cc) => flags(words).implies("arch", arch).implies("cc", cc),
-        None if arch.is_empty() => flags(words),
         None => flags(words).implies("arch", arch),
     };
     let mut declarations = Vec::new();
     let mut general = vec![String::from(vendor.platform)];
-    general.extend(vendor_features(vendor).map(String::from));
+    general.extend(vendor.features.iter().copied().map(String::from));
 
-    let mut models_by_arch: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for (word, part) in model_words(vendor) {
+    let mut models_by_arch: BTreeMap<Option<&str>, Vec<String>> = BTreeMap::new();
+    for ModelWord { word, model, arch } in model_words(vendor) {
         // An alias holds beside its model, so it is no model of its own.
-        let words = if word == part.model {
-            models_by_arch.entry(part.arch).or_default()
-        } else {
-            &mut general
-        };
+        let words =
+            if word == model { models_by_arch.entry(arch).or_default() } else { &mut general };
         words.push(word.into());
     }
     for (arch, models) in models_by_arch {
-        declarations.push(on_arch(models, arch).models());
-    }
-    for word in arch_words(vendor) {
-        match vendor.arch(&word) {
-            Some(arch) => declarations.push(on_arch(vec![word], arch.name)),
-            None => general.push(word),
+        match arch {
+            Some(arch) => declarations.push(on_arch(models, arch).models()),
+            None => declarations.push(flags(models).models()),
         }
     }
+    for arch in vendor.public_archs() {
+        declarations.push(on_arch(vec![arch.name.into()], arch.name));
+    }
+    general.extend(target_words(vendor));
     for (family, archs) in archs_by_family(vendor) {
         if archs.len() <= MAX_IMPLIED_ARCHS {
             declarations.push(flags(vec![family.into()]).implies("arch", archs));
@@ -121,63 +120,54 @@ fn vendor_flags(vendor: &Vendor) -> Vec<Declaration> {
 fn archs_by_family(vendor: &Vendor) -> BTreeMap<&'static str, Vec<String>> {
     let mut archs: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for arch in vendor.archs {
-        for family in words(arch.families) {
+        for &family in arch.families {
             archs.entry(family).or_default().push(arch.name.into());
         }
     }
     archs
 }
 
-/// The features that `[devices.archs]` made up. Only they have a dot, as in `acme.fp6`.
-fn project_features(catalogue: &Catalogue) -> BTreeSet<&'static str> {
-    let mut features = BTreeSet::new();
-    for vendor in &catalogue.vendors {
-        for arch in vendor.archs {
-            for name in words(arch.traits) {
-                if name.contains('.') {
-                    features.insert(name.trim_start_matches('-'));
-                }
-            }
-        }
-    }
-    features
+/// A word for a model: its id, or an alias.
+pub struct ModelWord {
+    pub word: &'static str,
+    pub model: &'static str,
+    /// The architecture of all the model's boards.
+    pub arch: Option<&'static str>,
 }
 
-/// Each word for one of the vendor's models, with a part of that model.
-pub fn model_words(vendor: &Vendor) -> Vec<(&'static str, &'static Part)> {
-    let mut model_words = Vec::new();
-    for part in vendor.models() {
-        if part.model != AMBIGUOUS_MODEL {
-            model_words.push((part.model, part));
+pub fn model_words(vendor: &Vendor) -> Vec<ModelWord> {
+    let mut model_words = Vec::with_capacity(vendor.boards.len() + vendor.aliases.len());
+    for boards in vendor.models() {
+        if let Some(&Board { model, .. }) = boards.first()
+            && model != AMBIGUOUS_MODEL
+        {
+            model_words.push(ModelWord { word: model, model, arch: agreed(boards, |it| it.arch) });
         }
     }
-    for &(alias, model) in vendor.aliases.iter() {
-        if is_word(alias)
-            && let Some(part) = vendor.model(model)
-        {
-            model_words.push((alias, part));
+    for &(word, model) in vendor.aliases {
+        if is_word(word) {
+            let arch = agreed(vendor.boards_of(model), |board| board.arch);
+            model_words.push(ModelWord { word, model, arch });
         }
     }
     model_words
 }
 
-/// The words that the name of an architecture settles, whether or not the catalogue has it.
-pub fn arch_words(vendor: &Vendor) -> Vec<String> {
-    let mut arch_words = Vec::new();
-    for arch in vendor.public_archs() {
-        arch_words.push(arch.name.into());
-        arch_words.extend(suffixed_targets(arch.name));
-    }
-    if vendor.platform == "rocm" {
-        arch_words.push("HasXnack".into());
-    }
-    arch_words
+/// A model's id and its aliases, without their architecture.
+pub fn words_of_model(vendor: &Vendor, model: &'static str) -> Vec<ModelWord> {
+    let aliases = vendor.aliases.iter().filter(|(_, meant)| *meant == model);
+    let words = aliases.map(|(alias, _)| *alias).chain([model]);
+    let usable = words.filter(|word| is_word(word) && *word != AMBIGUOUS_MODEL);
+    usable.map(|word| ModelWord { word, model, arch: None }).collect()
 }
 
-/// The features that no other vendor has.
-pub fn vendor_features(vendor: &Vendor) -> impl Iterator<Item = &'static str> {
-    let names = vendor.features.iter().flat_map(|(names, _)| words(names));
-    names.filter(|name| !NEUTRAL_FEATURES.contains(name))
+/// The words, besides its own name, that the name of an architecture settles: `sm_90a` and the like.
+pub fn target_words(vendor: &Vendor) -> Vec<String> {
+    match vendor.platform {
+        "cuda" => vendor.archs.iter().flat_map(|arch| suffixed_targets(arch.name)).collect(),
+        "rocm" => vec!["HasXnack".into()],
+        _ => Vec::new(),
+    }
 }
 
 /// Whether a requirement can hold this text as one word.

@@ -1,6 +1,6 @@
 //! The platforms, resources and mark names, from `[marks]`.
 
-use hwpolicy_sdk::{PLATFORMS, Problem, Settings};
+use hwpolicy_sdk::{PLATFORMS, Problem, Settings, is_first_release_word};
 
 #[derive(Clone)]
 pub struct Rules {
@@ -91,9 +91,11 @@ impl Platform {
         }
     }
 
-    /// Whether the host can count its devices.
+    /// Whether the host counts its devices. A project may have used the name of a later platform,
+    /// such as `mps`, for a mark that never skips. So those count only once `skips` is set.
     pub fn is_probed(&self) -> bool {
-        self.is_declared || PLATFORMS.contains(&self.name.as_str())
+        let is_ours = PLATFORMS.contains(&self.name.as_str());
+        self.is_declared || (is_ours && (self.skips || is_first_release_word(&self.name)))
     }
 
     /// The full name of one of its settings. An empty key stands for the table's header.
@@ -113,6 +115,7 @@ impl Platform {
         if !self.is_probed() {
             // `CUDA` would be a platform of the project's own, which no machine ever has.
             if let Some(meant) = PLATFORMS.iter().find(|name| name.eq_ignore_ascii_case(&self.name))
+                && (self.skips || is_first_release_word(meant))
             {
                 let message = format!("write the platform as `{meant}`");
                 return Err(Problem::new(message).in_setting(&self.setting("")));

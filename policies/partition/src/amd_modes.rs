@@ -1,55 +1,20 @@
 //! AMD Instinct's compute and memory partition modes, which make a card several devices.
 
+use hwpolicy_catalogue::{ComputeMode, IdKind};
 use hwpolicy_sdk::{Device, Group, Layout, Machine, Problem};
 
+use crate::boards;
 use crate::refusal::{bad_value, does_not_fit, with_nearest, wrong_type};
 use crate::selector::selector;
 
-struct Card {
-    models: &'static [&'static str],
+struct Card<'m> {
     units: u32,
     modes: &'static [ComputeMode],
+    /// The memory modes that the driver offers, as in `NPS1, NPS4`, if it said.
+    offered_memory_modes: Option<&'m str>,
+    /// The kernel offers no such switch on an APU, or in a virtual machine.
+    can_switch_memory: bool,
 }
-
-struct ComputeMode {
-    name: &'static str,
-    /// How many devices the card becomes.
-    devices: u32,
-    /// The memory modes that go with it, the usual one first.
-    memory_modes: &'static [&'static str],
-}
-
-const CARDS: &[Card] = &[
-    Card {
-        models: &["mi300x", "mi325x"],
-        units: 304,
-        modes: &[
-            ComputeMode { name: "SPX", devices: 1, memory_modes: &["NPS1"] },
-            ComputeMode { name: "DPX", devices: 2, memory_modes: &["NPS1", "NPS2"] },
-            ComputeMode { name: "QPX", devices: 4, memory_modes: &["NPS1", "NPS4"] },
-            ComputeMode { name: "CPX", devices: 8, memory_modes: &["NPS1", "NPS4"] },
-        ],
-    },
-    Card {
-        models: &["mi300a"],
-        units: 228,
-        modes: &[
-            ComputeMode { name: "SPX", devices: 1, memory_modes: &["NPS1"] },
-            ComputeMode { name: "TPX", devices: 3, memory_modes: &["NPS1"] },
-            ComputeMode { name: "CPX", devices: 6, memory_modes: &["NPS1"] },
-        ],
-    },
-    Card {
-        models: &["mi350x", "mi355x"],
-        units: 256,
-        modes: &[
-            ComputeMode { name: "SPX", devices: 1, memory_modes: &["NPS1"] },
-            ComputeMode { name: "DPX", devices: 2, memory_modes: &["NPS2"] },
-            ComputeMode { name: "QPX", devices: 4, memory_modes: &["NPS2"] },
-            ComputeMode { name: "CPX", devices: 8, memory_modes: &["NPS2"] },
-        ],
-    },
-];
 
 const FIRMWARE_WARNING: &str =
     "the firmware decides which modes are offered, and a change needs root and an idle GPU";
@@ -74,22 +39,32 @@ pub fn plan(
     for index in 0..compute.devices {
         layout.groups.push(Group::placed(index * size, size));
     }
-    layout.warnings.push(RELOAD_WARNING.into());
+    let mut commands = Vec::new();
+    if card.can_switch_memory {
+        layout.warnings.push(RELOAD_WARNING.into());
+        commands.push(format!("sudo amd-smi set --memory-partition {memory}"));
+        commands.push("sudo modprobe -r amdgpu && sudo modprobe amdgpu".into());
+    }
     let gpu = selector(machine, device, &["pci_address"]);
-    let commands = vec![
-        format!("sudo amd-smi set --memory-partition {memory}"),
-        "sudo modprobe -r amdgpu && sudo modprobe amdgpu".into(),
-        format!("sudo amd-smi set --gpu {gpu} --compute-partition {}", compute.name),
-    ];
+    commands.push(format!("sudo amd-smi set --gpu {gpu} --compute-partition {}", compute.name));
     Ok(layout.with("commands", commands))
 }
 
-impl Card {
+impl Card<'_> {
+    /// Those that go with a compute mode, the usual one first.
+    fn memory_modes(&self, compute: &ComputeMode) -> Vec<&'static str> {
+        let mut modes = compute.memory_modes.to_vec();
+        if let Some(offered) = self.offered_memory_modes {
+            modes.retain(|mode| offered.split(',').any(|it| it.trim().eq_ignore_ascii_case(mode)));
+        }
+        modes
+    }
+
     /// Each pair of a compute mode and a memory mode, as in `CPX/NPS4`.
     fn mode_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for compute in self.modes {
-            for memory in compute.memory_modes {
+            for memory in self.memory_modes(compute) {
                 names.push(format!("{}/{memory}", compute.name));
             }
         }
@@ -108,9 +83,10 @@ impl Card {
             let message = format!("`{typed:.40}` is not a mode of this model; it has {choices}");
             return Err(bad_value(message));
         };
-        let usual = compute.memory_modes.first().copied().unwrap_or_default();
+        let memory_modes = self.memory_modes(compute);
+        let usual = memory_modes.first().copied().unwrap_or_default();
         let memory = memory.unwrap_or(usual);
-        if !compute.memory_modes.contains(&memory) {
+        if !memory_modes.contains(&memory) {
             let message = format!("{name} is not known to go with {memory:.40} on this model");
             return Err(with_nearest(does_not_fit(message), format!("--mode {name}/{usual}")));
         }
@@ -118,12 +94,20 @@ impl Card {
     }
 }
 
-fn find_card(device: Device<'_>) -> Result<&'static Card, Problem> {
+fn find_card(device: Device<'_>) -> Result<Card<'_>, Problem> {
     const WITHOUT_MODES: &[&str] = &["rdna", "cdna1", "cdna2", "gfx900", "gfx906"];
-    if let Some(model) = device.fact("model").as_text()
-        && let Some(card) = CARDS.iter().find(|card| card.models.contains(&model))
+    if let Some(board) = boards::candidates(device).first()
+        && let Some(units) = board.units
+        && !board.extras.modes.is_empty()
     {
-        return Ok(card);
+        let is_virtual = boards::pci_id(device, board).is_some_and(|id| id.kind == IdKind::Virtual);
+        let has_choice = board.extras.modes.iter().any(|mode| mode.memory_modes.len() > 1);
+        return Ok(Card {
+            units,
+            modes: board.extras.modes,
+            offered_memory_modes: device.facts().get("memory_modes").as_text(),
+            can_switch_memory: has_choice && !is_virtual,
+        });
     }
     if WITHOUT_MODES.iter().any(|word| device.has(word) == Some(true)) {
         return Err(wrong_type("this device has no partition modes; they came with the MI300"));

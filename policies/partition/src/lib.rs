@@ -2,9 +2,10 @@
 
 mod amd;
 mod amd_modes;
+mod boards;
 mod item;
 mod mig;
-mod mig_tables;
+mod mig_profiles;
 mod nvidia;
 mod refusal;
 mod selector;

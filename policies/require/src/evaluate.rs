@@ -241,8 +241,11 @@ pub fn filter_holds(filter: &Node<'_>, group: &DeviceGroup, subject: u32) -> Tru
 
 /// The truth of a condition other than a count condition, for one subject.
 pub fn condition_holds(condition: &Condition<'_>, group: &DeviceGroup, subject: u32) -> Truth {
-    match condition.word.kind {
-        Kind::Total => condition.holds_for_count(group.total),
-        _ => condition.holds_for(condition.word.value(subject)),
+    if condition.word.kind == Kind::Total {
+        return condition.holds_for_count(group.total);
+    }
+    match condition.word.range(subject) {
+        Some(range) => condition.holds_within(range),
+        None => condition.holds_for(condition.word.value(subject)),
     }
 }

@@ -4,10 +4,14 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use hwpolicy_sdk::{Machine, Problem, Term, Value, did_you_mean, fold, is_first_release_word};
+use hwpolicy_sdk::{
+    Machine, Problem, Size, Term, Value, did_you_mean, fold, is_first_release_word,
+};
 
+use crate::companions::{ranges, sold_as};
 use crate::hardware::Hardware;
 use crate::syntax::{Scope, Version};
+use crate::truth::Bounds;
 
 /// The facts that this policy works out itself. Other policies declare all other words.
 const BUILT_IN: &[(&str, Kind)] =
@@ -53,6 +57,10 @@ pub struct Word {
     pub kind: Kind,
     /// One for each subject. Empty for a built-in word, and for software.
     values: Vec<Value>,
+    /// For each subject whose value is unknown, what it lies between. Empty if there is no such subject.
+    ranges: Vec<Option<Bounds>>,
+    /// For each subject, the size on its box. Empty for a word that has none.
+    sold_as: Vec<Option<Size>>,
     /// The value of every subject, where `values` is empty.
     shared_value: Value,
     /// Whether alike devices differ in it, as they may in `free_memory`.
@@ -73,6 +81,8 @@ impl Word {
             spelling,
             kind,
             values: Vec::new(),
+            ranges: Vec::new(),
+            sold_as: Vec::new(),
             shared_value: Value::Unknown,
             varies: false,
             is_of_machine: false,
@@ -82,6 +92,14 @@ impl Word {
 
     pub fn value(&self, subject: u32) -> &Value {
         self.values.get(subject as usize).unwrap_or(&self.shared_value)
+    }
+
+    pub fn range(&self, subject: u32) -> Option<Bounds> {
+        *self.ranges.get(subject as usize)?
+    }
+
+    pub fn sold_as(&self, subject: u32) -> Option<Size> {
+        *self.sold_as.get(subject as usize)?
     }
 
     /// Its values on this machine, perhaps with repeats.
@@ -198,13 +216,18 @@ impl Lexicon {
         };
         let kind = declared_kind(&term, typed)?;
         let values = scope.machine.values(typed);
-        let varies = self.differs_among_alike(&values);
+        let (ranges, sold_as) = match kind {
+            Kind::Size => (ranges(scope.machine, typed, &values), sold_as(scope.machine, typed)),
+            Kind::Integer => (ranges(scope.machine, typed, &values), Vec::new()),
+            _ => (Vec::new(), Vec::new()),
+        };
+        let varies = self.differs_among_alike(&values) || self.differs_among_alike(&ranges);
         let (is_of_machine, implied) = (term.is_of_machine(), term.implied());
         let mut word = Word::without_values(term.word, kind);
         for (fact, value) in &implied {
             word.topics |= topic_bit(fact) | value.as_text().map_or(0, topic_bit);
         }
-        Ok(Word { values, varies, is_of_machine, implied, ..word })
+        Ok(Word { values, ranges, sold_as, varies, is_of_machine, implied, ..word })
     }
 
     /// Software belongs to the machine, so every subject has the same value.
@@ -213,7 +236,7 @@ impl Lexicon {
         Word { shared_value, is_of_machine: true, ..Word::without_values(name, Kind::Version) }
     }
 
-    fn differs_among_alike(&self, values: &[Value]) -> bool {
+    fn differs_among_alike<T: PartialEq>(&self, values: &[T]) -> bool {
         for (value, &first_alike) in values.iter().zip(&self.first_alike) {
             if values.get(first_alike as usize) != Some(value) {
                 return true;
@@ -302,6 +325,8 @@ fn usual_meaning(folded: &str) -> Option<&'static str> {
         "arm" | "arm64" => Some("aarch64"),
         "amd64" | "x86" | "x64" => Some("x86_64"),
         "nvlink" | "xgmi" => Some("linked >= 2"),
+        "metal" | "apple" => Some("mps"),
+        "habana" => Some("hpu"),
         "mig" | "cpx" => Some("partitioned"),
         "mi200" => Some("gfx90a"),
         "mi300" => Some("gfx942"),

@@ -10,6 +10,7 @@
 //! This code runs once for every test, in a sandbox that charges fuel for each branch. Where it
 //! avoids the obvious library call, a comment says what that call would cost.
 
+mod companions;
 mod defines;
 mod evaluate;
 mod hardware;

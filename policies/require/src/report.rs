@@ -18,6 +18,7 @@ pub use slips::slip;
 
 use crate::lexicon::Kind;
 use crate::syntax::{Check, Condition, Literal};
+use crate::truth::Bounds;
 use crate::view::DeviceGroup;
 
 /// A condition that is longer than this, or spans lines, is shown as its first few words.
@@ -48,6 +49,9 @@ fn write_value(out: &mut String, condition: &Condition<'_>, group: &DeviceGroup,
         out.push_str(&group.total.to_string());
         return;
     }
+    if let Some(range) = condition.word.range(subject) {
+        return write_range(out, range, &condition.check);
+    }
     match (condition.word.value(subject), &condition.check) {
         (Value::Flag(true), _) => out.push_str("yes"),
         (Value::Flag(false), _) => out.push_str("no"),
@@ -58,6 +62,36 @@ fn write_value(out: &mut String, condition: &Condition<'_>, group: &DeviceGroup,
         }
         (Value::Inapplicable, _) => out.push_str("does not apply"),
         _ => out.push_str("unknown"),
+    }
+}
+
+/// Writes `42.9GB to 85.8GB`, or `at most 21.4GB`.
+fn write_range(out: &mut String, range: Bounds, check: &Check) {
+    let write_end = |out: &mut String, end: u64| match check {
+        Check::Ordered(_, Literal::Size(wanted)) => write_size(out, end, wanted.unit),
+        _ => write_number(out, end),
+    };
+    if range.least <= 1 {
+        out.push_str("at most ");
+    } else {
+        write_end(out, range.least);
+        out.push_str(" to ");
+    }
+    write_end(out, range.most);
+}
+
+/// Writes ` (sold as 16GB)` after a size that just misses what was wanted, where the number on the
+/// box would have met it.
+fn write_sold_size(out: &mut String, condition: &Condition<'_>, subject: u32) {
+    if let Some(sold) = condition.word.sold_as(subject)
+        && let Some(found) = condition.word.value(subject).as_size()
+        && let Check::Ordered(_, Literal::Size(wanted)) = condition.check
+        && found < wanted.bytes
+        && wanted.bytes <= sold.bytes / Unit::GB.bytes * Unit::GIB.bytes
+    {
+        out.push_str(" (sold as ");
+        write_size(out, sold.bytes, sold.unit);
+        out.push(')');
     }
 }
 

@@ -98,6 +98,16 @@ impl Condition<'_> {
         self.check.accepts(value).negated_if(self.negated)
     }
 
+    /// Its truth where its word is a size or an integer somewhere in this range.
+    pub fn holds_within(&self, range: Bounds) -> Truth {
+        if self.word.kind != Kind::Size {
+            return self.holds_for_count(range);
+        }
+        // Sizes are only ordered, so the answer changes at most once between the ends.
+        let at_least = self.holds_for(&Value::Size(range.least));
+        if at_least == self.holds_for(&Value::Size(range.most)) { at_least } else { Truth::Unknown }
+    }
+
     /// Its truth where its word is a number of devices within these bounds.
     pub fn holds_for_count(&self, count: Bounds) -> Truth {
         self.check.accepts_all(count).negated_if(self.negated)

@@ -43,7 +43,7 @@ impl From<bool> for Truth {
     }
 }
 
-/// What is known of a number of devices. Both ends are included.
+/// What is known of a number of devices, or of a figure. Both ends are included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bounds {
     pub least: u64,

@@ -4,13 +4,15 @@ use std::sync::LazyLock;
 
 use hwpolicy::{Device, Machine, Platform};
 
-const VARIABLES: [&str; 6] = [
+const VARIABLES: [&str; 8] = [
     "CUDA_VISIBLE_DEVICES",
     "ROCR_VISIBLE_DEVICES",
     "HIP_VISIBLE_DEVICES",
     "ZE_AFFINITY_MASK",
     "ASCEND_RT_VISIBLE_DEVICES",
     "MUSA_VISIBLE_DEVICES",
+    "TPU_VISIBLE_CHIPS",
+    "HABANA_VISIBLE_MODULES",
 ];
 
 static MACHINE: LazyLock<Machine> = LazyLock::new(|| {

@@ -111,7 +111,7 @@ impl Engine {
         let mut targets = Vec::new();
         for (name, device) in names.into_iter().zip(devices) {
             match device {
-                Ok(device) => targets.push(Target { name, device }),
+                Ok(named) => targets.push(Target { name, device: named.device }),
                 Err(mistake) => return Err(place.blame(mistake).into()),
             }
         }

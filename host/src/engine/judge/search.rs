@@ -109,6 +109,8 @@ impl<'a> Search<'a> {
             lines.push([self.linked_first(members), others].concat());
         }
         lines.push(devices.to_vec());
+        let only_sets = self.judge.machine().only_sets();
+        lines.extend(only_sets.into_iter().filter(|set| is_subset(set, devices)));
 
         let mut best: Option<Vec<u32>> = None;
         for line in lines.iter().unique() {

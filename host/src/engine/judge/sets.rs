@@ -49,11 +49,14 @@ impl Judge {
         Ok(sets)
     }
 
-    /// For each set, whether the test runs when it alone is visible.
+    /// For each set, whether a mask can show it, and the test runs when it alone is visible.
     pub(super) fn runs_on(&self, test: &Test, sets: &[Vec<u32>]) -> Result<Vec<bool>, Error> {
         let mut runs = Vec::new();
-        for verdict in Batch::unlogged(self, sets.iter().map(|set| test.clone().shown(set))) {
-            runs.push(verdict?.unless_failed()?.outcome == Outcome::Run);
+        let only_sets = self.machine.only_sets();
+        let verdicts = Batch::unlogged(self, sets.iter().map(|set| test.clone().shown(set)));
+        for (set, verdict) in sets.iter().zip(verdicts) {
+            let is_run = verdict?.unless_failed()?.outcome == Outcome::Run;
+            runs.push(is_run && can_show(set, &only_sets));
         }
         Ok(runs)
     }
@@ -63,6 +66,14 @@ impl Judge {
         let runs = self.runs_on(test, &sets)?;
         Ok(sets.into_iter().zip(runs).filter(|&(_, runs)| runs).map(|(set, _)| set).collect())
     }
+}
+
+/// Whether those devices of a set that come only in certain sets are just one of them.
+fn can_show(set: &[u32], only_sets: &[Vec<u32>]) -> bool {
+    let mut bound = set.to_vec();
+    bound.retain(|device| only_sets.iter().any(|only| only.contains(device)));
+    bound.is_empty()
+        || only_sets.iter().any(|only| only.len() == bound.len() && is_subset(only, &bound))
 }
 
 pub(super) fn is_subset(devices: &[u32], of: &[u32]) -> bool {

@@ -35,13 +35,14 @@ pub const DRIVER: Driver = Driver {
     device_node: "dev/nvidiactl",
     node_prefix: Some("nvidia"),
     rivals: &["nouveau", "NovaCore"],
+    is_for_macos: false,
     is_accelerator,
     read,
     remedy,
 };
 
 fn is_accelerator(function: &Function) -> bool {
-    function.vendor == PCI_VENDOR && function.class == bus::DISPLAY_CONTROLLER
+    function.vendor == PCI_VENDOR && function.class() == Some(bus::DISPLAY_CONTROLLER)
 }
 
 fn remedy(cause: Cause) -> Option<&'static str> {
@@ -112,7 +113,7 @@ fn doubt_links_behind_a_switch(report: &mut Report, context: &Context<'_>) {
     let whole = report.devices.iter().filter(|device| device.partition.is_none());
     let links: Vec<&Vec<u32>> = whole.filter_map(|device| device.links.as_ref()).collect();
     let is_none_linked = links.len() >= 2 && links.iter().all(|links| links.is_empty());
-    if is_none_linked && bus::has_function(context.root, PCI_VENDOR, BRIDGE, OTHER_BRIDGE) {
+    if is_none_linked && context.bus().has_function(PCI_VENDOR, BRIDGE, OTHER_BRIDGE) {
         for device in report.devices.iter_mut().filter(|device| device.partition.is_none()) {
             device.links = None;
         }

@@ -20,6 +20,7 @@ pub const VISIBILITY: Visibility = Visibility {
     variable_prefixes: &[],
     filters: |_| vec![Filter { variable: VARIABLE, select, doubt }],
     can_reorder: true,
+    only_sets: None,
     masks,
 };
 

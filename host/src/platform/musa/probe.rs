@@ -25,13 +25,14 @@ pub const DRIVER: Driver = Driver {
     device_node: "dev/mtgpu.0",
     node_prefix: Some("mtgpu."),
     rivals: &[],
+    is_for_macos: false,
     is_accelerator,
     read,
     remedy,
 };
 
 fn is_accelerator(function: &Function) -> bool {
-    function.vendor == PCI_VENDOR
+    function.vendor == PCI_VENDOR && function.displays_or_computes()
 }
 
 fn remedy(cause: Cause) -> Option<&'static str> {

@@ -12,5 +12,6 @@ pub const VISIBILITY: Visibility = Visibility {
     variable_prefixes: &[],
     filters: |_| vec![Filter::new(VARIABLE, select)],
     can_reorder: true,
+    only_sets: None,
     masks: |selection| vec![vec![(VARIABLE, selection.positions())]],
 };

@@ -31,6 +31,7 @@ pub const DRIVER: Driver = Driver {
     device_node: "dev/davinci_manager",
     node_prefix: Some("davinci"),
     rivals: &[],
+    is_for_macos: false,
     is_accelerator,
     read,
     remedy,
@@ -38,7 +39,7 @@ pub const DRIVER: Driver = Driver {
 
 fn is_accelerator(function: &Function) -> bool {
     // Huawei's servers also have a VGA chip of this vendor.
-    function.vendor == PCI_VENDOR && function.class == bus::ACCELERATOR
+    function.vendor == PCI_VENDOR && function.class() == Some(bus::ACCELERATOR)
 }
 
 fn remedy(cause: Cause) -> Option<&'static str> {

@@ -10,6 +10,7 @@ pub const VISIBILITY: Visibility = Visibility {
     variable_prefixes: &[],
     filters: |_| vec![Filter::new(VARIABLE, select)],
     can_reorder: false,
+    only_sets: None,
     masks: |selection| vec![vec![(VARIABLE, selection.positions())]],
 };
 

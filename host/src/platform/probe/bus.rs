@@ -17,23 +17,28 @@ const VGA: u32 = 0x00;
 /// A PCI function.
 pub struct Function {
     pub vendor: u32,
-    pub class: u32,
-    subclass: u32,
     /// Its folder in sysfs, whose name is its address.
     folder: PathBuf,
 }
 
 impl Function {
-    /// `None` for a function of another class, or one that cannot be read.
-    fn read(folder: PathBuf, classes: &[u32]) -> Option<Self> {
+    /// The number in one of its files, such as `device`.
+    pub fn number(&self, file: &str) -> Option<u32> {
+        read_hex(&self.folder.join(file))
+    }
+
+    pub fn class(&self) -> Option<u32> {
+        self.class_and_subclass().map(|(class, _)| class)
+    }
+
+    fn class_and_subclass(&self) -> Option<(u32, u32)> {
         // The file holds three bytes: the class, the subclass and the programming interface.
-        let class_code = read_hex(&folder.join("class"))?;
-        let class = class_code >> 16;
-        if !classes.contains(&class) {
-            return None;
-        }
-        let vendor = read_hex(&folder.join("vendor"))?;
-        Some(Self { vendor, class, subclass: (class_code >> 8) & 0xff, folder })
+        let code = self.number("class")?;
+        Some((code >> 16, (code >> 8) & 0xff))
+    }
+
+    pub fn displays_or_computes(&self) -> bool {
+        matches!(self.class(), Some(DISPLAY_CONTROLLER | ACCELERATOR))
     }
 
     pub fn is_at(&self, address: &str) -> bool {
@@ -41,7 +46,7 @@ impl Function {
     }
 
     pub fn is_vga(&self) -> bool {
-        self.class == DISPLAY_CONTROLLER && self.subclass == VGA
+        self.class_and_subclass() == Some((DISPLAY_CONTROLLER, VGA))
     }
 
     pub fn address(&self) -> Option<String> {
@@ -49,13 +54,21 @@ impl Function {
     }
 
     pub fn pci_id(&self) -> Option<String> {
-        report::pci_id(self.vendor, read_hex(&self.folder.join("device"))?)
+        report::pci_id(self.vendor, self.number("device")?)
     }
 
     /// The name of the kernel driver that it is bound to. A container sees the host's.
     pub fn bound_driver(&self) -> Option<String> {
-        let link = fs::read_link(self.folder.join("driver")).ok()?;
-        Some(link.file_name()?.to_str()?.to_owned())
+        self.name_linked_as("driver")
+    }
+
+    pub fn iommu_group(&self) -> Option<u32> {
+        self.name_linked_as("iommu_group")?.parse().ok()
+    }
+
+    fn name_linked_as(&self, link: &str) -> Option<String> {
+        let target = fs::read_link(self.folder.join(link)).ok()?;
+        Some(target.file_name()?.to_str()?.to_owned())
     }
 
     /// The name of its node under `/dev/dri`, such as `renderD128`.
@@ -72,11 +85,11 @@ impl Function {
 
     /// Whether the machine started with its screen on it.
     pub fn is_boot_display(&self) -> bool {
-        read_hex(&self.folder.join("boot_vga")) == Some(1)
+        self.number("boot_vga") == Some(1)
     }
 }
 
-/// The functions whose class is [`DISPLAY_CONTROLLER`] or [`ACCELERATOR`].
+/// Every function, by address. A TPU's class does not say what it is, so none is left out for its class.
 pub struct Bus {
     functions: Vec<Function>,
 }
@@ -84,7 +97,13 @@ pub struct Bus {
 impl Bus {
     /// Reads sysfs under `root`. A bus that cannot be read has no functions.
     pub fn read(root: &Path) -> Self {
-        let mut functions = read_functions(root, &[DISPLAY_CONTROLLER, ACCELERATOR]);
+        let mut functions = Vec::new();
+        for entry in fs::read_dir(root.join(FUNCTIONS)).into_iter().flatten().flatten() {
+            let folder = entry.path();
+            if let Some(vendor) = read_hex(&folder.join("vendor")) {
+                functions.push(Function { vendor, folder });
+            }
+        }
         functions.sort_by(|a, b| a.folder.cmp(&b.folder));
         Self { functions }
     }
@@ -99,6 +118,12 @@ impl Bus {
     pub fn accelerators(&self, driver: &Driver) -> Vec<&Function> {
         self.functions.iter().filter(|function| (driver.is_accelerator)(function)).collect()
     }
+
+    /// Whether it has a function of this vendor, class and subclass, which need be no accelerator.
+    pub fn has_function(&self, vendor: u32, class: u32, subclass: u32) -> bool {
+        let mut of_vendor = self.functions.iter().filter(|function| function.vendor == vendor);
+        of_vendor.any(|function| function.class_and_subclass() == Some((class, subclass)))
+    }
 }
 
 /// The sysfs folder of the function at this address.
@@ -106,21 +131,15 @@ pub fn folder(root: &Path, address: &str) -> PathBuf {
     root.join(FUNCTIONS).join(address)
 }
 
-/// Whether the bus has a function of this vendor, class and subclass, which need be no accelerator.
-pub fn has_function(root: &Path, vendor: u32, class: u32, subclass: u32) -> bool {
-    let of_class = read_functions(root, &[class]);
-    of_class.iter().any(|function| function.vendor == vendor && function.subclass == subclass)
-}
-
-fn read_functions(root: &Path, classes: &[u32]) -> Vec<Function> {
-    let Ok(entries) = fs::read_dir(root.join(FUNCTIONS)) else {
-        return Vec::new();
-    };
-    entries.flatten().filter_map(|entry| Function::read(entry.path(), classes)).collect()
-}
-
 /// Reads a sysfs file that holds a number such as `0x10de`.
 pub fn read_hex(path: &Path) -> Option<u32> {
     let text = fs::read_to_string(path).ok()?;
     u32::from_str_radix(text.trim().trim_start_matches("0x"), 16).ok()
+}
+
+/// At most 200 characters of a sysfs file, trimmed. `None` if it is empty or cannot be read.
+pub fn read_line(path: &Path) -> Option<String> {
+    let text = fs::read_to_string(path).ok()?;
+    let line = text.trim();
+    if line.is_empty() { None } else { Some(format!("{line:.200}")) }
 }

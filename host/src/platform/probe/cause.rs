@@ -31,6 +31,10 @@ macro_rules! declare_causes {
 declare_causes! {
     BadCollectorFile = "its collector's file cannot be used",
     BadPositions = "its visibility variable is no list of these devices' positions",
+    BadModules = "HABANA_VISIBLE_MODULES is no list of these cards' module ids",
+    IntelMac = "this Mac has an Intel CPU, and its GPU is not probed",
+    ChipNotOffered = "its node under /dev is not offered to this process",
+    DeviceDisabled = "the driver has disabled it",
     VersionsDiffer = "driver and library versions differ",
     DriverTooOld = "the driver is too old for the library",
     DriverTooNew = "the driver is too new for the library",

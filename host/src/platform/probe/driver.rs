@@ -1,9 +1,10 @@
 //! What each vendor's folder tells the probe about its driver, and what the probe tells it in turn.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::bus;
+use super::bus::{self, Bus};
 use super::cause::Cause;
 use super::error::{CallError, ProbeError};
 use super::report::Report;
@@ -23,6 +24,8 @@ pub(crate) struct Driver {
     pub node_prefix: Option<&'static str>,
     /// Other kernel drivers that take the vendor's devices, which its libraries then cannot use.
     pub rivals: &'static [&'static str],
+    /// Whether its devices are in Macs. Every other platform is probed on Linux alone.
+    pub is_for_macos: bool,
     /// Whether a PCI function is one of the platform's accelerators.
     pub is_accelerator: fn(&bus::Function) -> bool,
     /// Lists the devices. An error becomes a fault of the whole platform.
@@ -57,4 +60,21 @@ pub(crate) struct Context<'a> {
     pub is_child: bool,
     /// Whether the probe is [thorough](super::Probe::thorough).
     pub is_thorough: bool,
+    bus: OnceCell<Bus>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        root: &'a Path,
+        env: &'a BTreeMap<String, String>,
+        is_child: bool,
+        is_thorough: bool,
+    ) -> Self {
+        Self { root, env, is_child, is_thorough, bus: OnceCell::new() }
+    }
+
+    /// The PCI bus, which is read once for all the drivers.
+    pub fn bus(&self) -> &Bus {
+        self.bus.get_or_init(|| Bus::read(self.root))
+    }
 }

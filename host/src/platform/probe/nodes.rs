@@ -2,14 +2,42 @@
 //!
 //! A container lacks the others. A Slurm job sees them all, and a cgroup denies it the others.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use itertools::Itertools;
 
 use super::Driver;
 use super::bus::Function;
+use super::cause::Cause;
 use crate::sys;
+
+/// Whether this process may open a node.
+#[derive(PartialEq)]
+pub enum Access {
+    Given,
+    /// It is missing, or a cgroup denies it.
+    NotGiven,
+    /// It was given, and cannot be opened. The text names it, and says why.
+    Refused(String),
+}
+
+/// Checks the node of this name under `dev`, without opening it.
+pub fn access(root: &Path, name: &str) -> Access {
+    let dev = root.join("dev");
+    let Err(error) = sys::can_open(&dev.join(name)) else { return Access::Given };
+    if sys::is_denied_by_cgroup(&error) {
+        return Access::NotGiven;
+    }
+    let reason = match error.kind() {
+        // A root with no `dev` at all is a copy of another machine's sysfs, so all counts as given.
+        io::ErrorKind::NotFound if !dev.exists() => return Access::Given,
+        io::ErrorKind::NotFound => return Access::NotGiven,
+        io::ErrorKind::PermissionDenied => Cause::NodeDenied.to_string(),
+        _ => error.to_string(),
+    };
+    Access::Refused(format!("/dev/{name}: {reason}"))
+}
 
 pub struct Nodes<'a> {
     /// The folder that holds `dev`.

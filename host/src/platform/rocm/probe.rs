@@ -14,7 +14,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use crate::machine::Device;
-use crate::platform::probe::bus::{Bus, Function};
+use crate::platform::probe::bus::{self, Function};
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::error::ProbeError;
 use crate::platform::probe::links::{self, Unlinked};
@@ -40,13 +40,14 @@ pub const DRIVER: Driver = Driver {
     device_node: "dev/kfd",
     node_prefix: None,
     rivals: &["radeon"],
+    is_for_macos: false,
     is_accelerator,
     read,
     remedy,
 };
 
 fn is_accelerator(function: &Function) -> bool {
-    function.vendor == PCI_VENDOR
+    function.vendor == PCI_VENDOR && function.displays_or_computes()
 }
 
 fn remedy(cause: Cause) -> Option<&'static str> {
@@ -74,10 +75,10 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
     };
     let gpus: Vec<&Node> = all_nodes.iter().filter(|node| node.is_gpu()).collect();
     if gpus.is_empty() {
-        if let Some(cause) = why_installed_rocm_has_no_gpu(context.root) {
+        if let Some(cause) = why_installed_rocm_has_no_gpu(context) {
             return Ok(Report::failed(format!("ROCm is installed, but {cause}")));
         }
-        if report.notes.is_empty() && should_list_a_gpu(context.root) {
+        if report.notes.is_empty() && should_list_a_gpu(context) {
             report.idle = Some("the driver lists no GPU".into());
         }
         return Ok(report);
@@ -106,7 +107,7 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
     if let Some(error) = access.refusal.or_else(|| gfx_override::mistake(&offered, context)) {
         report.fail_every_device(&error);
     }
-    report.driver = card::read_line(&context.root.join("sys/module/amdgpu/version"));
+    report.driver = bus::read_line(&context.root.join("sys/module/amdgpu/version"));
     Ok(report)
 }
 
@@ -137,26 +138,25 @@ fn has_rocm(root: &Path) -> bool {
 
 /// `None` if ROCm is not installed, or nothing is known to be wrong. Whoever installs it means to
 /// compute, even on the card that shows the boot screen.
-fn why_installed_rocm_has_no_gpu(root: &Path) -> Option<Cause> {
-    if !has_rocm(root) {
+fn why_installed_rocm_has_no_gpu(context: &Context<'_>) -> Option<Cause> {
+    if !has_rocm(context.root) {
         return None;
     }
-    if root.join(WSL_NODE).exists() {
+    if context.root.join(WSL_NODE).exists() {
         return Some(Cause::WslHasNoKfd);
     }
-    let bus = Bus::read(root);
-    let cards = bus.accelerators(&DRIVER);
+    let cards = context.bus().accelerators(&DRIVER);
     let is_driverless = |card: &&Function| card.bound_driver().is_none() && !card.is_virtual();
     (!cards.is_empty() && cards.iter().all(is_driverless)).then_some(Cause::NoDriverBound)
 }
 
 /// Whether the driver is there and the bus has a compute card for it. An old display card has the
 /// driver and no node, so such a card proves nothing.
-fn should_list_a_gpu(root: &Path) -> bool {
-    if !root.join(DRIVER.device_node).exists() {
+fn should_list_a_gpu(context: &Context<'_>) -> bool {
+    if !context.root.join(DRIVER.device_node).exists() {
         return false;
     }
-    Bus::read(root).accelerators(&DRIVER).iter().any(|function| !function.is_vga())
+    context.bus().accelerators(&DRIVER).iter().any(|function| !function.is_vga())
 }
 
 /// The nodes by number. That is the runtime's order, which is not the PCI bus's. One that a cgroup

@@ -19,6 +19,7 @@ pub const VISIBILITY: Visibility = Visibility {
     variable_prefixes: &["HSA_OVERRIDE_GFX_VERSION_"],
     filters,
     can_reorder: true,
+    only_sets: None,
     masks,
 };
 

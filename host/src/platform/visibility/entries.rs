@@ -70,3 +70,9 @@ pub fn c_number(text: &str) -> Option<(usize, &str)> {
         leading_number(text, 10)
     }
 }
+
+/// Reads a list such as `2,0`. `None` if it is empty, or has an entry twice or one that is no number.
+pub fn distinct_numbers(value: &str) -> Option<Vec<usize>> {
+    let numbers = value.split(',').map(|entry| entry.trim().parse().ok());
+    numbers.collect::<Option<Vec<usize>>>().filter(|numbers| numbers.iter().all_unique())
+}

@@ -26,6 +26,7 @@ pub const DRIVER: Driver = Driver {
     device_node: "dev/dri",
     node_prefix: None,
     rivals: &[],
+    is_for_macos: false,
     is_accelerator,
     read,
     remedy,
@@ -33,7 +34,7 @@ pub const DRIVER: Driver = Driver {
 
 fn is_accelerator(function: &Function) -> bool {
     function.vendor == PCI_VENDOR
-        && function.class == bus::DISPLAY_CONTROLLER
+        && function.class() == Some(bus::DISPLAY_CONTROLLER)
         && !function.is_at(CPU_GRAPHICS_ADDRESS)
 }
 
@@ -161,7 +162,7 @@ mod tests {
     #[test]
     fn the_driver_is_not_started_under_a_mask_that_it_throws_on() {
         let env = &[(visibility::VARIABLE.into(), "all".into())].into();
-        let context = Context { root: "/".as_ref(), env, is_child: false, is_thorough: false };
+        let context = Context::new("/".as_ref(), env, false, false);
         assert_eq!(read(&context).unwrap().faults, [Cause::MaskEntryIsNoNumber.words()]);
     }
 }

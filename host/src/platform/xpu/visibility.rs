@@ -18,6 +18,7 @@ pub const VISIBILITY: Visibility = Visibility {
     variable_prefixes: &[],
     filters: |_| vec![Filter { variable: VARIABLE, select, doubt }, selector::FILTER],
     can_reorder: false,
+    only_sets: None,
     masks,
 };
 

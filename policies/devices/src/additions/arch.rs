@@ -1,11 +1,12 @@
 //! Adds or amends an architecture, from a table under `[devices.archs]`.
 
+use hwpolicy_catalogue::{Arch, NEUTRAL_FEATURES, Support, Vendor};
 use hwpolicy_sdk::{Problem, did_you_mean, fold};
 
 use super::table::Table;
-use crate::catalogue::{Arch, Catalogue, NEUTRAL_FEATURES, Vendor};
+use crate::catalogue::Catalogue;
 use crate::target::Target;
-use crate::vocabulary::{is_word, vendor_features};
+use crate::vocabulary::is_word;
 
 pub fn add_all(catalogue: &mut Catalogue, tables: &[Table<'_>]) -> Result<(), Problem> {
     // How the name starts says whose architecture it is.
@@ -22,6 +23,8 @@ pub fn add_all(catalogue: &mut Catalogue, tables: &[Table<'_>]) -> Result<(), Pr
         for table in tables {
             if let Some(target) = Target::parse(vendor, table.name) {
                 let arch = read(vendor, &archs, table, target.name)?;
+                let features = arch.features.iter().map(|(name, _)| *name);
+                catalogue.own_features.extend(features.filter(|name| name.contains('.')));
                 archs.retain(|listed| listed.name != arch.name);
                 archs.push(arch);
             }
@@ -36,27 +39,29 @@ fn read(vendor: &Vendor, archs: &[Arch], table: &Table<'_>, name: String) -> Res
     let find = |wanted: &str| archs.iter().find(|arch| arch.name == wanted).copied();
     let mut arch = match table.text("like")? {
         Some(like) => match find(&like) {
-            Some(arch) => arch,
+            // It has the other's features, and not its chips.
+            Some(arch) => Arch { pci_ids: &[], stepping_of: None, is_integrated: false, ..arch },
             None => return Err(table.bad_key("like", unknown(&like, archs))),
         },
-        None => find(&name).unwrap_or(Arch::unconfirmed("")),
+        None => find(&name).unwrap_or_default(),
     };
     arch.name = name.leak();
     table.update("warp", &mut arch.warp)?;
     table.update("shared_memory_kib", &mut arch.shared_kib)?;
 
-    let mut traits = vec![arch.traits.to_owned()];
-    traits.extend(features(vendor, table, "has")?);
-    for feature in features(vendor, table, "lacks")? {
-        traits.push(format!("-{feature}"));
+    let mut all = arch.features.to_vec();
+    for (key, support) in [("has", Support::Has), ("lacks", Support::Lacks)] {
+        for feature in features(vendor, table, key)? {
+            all.push((feature.leak(), support));
+        }
     }
-    arch.traits = traits.join(" ").leak();
+    arch.features = all.leak();
     Ok(arch)
 }
 
 /// The features that `has` or `lacks` lists, as the catalogue spells them.
 fn features(vendor: &Vendor, table: &Table<'_>, key: &str) -> Result<Vec<String>, Problem> {
-    let mut known: Vec<&str> = vendor_features(vendor).collect();
+    let mut known = vendor.features.to_vec();
     known.extend(vendor.families());
     known.extend(NEUTRAL_FEATURES);
 

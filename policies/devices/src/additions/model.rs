@@ -1,19 +1,18 @@
 //! Adds or amends a model, from a table under `[devices.models]`.
 
+use hwpolicy_catalogue::{Board, IdKind, PciId, Vendor};
 use hwpolicy_sdk::{PLATFORMS, Problem, fold};
-use itertools::Itertools;
 
 use super::arch;
 use super::table::Table;
 use super::words::Words;
-use crate::catalogue::{Catalogue, Part, Vendor, part, words};
-use crate::text::is_pci_half;
+use crate::catalogue::Catalogue;
 use crate::vocabulary::is_word;
 
-/// A vendor's parts, while the tables are added to them.
+/// A vendor's boards, while the tables are added to them.
 struct Draft<'c> {
     vendor: &'c mut Vendor,
-    parts: Vec<Part>,
+    boards: Vec<Board>,
 }
 
 pub fn add_all(
@@ -23,13 +22,13 @@ pub fn add_all(
 ) -> Result<(), Problem> {
     let mut drafts = Vec::new();
     for vendor in &mut catalogue.vendors {
-        drafts.push(Draft { parts: vendor.parts.to_vec(), vendor });
+        drafts.push(Draft { boards: vendor.boards.to_vec(), vendor });
     }
     for table in tables {
         add(&mut drafts, table, taken)?;
     }
-    for Draft { vendor, parts } in drafts {
-        vendor.parts = parts.leak();
+    for Draft { vendor, boards } in drafts {
+        vendor.boards = boards.leak();
     }
     Ok(())
 }
@@ -63,7 +62,7 @@ impl Draft<'_> {
     }
 
     fn has_model(&self, id: &str) -> bool {
-        self.parts.iter().any(|part| part.model == id)
+        self.boards.iter().any(|board| board.model == id)
     }
 
     fn add(
@@ -80,43 +79,45 @@ impl Draft<'_> {
                     table.name
                 )));
             }
-            self.parts.push(part(id, "", "", 0, 0, ""));
+            self.boards.push(Board { model: id, ..Board::default() });
         }
         let arch = arch.and_then(|name| self.vendor.arch(name));
         let pci_ids = read_pci_ids(table, self.vendor)?;
-        for part in &mut self.parts {
-            if part.model != id {
-                remove_pci_ids(part, &pci_ids);
+        for board in &mut self.boards {
+            if board.model != id {
+                remove_pci_ids(board, &pci_ids);
                 continue;
             }
             if let Some(arch) = arch {
-                part.arch = arch.name;
+                board.arch = Some(arch.name);
             }
-            part.pci_ids = format!("{} {}", part.pci_ids, pci_ids.join(" ")).leak();
-            table.update("memory_mib", &mut part.memory_mib)?;
-            table.update("units", &mut part.units)?;
+            // Its keys went by the model before any release had it, too.
+            board.is_keyed = true;
+            board.pci_ids = [board.pci_ids, &pci_ids].concat().leak();
+            table.update("memory_mib", &mut board.memory_mib)?;
+            table.update("units", &mut board.units)?;
         }
         Ok(())
     }
 }
 
-/// Takes from a part the ids that the project has given to another model.
-fn remove_pci_ids(part: &mut Part, ids: &[String]) {
-    let is_removed = |entry: &str| ids.iter().any(|id| entry.starts_with(id));
-    if !ids.is_empty() && words(part.pci_ids).any(is_removed) {
-        part.pci_ids = words(part.pci_ids).filter(|entry| !is_removed(entry)).join(" ").leak();
+/// Takes from a board the ids that the project has given to another model.
+fn remove_pci_ids(board: &mut Board, ids: &[PciId]) {
+    let is_kept = |entry: &PciId| ids.iter().all(|id| id.device != entry.device);
+    if !ids.is_empty() && !board.pci_ids.iter().all(is_kept) {
+        board.pci_ids = board.pci_ids.iter().copied().filter(is_kept).collect::<Vec<_>>().leak();
     }
 }
 
-/// The device halves of the table's PCI ids, which are written as `10de:2330`.
-fn read_pci_ids(table: &Table<'_>, vendor: &Vendor) -> Result<Vec<String>, Problem> {
+/// The table's PCI ids, which are written as `10de:2330`.
+fn read_pci_ids(table: &Table<'_>, vendor: &Vendor) -> Result<Vec<PciId>, Problem> {
     let mut devices = Vec::new();
     for typed in table.list("pci_ids")? {
-        match typed.to_ascii_lowercase().split_once(':') {
-            Some((maker, device)) if maker == vendor.pci_vendor && is_pci_half(device) => {
-                devices.push(device.to_owned());
+        match vendor.pci_device(&typed) {
+            Some(device) => {
+                devices.push(PciId { device, revision: None, kind: IdKind::Own, is_keyed: true });
             }
-            _ => {
+            None => {
                 let message = format!(
                     "`{typed}` is not a {} PCI id such as {}:12ab",
                     vendor.platform, vendor.pci_vendor

@@ -27,9 +27,12 @@ impl<'a> Table<'a> {
         Ok(self.settings.get(&self.path(key))?.unwrap_or_default())
     }
 
-    /// Replaces `number` if the table sets the key.
-    pub fn update(&self, key: &str, number: &mut u32) -> Result<(), Problem> {
-        self.settings.update(&self.path(key), number)
+    /// Replaces `number` if the table sets the key. Zero makes it unknown.
+    pub fn update(&self, key: &str, number: &mut Option<u32>) -> Result<(), Problem> {
+        if let Some(given) = self.settings.get::<u32>(&self.path(key))? {
+            *number = if given == 0 { None } else { Some(given) };
+        }
+        Ok(())
     }
 
     /// A problem that points to one of the table's keys.

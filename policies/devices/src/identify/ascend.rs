@@ -29,3 +29,12 @@ pub fn chip(name: &str) -> Option<Chip> {
 fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| text.starts_with(prefix))
 }
+
+/// How many words of a name belong to its chip. `910_9382` and `910B4-1` are two words each.
+pub fn length(words: &[&str]) -> usize {
+    match words {
+        ["910b4", "1", ..] => 2,
+        [_, second, ..] if second.len() == 4 || second.starts_with(['b', 'p']) => 2,
+        _ => 1,
+    }
+}

@@ -3,16 +3,17 @@
 //! An id is a series, a number with any letters joined to it, and qualifiers: `rtx`, `4070`, `ti`.
 //! All of it must match, so `A1000` is never taken for `A100`, nor `L40S` for `L40`.
 
+use hwpolicy_catalogue::{Arch, Board, Vendor};
 use itertools::Itertools;
 
 use super::ascend::{self, Chip};
 use super::spelling::Spelling;
-use crate::catalogue::{Catalogue, Part, Vendor, words};
+use crate::catalogue::Catalogue;
 use crate::target::capability;
 use crate::text::{has_digit, is_spelled};
 
 /// Words that make a different product, in the order that ids have them.
-const QUALIFIERS: &[&str] = &["ti", "super", "xt", "xtx", "gre", "ada"];
+pub const QUALIFIERS: &[&str] = &["ti", "super", "xt", "xtx", "gre", "ada"];
 
 /// Letters that a vGPU name adds to a board for its variant, as in `H100XM-80C`.
 const VIRTUAL_MARKS: &[&str] = &["dx", "xl", "xm", "xs", "c", "d", "x", "l"];
@@ -24,21 +25,36 @@ const GENERATIONS: &[&str] =
 /// The most words that an id without a number may have.
 const MAX_WORDS: usize = 4;
 
-/// Finds the one vendor that has a model of this name, for a name that mentions no vendor.
-pub fn guess_vendor<'c>(catalogue: &'c Catalogue, spelling: &Spelling<'_>) -> Option<&'c Vendor> {
-    // NVIDIA's A2 and Huawei's Atlas A2 are both common.
-    if spelling.first_word() == Some("a2") {
-        return None;
-    }
-    let candidates = catalogue.vendors.iter().filter(|vendor| !parts(vendor, spelling).is_empty());
-    candidates.exactly_one().ok()
+/// What the words of a name came to.
+#[derive(Default)]
+pub struct Reading {
+    /// Every board of every model that the name mentions. Empty if any of the models is unknown.
+    pub boards: Vec<&'static Board>,
+    /// The words with a digit that are no part of a model's id.
+    pub unread: Vec<String>,
 }
 
-/// Every part of every model that the name mentions. Empty if any of the models is unknown.
-pub fn parts(vendor: &Vendor, spelling: &Spelling<'_>) -> Vec<&'static Part> {
+/// The boards that the first words of a mention stand for.
+struct Found {
+    boards: Vec<&'static Board>,
+    /// How many words that took.
+    length: usize,
+}
+
+/// Finds the one vendor that has a model of this name, for a name that mentions no vendor.
+pub fn guess_vendor<'c>(catalogue: &'c Catalogue, spelling: &Spelling<'_>) -> Option<&'c Vendor> {
+    // NVIDIA's A2 and Huawei's Atlas A2 are both common, and the Tesla M4 came before Apple's.
+    if spelling.first_word() == Some("a2") || spelling.words == ["m4"] {
+        return None;
+    }
+    let has_model = |vendor: &&Vendor| !read(vendor, spelling).boards.is_empty();
+    catalogue.vendors.iter().filter(has_model).exactly_one().ok()
+}
+
+pub fn read(vendor: &Vendor, spelling: &Spelling<'_>) -> Reading {
     let reader = Reader { vendor, spelling };
     let series = spelling.first_word().filter(|word| vendor.series.contains(word));
-    let mut parts = Vec::new();
+    let mut reading = Reading::default();
     for mut mention in reader.mentions() {
         // The series carries over in `RX 7900 XT/7900 XTX`.
         if let Some(series) = series
@@ -47,12 +63,20 @@ pub fn parts(vendor: &Vendor, spelling: &Spelling<'_>) -> Vec<&'static Part> {
         {
             mention.insert(0, series);
         }
-        match reader.model(mention) {
-            Some(model) => parts.extend(vendor.parts_of(model)),
-            None => return Vec::new(),
+        // AMD's and Intel's ids leave "Pro" out.
+        if matches!(vendor.platform, "rocm" | "xpu") {
+            mention.retain(|word| *word != "pro");
         }
+        let Some(Found { boards, length }) = reader.boards(&mention) else {
+            // A longer number is the model's, but a short one at the end may be a count.
+            let last = spelling.words.last().filter(|word| word.len() <= 2 && has_digit(word));
+            return Reading { boards: Vec::new(), unread: last.into_iter().cloned().collect() };
+        };
+        reading.boards.extend(boards);
+        let rest = mention.iter().skip(length).filter(|word| has_digit(word));
+        reading.unread.extend(rest.map(|word| word.to_string()));
     }
-    parts
+    reading
 }
 
 /// Reads one name as the name of one vendor's product.
@@ -88,62 +112,99 @@ impl Reader<'_> {
             && self.look_up(word).is_some()
     }
 
-    /// The id of the model that one mention names.
-    fn model(&self, mut mention: Vec<&str>) -> Option<&'static str> {
-        // AMD's and Intel's ids leave "Pro" out.
-        if matches!(self.vendor.platform, "rocm" | "xpu") {
-            mention.retain(|word| *word != "pro");
+    /// The boards that one mention names.
+    fn boards(&self, mention: &[&str]) -> Option<Found> {
+        let by_rule = match self.vendor.platform {
+            "npu" => self.ascend_series(mention),
+            // A virtual machine's GPU is not the chip that is under it.
+            "mps" if mention.iter().any(|word| word.ends_with("virtual")) => {
+                let is_apples = mention.contains(&"apple");
+                self.found("applevirtual", mention.len()).filter(|_| is_apples)
+            }
+            _ => self.by_id(mention),
+        };
+        // Where both take as many words, the listed name wins, since it is one board's.
+        let readings = by_rule.into_iter().chain(self.by_listed_name(mention));
+        let mut found = readings.max_by_key(|found| found.length)?;
+        found.boards.retain(|board| self.fits_generation(board));
+        if found.boards.is_empty() { None } else { Some(found) }
+    }
+
+    fn by_id(&self, mention: &[&str]) -> Option<Found> {
+        self.by_id_with_number(mention).or_else(|| self.by_id_without_number(mention))
+    }
+
+    fn ascend_series(&self, mention: &[&str]) -> Option<Found> {
+        if let ["atlas", _, .., series @ ("a2" | "a3")] = mention {
+            return self.found(&format!("atlas{series}"), mention.len());
         }
-        if let ["atlas", _, .., series @ ("a2" | "a3")] = mention.as_slice() {
-            return self.look_up(&format!("atlas{series}"));
+        match ascend::chip(&mention.concat()) {
+            Some(Chip::OfSeries(series)) => self.found(series, ascend::length(mention)),
+            Some(Chip::Ambiguous) => None,
+            None => self.by_id(mention),
         }
-        if self.vendor.platform == "npu" {
-            match ascend::chip(&mention.concat()) {
-                Some(Chip::OfSeries(series)) => return Some(series),
-                Some(Chip::Ambiguous) => return None,
-                None => {}
+    }
+
+    /// The longest of the boards' `names` that the mention starts with. It must take in the first
+    /// number, so that `Gaudi 4` is not `Gaudi`.
+    fn by_listed_name(&self, mention: &[&str]) -> Option<Found> {
+        let shortest = mention.iter().position(|word| has_digit(word)).unwrap_or(0) + 1;
+        for length in (shortest..=mention.len().min(MAX_WORDS)).rev() {
+            let name = mention.get(..length)?.concat();
+            let has_name = |board: &&Board| board.extras.names.contains(&name.as_str());
+            if let Some(board) = self.vendor.boards.iter().find(has_name) {
+                return Some(Found { boards: vec![board], length });
             }
         }
-        let model = match self.model_with_number(&mention) {
-            Some(model) => model,
-            None => self.model_without_number(&mention)?,
-        };
-        if self.fits_generation(model) { Some(model) } else { None }
+        None
     }
 
     /// Reads ids such as `rtx-4070-ti`.
-    fn model_with_number(&self, mention: &[&str]) -> Option<&'static str> {
-        let number_index = mention.iter().position(|word| has_digit(word))?;
-        let (up_to_number, after_number) = mention.split_at(number_index + 1);
+    fn by_id_with_number(&self, mention: &[&str]) -> Option<Found> {
+        let length = mention.iter().position(|word| has_digit(word))? + 1;
+        let (up_to_number, after_number) = mention.split_at(length);
         let Id { stem, qualifiers } = self.assemble_id(up_to_number, after_number);
 
         // A lone letter may belong to the number (`4090 D`, `L40-S`); so may a board number.
         if let Some(&next) = after_number.first()
             && (next.len() == 1 || has_digit(next))
+            && !self.is_split_number(&stem, next)
         {
-            let longer = self.look_up(&format!("{stem}{next}{qualifiers}"));
+            let longer = self.found(&format!("{stem}{next}{qualifiers}"), length + 1);
             // A `D` always makes another product, even one that the catalogue lacks.
             if longer.is_some() || next == "d" {
                 return longer;
             }
         }
+        if self.is_virtual()
+            && let Some(board) =
+                self.vendor.boards.iter().find(|it| it.extras.vgpu_name == Some(&stem))
+        {
+            return Some(Found { boards: vec![board], length });
+        }
         let board = self.without_virtual_mark(&stem);
         // GP100 and GV100 are products only as Quadro boards, and otherwise chips.
-        if self.spelling.chip_arch.is_some()
+        if self.spelling.chip.is_some()
             && !self.spelling.has_brand("quadro")
             && matches!(board, "gp100" | "gv100")
         {
             return None;
         }
         let id = format!("{board}{qualifiers}");
-        self.look_up(&id).or_else(|| self.look_up_with_series(&id))
+        let model = self.look_up(&id).or_else(|| self.look_up_with_series(&id))?;
+        Some(Found { boards: self.vendor.boards_of(model), length })
+    }
+
+    /// Whether a model's id would have to be split inside its number, as `A10 0` is no A100.
+    fn is_split_number(&self, stem: &str, next: &str) -> bool {
+        next.len() == 1 && has_digit(next) && self.look_up(stem).is_some()
     }
 
     fn assemble_id(&self, up_to_number: &[&str], after_number: &[&str]) -> Id {
         let mut stem: String =
             up_to_number.iter().copied().filter(|word| !GENERATIONS.contains(word)).collect();
-        let mut qualifiers: String =
-            QUALIFIERS.iter().copied().filter(|word| after_number.contains(word)).collect();
+        let known = QUALIFIERS.iter().chain(self.vendor.qualifiers).copied();
+        let mut qualifiers: String = known.filter(|word| after_number.contains(word)).collect();
 
         // `RTX 6000 Pro` and `RTX Ada 6000` are not the Turing board of that number.
         let number = stem.trim_start_matches("rtx");
@@ -168,20 +229,22 @@ impl Reader<'_> {
 
     /// Reads ids such as `titan-rtx` and `orin`. The longest id that the mention starts with wins,
     /// since later words name a module or an edition.
-    fn model_without_number(&self, mention: &[&str]) -> Option<&'static str> {
-        let mention = mention.strip_prefix(&["tegra"]).unwrap_or(mention);
+    fn by_id_without_number(&self, mention: &[&str]) -> Option<Found> {
+        let skipped = usize::from(mention.first() == Some(&"tegra"));
         let mut id = String::new();
         let mut longest = None;
-        for word in mention.iter().take(MAX_WORDS) {
+        for (length, word) in (1..).zip(mention).skip(skipped).take(MAX_WORDS) {
             if has_digit(word) {
                 break;
             }
             id.push_str(word);
-            if let Some(model) = self.look_up(&id) {
-                longest = Some(model);
-            }
+            longest = self.found(&id, length).or(longest);
         }
         longest
+    }
+
+    fn is_virtual(&self) -> bool {
+        self.spelling.virtual_profile.is_some() || self.spelling.has_brand("grid")
     }
 
     /// Takes off the letters that a vGPU's name, or a Slurm site, adds to an NVIDIA board's.
@@ -189,7 +252,7 @@ impl Reader<'_> {
         if self.vendor.platform != "cuda" {
             return stem;
         }
-        let is_virtual = self.spelling.virtual_profile.is_some() || self.spelling.has_brand("grid");
+        let is_virtual = self.is_virtual();
         let marks: &[&str] = if is_virtual && stem.starts_with("rtx") {
             &["p"]
         } else if is_virtual {
@@ -204,23 +267,27 @@ impl Reader<'_> {
 
     /// Tries each series before the id, since people leave it out: `a6000`, `2080ti`, `7900xtx`.
     fn look_up_with_series(&self, id: &str) -> Option<&'static str> {
-        // A bare number is not enough if it is round, or in the Quadro or Radeon Pro line: older
-        // and other products have the same numbers.
+        // A bare number is not enough if it is round, or in another line, such as Quadro or
+        // `Radeon 7800M Series`: older and other products have the same numbers.
         let is_bare_number = id.starts_with(char::is_numeric);
-        let is_other_line = self.spelling.has_word("pro") || self.spelling.has_brand("quadro");
+        let is_other_line = self.spelling.has_word("pro")
+            || self.spelling.has_word("series")
+            || self.spelling.has_brand("quadro");
         if is_bare_number && (is_other_line || id.ends_with("000")) {
             return None;
         }
-        ["rtx", "gtx", "rx"].iter().find_map(|series| self.look_up(&format!("{series}{id}")))
+        self.vendor.optional_series.iter().find_map(|series| self.look_up(&format!("{series}{id}")))
     }
 
-    /// Whether the model is of every generation and chip that the name mentions. For example,
+    /// Whether the board is of every generation and chip that the name mentions. For example,
     /// `RTX 6000 Blackwell` is not the Turing board of that number.
-    fn fits_generation(&self, model: &str) -> bool {
-        let arch_name = self.vendor.model(model).map_or("", |part| part.arch);
-        let model_families = self.vendor.arch(arch_name).map_or("", |arch| arch.families);
-        for family in self.vendor.families() {
-            if self.spelling.has_word(family) && !words(model_families).contains(&family) {
+    fn fits_generation(&self, board: &Board) -> bool {
+        let arch_name = board.arch.unwrap_or_default();
+        let its_families = self.vendor.arch(arch_name).map_or(&[][..], |arch| arch.families);
+        for word in self.spelling.words.iter().filter(|word| word.starts_with(char::is_alphabetic))
+        {
+            let is_of = |arch: &Arch| arch.families.contains(&word.as_str());
+            if !its_families.contains(&word.as_str()) && self.vendor.archs.iter().any(is_of) {
                 return false;
             }
         }
@@ -231,20 +298,24 @@ impl Reader<'_> {
         {
             return false;
         }
-        match self.spelling.chip_arch {
-            Some(chip_arch) => chip_arch == arch_name,
+        match self.spelling.chip {
+            Some(chip) => !chip.is_too_old && chip.arch.is_none_or(|arch| arch == arch_name),
             None => true,
         }
     }
 
+    fn found(&self, squashed: &str, length: usize) -> Option<Found> {
+        Some(Found { boards: self.vendor.boards_of(self.look_up(squashed)?), length })
+    }
+
     /// The model whose id or alias has exactly these letters and digits.
     fn look_up(&self, squashed: &str) -> Option<&'static str> {
-        for part in self.vendor.parts {
-            if is_spelled(part.model, squashed) {
-                return Some(part.model);
+        for board in self.vendor.boards {
+            if is_spelled(board.model, squashed) {
+                return Some(board.model);
             }
         }
-        for (alias, model) in self.vendor.aliases.iter() {
+        for (alias, model) in self.vendor.aliases {
             if is_spelled(alias, squashed) {
                 return Some(model);
             }

@@ -1,8 +1,11 @@
 //! Takes a name apart into the words of a model id and everything else: brands, sizes, profiles.
 
+use hwpolicy_catalogue::{Chip, Vendor};
+
 use super::joined::{separate_size, split_joined};
-use crate::catalogue::{Catalogue, Vendor};
-use crate::text::{is_digit, is_pci_half, split_number};
+use crate::catalogue::Catalogue;
+use crate::target::Target;
+use crate::text::{has_digit, is_digit, is_number, split_number};
 
 /// Words that mean nothing, wherever they stand.
 const FILLERS: &[&str] = &[
@@ -13,6 +16,8 @@ const FILLERS: &[&str] = &[
     "inc",
     "co",
     "ltd",
+    "labs",
+    "cloud",
     "technologies",
     "technology",
     "threads",
@@ -29,6 +34,13 @@ const FILLERS: &[&str] = &[
     "design",
 ];
 
+/// Where the dots of a shortened name start.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    AfterWord,
+    InWord,
+}
+
 /// A name as lower-case words.
 #[derive(Default)]
 pub struct Spelling<'c> {
@@ -39,21 +51,32 @@ pub struct Spelling<'c> {
     /// The brand words that it had, such as `geforce`.
     brands: Vec<&'static str>,
     /// Memory sizes, each as `80gb`.
-    sizes: Vec<String>,
-    /// The architecture of the chip that it names, as `lspci` does.
-    pub chip_arch: Option<&'static str>,
+    pub sizes: Vec<String>,
+    /// The chip that it names, as `lspci` does.
+    pub chip: Option<&'static Chip>,
+    /// The architecture that it names, as in `AMD Radeon Graphics (gfx1100)`.
+    pub arch: Option<Target>,
     /// The device half of a PCI id in the name.
-    pub pci_device: Option<String>,
+    pub pci_device: Option<u16>,
     /// A profile such as `3g.40gb`, or `MIG` if the name says no more than that.
     pub mig_profile: Option<String>,
+    /// The words with a digit that stand with the MIG profile, and are none.
+    pub after_mig_profile: Vec<String>,
     /// A virtual GPU's profile, such as `24q`.
     pub virtual_profile: Option<String>,
+    /// Whether it has a brand, a space, and last a hyphen and a number, as `NVIDIA A10G-4` has.
+    pub ends_as_the_driver_ends_a_profile: bool,
+    pub cut: Option<Cut>,
 }
 
 impl<'c> Spelling<'c> {
     pub fn read(catalogue: &'c Catalogue, name: &str) -> Self {
         let mut spelling = Self::default();
-        let name = spelling.take_mig_profile(catalogue, &name.to_ascii_lowercase());
+        let name = spelling.take_dots(name.trim()).to_ascii_lowercase();
+        let ends_in_number = name.rsplit_once('-').is_some_and(|(_, end)| is_number(end));
+        let has_shape_of_profile = ends_in_number && name.contains(' ');
+        let name = spelling.take_arch(catalogue, &name);
+        let name = spelling.take_mig_profile(catalogue, &name);
         let name = name.split("(rev ").next().unwrap_or_default();
 
         // lspci writes `chip [product] [vendor:device]`, so every second piece is in brackets.
@@ -63,22 +86,28 @@ impl<'c> Spelling<'c> {
             if index % 2 == 0 {
                 outside.extend(spelling.sift(catalogue, piece));
             } else if let Some(id) = pci_device(piece) {
-                spelling.pci_device = Some(id.into());
+                spelling.pci_device = Some(id);
             } else {
                 inside.extend(spelling.sift(catalogue, piece));
             }
         }
-        spelling.note_chip(catalogue, &outside.concat());
+        // A Radeon Vega 10 is an APU with ten CUs, and no Vega 10 chip.
+        if !name.split('[').next().is_some_and(|start| start.contains("radeon vega")) {
+            spelling.note_chip(catalogue, &outside.concat());
+        }
 
         // Brackets may also hold a remark, such as `[ZLUDA]`. They hold the product if they follow
         // a chip or have a number in them.
-        let follows_chip = spelling.chip_arch.is_some();
+        let follows_chip = spelling.chip.is_some_and(|chip| chip.arch.is_some());
         let product_is_inside = inside
             .iter()
             .any(|word| word != "/" && (follows_chip || word.contains(char::is_numeric)));
         spelling.words = if product_is_inside { inside } else { outside };
+        spelling.take_later_chip(catalogue);
         spelling.virtual_profile =
             spelling.words.iter().skip(1).find(|word| is_virtual_profile(word)).cloned();
+        spelling.ends_as_the_driver_ends_a_profile = has_shape_of_profile
+            && ["nvidia", "grid", "geforce"].iter().any(|brand| spelling.has_brand(brand));
         spelling
     }
 
@@ -94,7 +123,9 @@ impl<'c> Spelling<'c> {
         for word in &self.words {
             if word.starts_with("sxm") {
                 variants.push("sxm");
-            } else if word.starts_with("nvl") {
+            } else if word.starts_with("pcie") {
+                variants.push("pcie");
+            } else if word.trim_end_matches(is_digit) == "nvl" {
                 variants.push("nvl");
             } else {
                 variants.push(word);
@@ -115,20 +146,58 @@ impl<'c> Spelling<'c> {
         self.brands.contains(&brand)
     }
 
+    /// `Intel` alone means its GPUs, but the `Gaudi` after it says more, so a later word wins.
     fn note_vendor(&mut self, vendor: &'c Vendor) {
-        if self.vendors.iter().all(|noted| noted.id != vendor.id) {
-            self.vendors.push(vendor);
+        self.vendors.retain(|noted| noted.id != vendor.id);
+        self.vendors.push(vendor);
+    }
+
+    /// Notes the chip whose code name starts the text, and its vendor. Returns whether any does.
+    fn note_chip(&mut self, catalogue: &'c Catalogue, text: &str) -> bool {
+        for vendor in &catalogue.vendors {
+            if let Some(chip) = vendor.chips.iter().find(|chip| text.starts_with(chip.prefix)) {
+                self.note_vendor(vendor);
+                self.chip = Some(chip);
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Takes out a chip that follows the model, as in `RTX 3060 GA104`, or a board and its number,
+    /// as in `A100-PG509-200`.
+    fn take_later_chip(&mut self, catalogue: &'c Catalogue) {
+        let Some(number) = self.words.iter().position(|word| has_digit(word)) else { return };
+        let mut later = self.words.split_off(number + 1).into_iter().peekable();
+        while let Some(word) = later.next() {
+            if !has_digit(&word) || !self.note_chip(catalogue, &word) {
+                self.words.push(word);
+            } else if word.starts_with("pg") {
+                later.next_if(|next| is_number(next));
+            }
         }
     }
 
-    /// Notes the vendor and architecture of the chip whose code name starts the text, if any does.
-    fn note_chip(&mut self, catalogue: &'c Catalogue, text: &str) {
-        for vendor in &catalogue.vendors {
-            if let Some(&(_, arch)) = vendor.chips.iter().find(|(chip, _)| text.starts_with(chip)) {
-                self.note_vendor(vendor);
-                self.chip_arch = if arch.is_empty() { None } else { Some(arch) };
+    /// Notes whether the name ends in dots, and returns what stands before them.
+    fn take_dots<'n>(&mut self, name: &'n str) -> &'n str {
+        let Some(kept) = name.strip_suffix("...").or(name.strip_suffix('…')) else { return name };
+        let is_in_word = kept.ends_with(char::is_alphanumeric);
+        self.cut = Some(if is_in_word { Cut::InWord } else { Cut::AfterWord });
+        kept
+    }
+
+    /// Notes a word that is an architecture, and returns the rest of the name.
+    fn take_arch(&mut self, catalogue: &'c Catalogue, name: &str) -> String {
+        for word in name.split([' ', '(', ')', '[', ']', ',']) {
+            for vendor in &catalogue.vendors {
+                if let Some(target) = Target::parse_listed(vendor, word) {
+                    self.note_vendor(vendor);
+                    self.arch = Some(target);
+                    return name.replacen(word, " ", 1);
+                }
             }
         }
+        name.into()
     }
 
     /// Notes the vendors that have a series of the token's first letters, such as `rtx`.
@@ -153,6 +222,8 @@ impl<'c> Spelling<'c> {
         let profile = rest.iter().copied().find(|word| is_mig_profile(word)).unwrap_or("MIG");
         let without_engines = if rest.contains(&"me") { "-me" } else { "" };
         self.mig_profile = Some(format!("{profile}{without_engines}"));
+        let others = rest.iter().filter(|word| has_digit(word) && **word != profile);
+        self.after_mig_profile = others.map(|word| word.to_string()).collect();
         if let Some(nvidia) = catalogue.of_platform("cuda") {
             self.note_vendor(nvidia);
         }
@@ -218,14 +289,14 @@ fn is_mig_profile(word: &str) -> bool {
 /// Whether this is the end of `A10-24Q` or `A100X-1-5C`: memory in GB and a class letter.
 fn is_virtual_profile(word: &str) -> bool {
     let (gigabytes, class) = split_number(word);
-    (1..=3).contains(&gigabytes.len()) && matches!(class, "a" | "b" | "c" | "q" | "cme")
+    (1..=3).contains(&gigabytes.len()) && matches!(class, "a" | "b" | "b4" | "c" | "q" | "cme")
 }
 
 /// The device half of `0xe211` or `10de:2330`.
-fn pci_device(text: &str) -> Option<&str> {
+fn pci_device(text: &str) -> Option<u16> {
     let device = match text.strip_prefix("0x") {
         Some(device) => device,
         None => text.split_once(':')?.1,
     };
-    if is_pci_half(device) { Some(device) } else { None }
+    if device.len() == 4 { u16::from_str_radix(device, 16).ok() } else { None }
 }

@@ -23,16 +23,50 @@ const AMD_NAMES: &[(&str, &str)] = &[
     ("744c", "amd_radeon_rx7900xtx"),
 ];
 
+/// Those that it has added by 0.35. Each stands for every model that has the id.
+const LATER_AMD_NAMES: &[(&str, &str)] = &[
+    ("150e", "amd_radeon_890m"),
+    ("1586", "amd_radeon_8060s"),
+    ("7550", "amd_radeon_rx9070xt"),
+    ("7551", "amd_radeon_r9700"),
+];
+
+/// The `helion` scheme. Each space and each hyphen becomes a `_`.
 pub fn name(catalogue: &Catalogue, input: NameInput<'_>) -> Result<Fields, Problem> {
+    let name = lower_case_name(catalogue, input, AMD_NAMES)?.replace([' ', '-'], "_");
+    Ok(Fields::new().with("name", without_variant(&name)))
+}
+
+/// The `helion-0.35` scheme. Each run of white space, slashes and hyphens becomes one `_`.
+pub fn name_since_0_35(catalogue: &Catalogue, input: NameInput<'_>) -> Result<Fields, Problem> {
+    let given = lower_case_name(catalogue, input, &[AMD_NAMES, LATER_AMD_NAMES].concat())?;
+    let mut name = String::new();
+    let mut is_in_run = false;
+    for c in given.chars() {
+        let is_separator = c.is_whitespace() || c == '/' || c == '-';
+        if !is_separator {
+            name.push(c);
+        } else if !is_in_run {
+            name.push('_');
+        }
+        is_in_run = is_separator;
+    }
+    Ok(Fields::new().with("name", without_variant(&name)))
+}
+
+fn lower_case_name(
+    catalogue: &Catalogue,
+    input: NameInput<'_>,
+    amd_names: &[(&str, &str)],
+) -> Result<String, Problem> {
     let name = match input {
         NameInput::Text(text) => text.to_owned(),
-        NameInput::Device(device) => device_name(catalogue, device)?,
+        NameInput::Device(device) => device_name(catalogue, device, amd_names)?,
     };
     if name.chars().all(is_space_to_python) {
         return Err(Problem::new("the name is empty, and Helion has no key for that"));
     }
-    let name = name.to_lowercase().replace([' ', '-'], "_");
-    Ok(Fields::new().with("name", without_variant(&name)))
+    Ok(name.to_lowercase())
 }
 
 /// Python counts the four information separators as white space too.
@@ -52,10 +86,14 @@ fn without_variant(name: &str) -> &str {
 }
 
 /// The name that vLLM would have for a device, or empty text if there is none.
-fn device_name(catalogue: &Catalogue, device: Device<'_>) -> Result<String, Problem> {
+fn device_name(
+    catalogue: &Catalogue,
+    device: Device<'_>,
+    amd_names: &[(&str, &str)],
+) -> Result<String, Problem> {
     if let Some(pci_id) = device.probed("pci_id").as_text()
         && let Some(amd_id) = pci_id.strip_prefix("1002:")
-        && let Some((_, name)) = AMD_NAMES.iter().find(|(ids, _)| ids.contains(amd_id))
+        && let Some((_, name)) = amd_names.iter().find(|(ids, _)| ids.contains(amd_id))
     {
         return Ok((*name).into());
     }

@@ -1,9 +1,10 @@
-//! JAX's `GpuVersion` and `GpuInfo`. They come from its table of names, never from the driver.
+//! JAX's `GpuVersion`, and the `GpuInfo` that came from it until 0.11.
 
 use hwpolicy_sdk::{Fields, NameInput, Problem, did_you_mean};
 
 use crate::catalogue::Catalogue;
 use crate::identify::Identity;
+use crate::target::capability;
 
 /// A member of JAX's `GpuVersion`.
 struct Version {
@@ -39,15 +40,7 @@ const VERSIONS: &[Version] = &[
 
 /// The `jax` scheme, which takes a device or its kind.
 pub fn name(catalogue: &Catalogue, input: NameInput<'_>) -> Result<Fields, Problem> {
-    let kind = match input {
-        NameInput::Text(text) => text.to_owned(),
-        // An AMD device's kind is its architecture.
-        NameInput::Device(device) if device.platform() == "rocm" => {
-            let identity = Identity::of_device(catalogue, device)?;
-            device.probed("arch").as_text().or(identity.arch()).unwrap_or_default().into()
-        }
-        NameInput::Device(device) => device.name().unwrap_or_default().into(),
-    };
+    let kind = kind_of(catalogue, input)?;
     if let Some(version) = VERSIONS.iter().find(|version| version.covers(&kind)) {
         return Ok(version.fields());
     }
@@ -55,6 +48,51 @@ pub fn name(catalogue: &Catalogue, input: NameInput<'_>) -> Result<Fields, Probl
         return Ok(fields(None, Some(0), Some(kind)));
     }
     Ok(fields(None, None, None))
+}
+
+/// The `jax-0.11` scheme. JAX 0.11.2 looks for a version anywhere in the kind, and has no VR200. For
+/// any other NVIDIA device it asks the driver.
+pub fn name_in_0_11(catalogue: &Catalogue, input: NameInput<'_>) -> Result<Fields, Problem> {
+    let kind = kind_of(catalogue, input)?;
+    let mut earlier = None;
+    for (offset, c) in kind.char_indices() {
+        let starts_word = !earlier.is_some_and(is_word_character);
+        earlier = Some(c);
+        let rest = kind.get(offset..).unwrap_or_default();
+        if starts_word
+            && let Some(version) = VERSIONS.iter().find(|version| version.covers(rest))
+            && version.name != "VR200"
+        {
+            return Ok(version.fields());
+        }
+    }
+    if kind.starts_with("gfx") {
+        return Ok(fields(None, Some(0), Some(kind)));
+    }
+    if let NameInput::Device(device) = input
+        && kind.starts_with("NVIDIA")
+        && let Some(cc) = Identity::of_device(catalogue, device)?.arch().and_then(capability)
+    {
+        let arch = format!("{}.{}", cc.major, cc.minor);
+        return Ok(fields(None, Some(cc.major * 10 + cc.minor), Some(arch)));
+    }
+    Ok(fields(None, None, None))
+}
+
+fn kind_of(catalogue: &Catalogue, input: NameInput<'_>) -> Result<String, Problem> {
+    Ok(match input {
+        NameInput::Text(text) => text.to_owned(),
+        // An AMD device's kind is its architecture.
+        NameInput::Device(device) if device.platform() == "rocm" => {
+            let identity = Identity::of_device(catalogue, device)?;
+            device.probed("arch").as_text().or(identity.arch()).unwrap_or_default().into()
+        }
+        NameInput::Device(device) => device.name().unwrap_or_default().into(),
+    })
+}
+
+fn is_word_character(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
 }
 
 /// The `jax-version` scheme, which takes a version's name (`RTX_4090`) or its value
@@ -74,7 +112,7 @@ impl Version {
     /// Whether a device kind starts with this version's, in whole words: an A100 is not an A10.
     fn covers(&self, kind: &str) -> bool {
         match kind.strip_prefix(self.kind) {
-            Some(rest) => !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'),
+            Some(rest) => !rest.starts_with(is_word_character),
             None => false,
         }
     }

@@ -26,9 +26,9 @@ fn key(identity: &Identity<'_>, name: &str, units: Option<u32>) -> Option<String
         return Some(slug(&format!("unlisted {name}")));
     };
     let mut pieces = vec![product];
-    if let Some(variant) = &identity.unlisted_variant {
-        pieces.push(variant.clone());
-    }
+    // Without a model, no variant has shown the size.
+    let size = identity.named_size.as_ref().filter(|_| identity.keyed_model().is_none());
+    pieces.extend(identity.unlisted_variant.as_ref().or(size).cloned());
     if let Some(partition) = &identity.partition {
         // Media and graphics engines, as in `1g.10gb+me`, change no kernel.
         let profile = partition.split(['+', '-']).next().unwrap_or_default();
@@ -38,7 +38,7 @@ fn key(identity: &Identity<'_>, name: &str, units: Option<u32>) -> Option<String
         pieces.push(profile.into());
         // When the profile is not known, the number of SMs stands in for it.
         if profile == "MIG"
-            && identity.model().is_some()
+            && identity.keyed_model().is_some()
             && let Some(units) = units
         {
             pieces.push(format!("{units}u"));
@@ -50,10 +50,10 @@ fn key(identity: &Identity<'_>, name: &str, units: Option<u32>) -> Option<String
     Some(slug(&pieces.join(" ")))
 }
 
-/// The start of a key: the model and variant if they are known, or else the architecture.
+/// The start of a key: the model and variant if keys go by them, or else the architecture.
 fn product(identity: &Identity<'_>, name: &str, units: Option<u32>) -> Option<String> {
     let vendor = vendor_id(identity);
-    if let Some(model) = identity.model() {
+    if let Some(model) = identity.keyed_model() {
         let chip = ascend_chip(identity, name);
         let model = chip.as_deref().unwrap_or(model);
         return Some(format!("{vendor} {model} {}", identity.variant().join(" ")));

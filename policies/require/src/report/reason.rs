@@ -3,7 +3,7 @@
 use hwpolicy_sdk::Value;
 
 use super::blame::{self, is_blamed};
-use super::{write_condition, write_number, write_value};
+use super::{write_condition, write_number, write_sold_size, write_value};
 use crate::evaluate::{Branch, Evaluation};
 use crate::lexicon::Kind;
 use crate::syntax::{Condition, Node};
@@ -181,6 +181,7 @@ fn describe(
             text.push_str(&evaluation.count(fact, &whole_group).to_string());
         } else {
             write_value(&mut text, fact, group, subject);
+            write_sold_size(&mut text, fact, subject);
         }
     }
     text

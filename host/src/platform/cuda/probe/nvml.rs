@@ -2,6 +2,9 @@
 
 mod api;
 mod health;
+mod mig;
+
+use std::collections::BTreeMap;
 
 use super::{Capability, cuda_version, mig_profile};
 use crate::machine::{Device, Platform};
@@ -51,10 +54,18 @@ impl Nvml {
             report.idle = Some("the driver lists no GPU".into());
         }
         let mut found = Vec::new();
+        let mut profiles_by_kind = BTreeMap::new();
         for index in 0..count {
             match self.gpu(index) {
                 Ok(gpu) => {
-                    let devices = self.devices_of(gpu, context);
+                    let mut devices = self.devices_of(gpu, context);
+                    for Unlinked { device, .. } in &mut devices {
+                        // That takes many calls, so one GPU answers for all that are like it.
+                        let kind = (device.pci_id.clone(), device.partition.is_some());
+                        let profiles =
+                            profiles_by_kind.entry(kind).or_insert_with(|| self.mig_profiles(gpu));
+                        device.facts.set_known("mig_profiles", profiles.clone());
+                    }
                     if devices.is_empty() {
                         report.notes.push(format!("GPU {index} {}", Cause::NoMigInstances));
                         report.facts.count_one("mig_without_instances");

@@ -3,42 +3,35 @@
 //! ROCr passes over a file that is missing or that a cgroup denies. Any other error fails its whole
 //! enumeration.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::node::Node;
-use crate::platform::probe::cause::Cause;
+use crate::platform::probe::nodes;
 use crate::platform::probe::report::Report;
-use crate::sys;
 
-pub struct Access {
-    dev: PathBuf,
+pub struct Access<'r> {
+    /// The folder that holds `dev`.
+    root: &'r Path,
     /// The first error that ROCr would not pass over.
     pub refusal: Option<String>,
 }
 
-impl Access {
-    pub fn new(root: &Path) -> Self {
-        Self { dev: root.join("dev"), refusal: None }
+impl<'r> Access<'r> {
+    pub fn new(root: &'r Path) -> Self {
+        Self { root, refusal: None }
     }
 
     /// Whether a file was given to this process. If it was and cannot be opened, that is a
     /// [`refusal`](Self::refusal).
     pub fn is_offered(&mut self, file: &str) -> bool {
-        let Err(error) = sys::can_open(&self.dev.join(file)) else {
-            return true;
-        };
-        if sys::is_denied_by_cgroup(&error) {
-            return false;
+        match nodes::access(self.root, file) {
+            nodes::Access::Given => true,
+            nodes::Access::NotGiven => false,
+            nodes::Access::Refused(why) => {
+                self.refusal.get_or_insert(why);
+                true
+            }
         }
-        let reason = match error.kind() {
-            // A root with no `dev` at all is a copy of another machine's sysfs, so all counts as offered.
-            io::ErrorKind::NotFound => return !self.dev.exists(),
-            io::ErrorKind::PermissionDenied => Cause::NodeDenied.to_string(),
-            _ => error.to_string(),
-        };
-        self.refusal.get_or_insert(format!("/dev/{file}: {reason}"));
-        true
     }
 
     /// The nodes that the runtime numbers: all but the GPUs whose render device is not offered. Each

@@ -7,7 +7,8 @@ use itertools::Itertools;
 
 use super::usage::GpuUsage;
 use crate::machine::Device;
-use crate::platform::probe::{bus, report};
+use crate::platform::probe::bus::{self, read_line};
+use crate::platform::probe::report;
 
 /// libdrm's table of model names. A row is a device id, a revision and a name, with commas between.
 pub struct Names {
@@ -41,7 +42,7 @@ impl Names {
     }
 }
 
-/// Adds the name, the PCI revision, the partition mode and the free memory.
+/// Adds the name, the PCI revision, the partition modes and the free memory.
 pub fn add_facts(device: &mut Device, root: &Path, names: &Names, usage: Option<GpuUsage>) {
     let Some(address) = &device.pci_address else {
         return;
@@ -57,6 +58,7 @@ pub fn add_facts(device: &mut Device, root: &Path, names: &Names, usage: Option<
         // SPX is the mode of a card that is not partitioned.
         device.partition = if mode == "SPX" { None } else { Some(mode) };
     }
+    device.facts.set_known("memory_modes", read_line(&folder.join("available_memory_partition")));
     // The files count the whole card's memory, and of an APU's only the small reserved part.
     if device.partition.is_none() && device.integrated.is_none() {
         device.free_memory_mib = free_memory_mib(device, &folder, usage);
@@ -76,11 +78,4 @@ fn free_memory_mib(device: &Device, folder: &Path, usage: Option<GpuUsage>) -> O
 /// Reads a sysfs file that holds a decimal number.
 pub fn read_number(path: &Path) -> Option<u64> {
     read_line(path)?.parse().ok()
-}
-
-/// At most 200 characters of a sysfs file, trimmed. `None` if it is empty or cannot be read.
-pub fn read_line(path: &Path) -> Option<String> {
-    let text = fs::read_to_string(path).ok()?;
-    let line = text.trim();
-    if line.is_empty() { None } else { Some(format!("{line:.200}")) }
 }

@@ -29,6 +29,13 @@ pub const CODES: Codes = Codes {
 /// What a MIG slot gives if it is empty, or if its instance belongs to another container.
 pub const NO_INSTANCE: &[i32] = &[NOT_FOUND, INVALID_ARGUMENT, NO_PERMISSION, BLOCKED_BY_SYSTEM];
 
+/// What a kind of MIG profile gives if the GPU lacks it, or the driver is older than it.
+pub const NO_SUCH_PROFILE: &[i32] = &[NOT_SUPPORTED, INVALID_ARGUMENT];
+/// More than `NVML_GPU_INSTANCE_PROFILE_COUNT`, which grows with each generation.
+pub const MIG_PROFILE_KINDS: u32 = 24;
+/// More than any profile has.
+pub const MAX_PLACEMENTS: usize = 64;
+
 pub const MIG_ENABLED: u32 = 1;
 pub const P2P_OVER_NVLINK: u32 = 2;
 pub const P2P_STATUS_OK: u32 = 0;
@@ -151,6 +158,40 @@ impl Default for VersionedFabricInfo {
     }
 }
 
+/// `nvmlGpuInstanceProfileInfo_v2_t`.
+#[repr(C)]
+pub struct ProfileInfo {
+    _version: u32,
+    pub id: u32,
+    _p2p_and_slices_and_instances: [u32; 3],
+    pub multiprocessors: u32,
+    _engine_counts: [u32; 5],
+    _memory_mb: u64,
+    pub name: Chars<96>,
+}
+
+impl Default for ProfileInfo {
+    fn default() -> Self {
+        Self {
+            _version: size_of::<Self>() as u32 | (2 << 24),
+            id: 0,
+            _p2p_and_slices_and_instances: [0; 3],
+            multiprocessors: 0,
+            _engine_counts: [0; 5],
+            _memory_mb: 0,
+            name: Chars::default(),
+        }
+    }
+}
+
+/// `nvmlGpuInstancePlacement_t`, in memory slices.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Placement {
+    pub start: u32,
+    pub size: u32,
+}
+
 // A `device` here is a GPU or a MIG instance.
 vendor_api! {
     struct Nvml, codes explained by meaning;
@@ -168,6 +209,8 @@ vendor_api! {
     fn mig_mode = nvmlDeviceGetMigMode(gpu: Handle) -> (current: u32, pending: u32);
     fn mig_slots = nvmlDeviceGetMaxMigDeviceCount(gpu: Handle) -> (count: u32);
     fn mig_instance = nvmlDeviceGetMigDeviceHandleByIndex(gpu: Handle, slot: u32) -> (instance: Handle);
+    fn mig_profile = nvmlDeviceGetGpuInstanceProfileInfoV(gpu: Handle, kind: u32) -> (info: ProfileInfo);
+    fn mig_placements = nvmlDeviceGetGpuInstancePossiblePlacements_v2(gpu: Handle, profile_id: u32, room: &mut [Placement; MAX_PLACEMENTS], count: &mut u32);
     fn attributes = nvmlDeviceGetAttributes_v2(instance: Handle) -> (attributes: Attributes);
     fn gpu_instance_id = nvmlDeviceGetGpuInstanceId(instance: Handle) -> (id: u32);
     fn compute_instance_id = nvmlDeviceGetComputeInstanceId(instance: Handle) -> (id: u32);

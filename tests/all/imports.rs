@@ -180,7 +180,8 @@ fn what_cannot_be_read_names_the_line() {
         ("rocminfo", CSV.into(), "not the output of rocminfo"),
         ("rocminfo", ROCMINFO.replace("104", "many"), "out:13: `many`"),
         ("rocminfo", "\n".into(), "the file is empty"),
-        ("nvidia-smi", CSV.into(), "the choices are nvidia-smi-xml"),
+        ("nvidia-smi", CSV.into(), "give `nvidia-smi-xml` or `nvidia-smi-csv`"),
+        ("npu-smi", CSV.into(), "the choices are nvidia-smi-xml"),
     ] {
         import(format, &text).exits(2).says(hint);
     }

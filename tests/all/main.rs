@@ -44,6 +44,7 @@ mod nested;
 mod nvidia;
 mod nvidia_health;
 mod other_health;
+mod pastes;
 mod plans;
 mod platforms;
 mod plugins;

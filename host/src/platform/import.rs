@@ -1,5 +1,7 @@
 //! Machines from the output of vendors' tools, for hosts on which nothing can be installed.
 
+pub mod paste;
+
 use std::path::Path;
 
 use super::{snapshot, vendors};
@@ -45,9 +47,12 @@ impl Machine {
         else {
             return Err(Mistake::new(text::unknown("format", format, &Self::import_formats())));
         };
-        // Web pages turn the spaces of pasted output into no-break ones.
-        let text = input::read_text(path, MAX_FILE_MIB)?.replace('\u{a0}', " ");
-        let imported = if text.trim().is_empty() {
+        // A tool may print any bytes as the name of a process, which we never read.
+        let bytes = input::read_bytes(path, MAX_FILE_MIB)?;
+        let text = paste::cleaned(&String::from_utf8_lossy(&bytes));
+        let imported = if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+            Err(BadLine::new(1, "this is UTF-16, as PowerShell writes; save the file as UTF-8"))
+        } else if text.trim().is_empty() {
             Err(BadLine::new(1, "the file is empty"))
         } else {
             (importer.read)(&text)
@@ -69,4 +74,12 @@ fn importers() -> impl Iterator<Item = &'static Importer> {
 pub fn mentions(line: &str, phrases: &[&str]) -> bool {
     let line = line.to_ascii_lowercase();
     phrases.iter().any(|phrase| line.contains(phrase))
+}
+
+/// Refuses a value that had bytes which are not UTF-8.
+pub fn check_text(value: &str) -> Result<(), String> {
+    if value.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(format!("`{value:.60}` is not UTF-8 text; save the file as UTF-8"));
+    }
+    Ok(())
 }

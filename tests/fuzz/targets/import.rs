@@ -8,7 +8,7 @@ static FILE: LazyLock<NamedTempFile> = LazyLock::new(|| NamedTempFile::new().unw
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     std::fs::write(FILE.path(), bytes).unwrap();
-    for format in ["nvidia-smi-xml", "nvidia-smi-csv", "rocminfo"] {
+    for format in hwpolicy::Machine::import_formats() {
         hwpolicy::Machine::import(format, FILE.path()).ok();
     }
     hwpolicy::Machine::load(FILE.path()).ok();

@@ -1,30 +1,43 @@
-//! The values that `nvidia-smi` prints, whether in XML or CSV.
+//! The values that `nvidia-smi` prints, in any of its formats.
 
 mod csv;
 mod health;
+mod list;
 mod lost;
+mod plain;
+mod query;
+mod table;
 mod xml;
+
+use std::fmt::Display;
 
 use itertools::Itertools;
 
 use super::probe::Capability;
 use crate::machine::{Device, Fault, Machine, Platform};
-use crate::platform::import::{Importer, mentions};
+use crate::platform::import::{BadLine, Importer, check_text, mentions};
 use crate::platform::probe::cause::Cause;
 use crate::platform::probe::report;
 
 pub const IMPORTERS: &[Importer] = &[
-    Importer { format: "nvidia-smi-xml", read: xml::read },
+    Importer { format: "nvidia-smi-xml", read: read_xml },
     Importer { format: "nvidia-smi-csv", read: csv::read },
+    Importer { format: "nvidia-smi", read: plain::read },
 ];
 
 /// What the tool prints in place of its whole output, or of one GPU's part.
 const FAILURES: &[&str] = &[
     "nvidia-smi has failed",
+    "nvidia-smi couldn't find",
     "failed to initialize nvml",
     lost::NO_HANDLE,
     "no devices were found",
 ];
+/// What it may add on the line after one of those.
+const SEQUELS: &[&str] =
+    &["nvml library version", "failed to properly shut down nvml", "please also try adding"];
+/// What it prints in place of a GPU's memory in a container that was given only MIG instances.
+const NO_PERMISSION: &str = "insufficient permissions";
 /// What it prints in place of a value when the driver failed, for a cause that it does not name.
 const UNEXPLAINED_ERRORS: &[&str] = &["unknown error", "err!"];
 /// What it prints there for a GPU that is lost, and for one that needs a reset.
@@ -32,7 +45,7 @@ const LOST: &str = "gpu is lost";
 const NEEDS_RESET: &str = "requires reset";
 /// What it prints in place of a value that a healthy GPU does not have.
 const MISSING_VALUES: &[&str] =
-    &["n/a", "not supported", "insufficient permissions", "function not found", "deprecated"];
+    &["n/a", "not supported", NO_PERMISSION, "function not found", "deprecated"];
 
 /// A key of a device that the tool can print.
 #[derive(Clone, Copy)]
@@ -115,8 +128,7 @@ fn take_failures(text: &str, machine: &mut Machine) -> String {
     let mut rest = String::new();
     for line in text.lines() {
         let is_xml = line.trim_start().starts_with('<');
-        // The tool adds this line to its complaint that the versions differ.
-        let follows_failure = mentions(line, &["nvml library version"]);
+        let follows_failure = !machine.faults.is_empty() && mentions(line, SEQUELS);
         if !is_xml && mentions(line, FAILURES) {
             machine.faults.push(Fault::new(Platform::Cuda, format!("{:.300}", line.trim())));
         } else if !follows_failure {
@@ -135,6 +147,10 @@ fn add_device(
 ) -> Result<(), String> {
     for &(field, value) in values {
         let value = value.trim();
+        check_text(value)?;
+        if matches!(field, Field::Memory) && mentions(value, &[NO_PERMISSION]) {
+            device.partition.get_or_insert("MIG".into());
+        }
         if is_complaint(value) {
             // A GPU that works can always say what it is, whereas a sensor may fail by itself.
             if mentions(value, UNEXPLAINED_ERRORS) && device.facts.get("error").is_none() {
@@ -150,15 +166,40 @@ fn add_device(
     Ok(())
 }
 
-/// Adds the lost GPUs, the driver's version, and a note if CUDA may number the devices otherwise than
-/// the tool.
-fn finish(machine: &mut Machine, driver_version: Option<&str>) {
-    lost::put_in_their_places(machine);
-    if let Some(version) = driver_version
+fn read_xml(text: &str) -> Result<Machine, BadLine> {
+    let mut failures = Machine::default();
+    let text = take_failures(text, &mut failures);
+    if !failures.faults.is_empty() && !text.contains("<nvidia_smi_log") {
+        return Ok(failures);
+    }
+    let mut machine = xml::read(&text)?;
+    machine.faults = failures.faults;
+    finish(&mut machine);
+    Ok(machine)
+}
+
+fn note_no_instances(machine: &mut Machine, gpu: impl Display) {
+    machine.notes.push(format!("cuda: GPU {gpu} {}", Cause::NoMigInstances));
+    machine.facts.count_one("mig_without_instances");
+}
+
+fn set_versions(machine: &mut Machine, driver: Option<&str>, cuda: Option<&str>) {
+    if let Some(version) = driver
         && !is_missing(version)
     {
         machine.driver.insert(Platform::Cuda, version.trim().into());
     }
+    if let Some(version) = cuda
+        && let Some((Ok(major), Ok(minor))) =
+            version.split('.').map(str::parse::<u32>).collect_tuple()
+    {
+        machine.facts.set("driver_cuda", format!("{major}.{minor}"));
+    }
+}
+
+/// Adds the lost GPUs, and a note if CUDA may number the devices otherwise than the tool.
+fn finish(machine: &mut Machine) {
+    lost::put_in_their_places(machine);
     if !machine.devices.iter().filter_map(|device| device.name.as_ref()).all_equal() {
         machine.notes.push(format!(
             "cuda: {}, and are in the PCI bus's order, which may not be CUDA's",

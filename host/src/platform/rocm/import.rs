@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::probe::{self, PCI_VENDOR};
 use crate::machine::{Device, Fault, Machine, Platform};
-use crate::platform::import::{BadLine, Importer, mentions};
+use crate::platform::import::{BadLine, Importer, check_text, mentions};
 use crate::platform::probe::report;
 
 pub const IMPORTERS: &[Importer] = &[Importer { format: "rocminfo", read }];
@@ -55,8 +55,20 @@ fn read(text: &str) -> Result<Machine, BadLine> {
             let message = "this agent has no `Device Type`; the output may be cut short";
             return Err(BadLine::new(line, message));
         };
-        if device_type.eq_ignore_ascii_case("gpu") {
-            gpus.push(Gpu { device: agent.device()?, location: agent.number("bdfid")? });
+        let name = agent.text("marketing name").or(agent.text("name")).unwrap_or_default();
+        match device_type.to_ascii_lowercase().as_str() {
+            "cpu" => {}
+            "gpu" => gpus.push(Gpu { device: agent.device()?, location: agent.number("bdfid")? }),
+            // The NPU in a Ryzen runs no HIP code.
+            "dsp" | "aie" => {
+                machine.notes.push(format!("rocm: `{name:.80}` is an NPU, and no GPU"))
+            }
+            // Hygon's fork of the tool lists its accelerators as DCUs.
+            _ => {
+                let message =
+                    format!("`{name:.80}` is a {device_type:.20}, which we cannot describe");
+                machine.faults.push(Fault::new(Platform::Rocm, message));
+            }
         }
     }
     for gpu in &gpus {
@@ -133,9 +145,15 @@ impl Agent<'_> {
         if arch.starts_with("gfx") {
             device.arch = Some(self.arch_with_features(&arch).unwrap_or(arch));
         }
+        for entry in ["name", "marketing name", "uuid"].iter().filter_map(|key| self.entry(key)) {
+            check_text(entry.value).map_err(|message| BadLine::new(entry.line, message))?;
+        }
         device.name = self.text("marketing name").map(String::from);
         device.uuid = self.uuid();
-        if let Some(device_id) = self.number("chip id")? {
+        let is_amds = self.text("vendor name").is_none_or(|vendor| mentions(vendor, &["amd"]));
+        if let Some(device_id) = self.number("chip id")?
+            && is_amds
+        {
             device.pci_id = report::pci_id(PCI_VENDOR, device_id);
         }
         device.revision = self.number("asic revision")?;
@@ -167,11 +185,15 @@ impl Agent<'_> {
     }
 }
 
-/// Infers the mode from how many agents share the card. `None` for a whole card.
+/// Infers the mode from its size, or from how many agents share the card. `None` for a whole card. A
+/// container with one larger partition shows neither, and the catalogue tells that by its units.
 fn partition_mode(gpu: &Gpu, all_gpus: &[Gpu]) -> Option<&'static str> {
     let arch = gpu.device.arch.as_ref()?;
     if !arch.starts_with("gfx94") && !arch.starts_with("gfx95") {
         return None;
+    }
+    if gpu.device.units.is_some_and(|units| units <= MAX_UNITS_ON_A_DIE) {
+        return Some("CPX");
     }
     // A card's partitions have its PCI address, with their own numbers in the function bits.
     let card = gpu.location? >> 3;
@@ -183,10 +205,8 @@ fn partition_mode(gpu: &Gpu, all_gpus: &[Gpu]) -> Option<&'static str> {
             partitions.insert(location);
         }
     }
-    let is_one_die = gpu.device.units.is_some_and(|units| units <= MAX_UNITS_ON_A_DIE);
     match partitions.len() {
         0 | 1 => None,
-        _ if is_one_die => Some("CPX"),
         2 => Some("DPX"),
         3 => Some("TPX"),
         _ => Some("QPX"),

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use csv::{ReaderBuilder, StringRecord, Trim};
 
 use super::health::{self, Place};
-use super::{Field, add_device, finish, is_missing, take_failures};
+use super::{Field, add_device, finish, is_missing, set_versions, take_failures};
 use crate::machine::{Device, Machine, Platform};
-use crate::platform::import::BadLine;
+use crate::platform::import::{BadLine, paste};
 
 /// The columns that become a device's keys. `health` reads more, and any others are allowed.
 const COLUMNS: &[(&str, Field)] = &[
@@ -41,8 +41,11 @@ struct Header {
 
 pub fn read(text: &str) -> Result<Machine, BadLine> {
     let mut machine = Machine::default();
-    let mut rows = parse_rows(&take_failures(text, &mut machine))?;
+    let mut rows = parse_rows(&tools_lines(&take_failures(text, &mut machine)))?;
     if rows.is_empty() {
+        if machine.faults.is_empty() {
+            return Err(BadLine::new(1, "this has no header of `nvidia-smi --format=csv`"));
+        }
         return Ok(machine);
     }
     let first_row = rows.remove(0);
@@ -69,8 +72,35 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
         }
     }
     let driver_version = rows.first().and_then(|row| header.cell(row, "driver_version"));
-    finish(&mut machine, driver_version);
+    set_versions(&mut machine, driver_version, None);
+    finish(&mut machine);
     Ok(machine)
+}
+
+/// Blanks the lines that are not the tool's: remarks, all before a header, and all from a prompt to
+/// the next header. With no header it keeps the rest, so that the error can point to it.
+fn tools_lines(text: &str) -> String {
+    let has_header = text.lines().any(is_header);
+    let mut is_in_output = !has_header;
+    let mut kept = String::new();
+    for line in text.lines() {
+        let is_prompt = paste::is_prompt(line);
+        if has_header {
+            is_in_output = is_header(line) || (is_in_output && !is_prompt);
+        }
+        if is_in_output && !is_prompt && !paste::is_remark(line) {
+            kept.push_str(line);
+        }
+        kept.push('\n');
+    }
+    kept
+}
+
+/// Whether a line names only columns, and one of those that we read.
+fn is_header(line: &str) -> bool {
+    let names: Option<Vec<String>> = line.split(',').map(|it| column_name(it.trim())).collect();
+    let is_read = |name: &String| COLUMNS.iter().any(|(column, _)| column == name);
+    names.is_some_and(|names| names.iter().any(is_read))
 }
 
 /// The rows that are not blank.

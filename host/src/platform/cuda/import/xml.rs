@@ -4,13 +4,11 @@ mod facts;
 
 use std::fmt::Display;
 
-use itertools::Itertools;
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{Field, add_device, finish, is_missing, runtime_uuid, take_failures};
+use super::{Field, add_device, is_missing, note_no_instances, runtime_uuid, set_versions};
 use crate::machine::{Device, Machine, Platform};
 use crate::platform::import::BadLine;
-use crate::platform::probe::cause::Cause;
 use crate::text::line_of;
 
 /// The parser recurses, so deep nesting could overflow the stack. Real output is 7 deep.
@@ -32,13 +30,9 @@ const DEVICE_KEYS: &[(&str, Field)] = &[
 
 pub fn read(text: &str) -> Result<Machine, BadLine> {
     let mut machine = Machine::default();
-    let text = take_failures(text, &mut machine);
-    // The parser allows nothing before the XML declaration, not even a blank line.
-    let xml = text.trim_start();
-    if xml.is_empty() {
-        return Ok(machine);
-    }
-    let line_at = |offset: usize| line_of(&text, text.len() - xml.len() + offset);
+    let text = without_process_names(text);
+    let (start, xml) = document_in(&text);
+    let line_at = |offset: usize| line_of(&text, start + offset);
 
     if let Some(offset) = first_hazard(xml) {
         let reason = format!("it has entities, or is nested more than {MAX_DEPTH} deep");
@@ -64,7 +58,7 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
     for (index, &gpu) in gpus.iter().enumerate() {
         if let Err(message) = add_gpu(&mut machine, index, gpu) {
             let line = line_at(gpu.range().start);
-            return Err(BadLine::new(line, format!("in this <gpu>, {message}")));
+            return Err(BadLine::new(line, format!("in this GPU, {message}")));
         }
     }
     let listed = gpus.len().to_string();
@@ -74,14 +68,31 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
         let note = format!("cuda: the driver has {attached:.20} GPUs, and the file lists {listed}");
         machine.notes.push(note);
     }
-    if let Some(version) = value_at(root, "cuda_version")
-        && let Some((Ok(major), Ok(minor))) =
-            version.split('.').map(str::parse::<u32>).collect_tuple()
-    {
-        machine.facts.set("driver_cuda", format!("{major}.{minor}"));
-    }
-    finish(&mut machine, value_at(root, "driver_version"));
+    set_versions(&mut machine, value_at(root, "driver_version"), value_at(root, "cuda_version"));
     Ok(machine)
+}
+
+/// The tool does not escape a process's name, and may print any bytes there.
+fn without_process_names(text: &str) -> String {
+    const START: &str = "<process_name>";
+    const END: &str = "</process_name>";
+    let mut pieces = text.split(START);
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (name, rest) = piece.split_once(END).unwrap_or(("", piece));
+        kept.extend(name.matches('\n'));
+        kept.push_str(rest);
+    }
+    kept
+}
+
+/// The XML without the prompts and warnings around it, and the offset at which it starts.
+fn document_in(text: &str) -> (usize, &str) {
+    const END: &str = "</nvidia_smi_log>";
+    let starts = ["<?xml", "<!DOCTYPE", "<nvidia_smi_log"].map(|tag| text.find(tag));
+    let start = starts.into_iter().flatten().min().unwrap_or(0);
+    let end = text.rfind(END).map_or(text.len(), |offset| offset + END.len());
+    (start, text.get(start..end).unwrap_or_default())
 }
 
 fn not_the_tools_output(line: usize, reason: impl Display) -> BadLine {
@@ -90,17 +101,13 @@ fn not_the_tools_output(line: usize, reason: impl Display) -> BadLine {
 
 /// Adds the GPU itself or, if it is in MIG mode, its instances.
 fn add_gpu(machine: &mut Machine, index: usize, gpu: Node<'_, '_>) -> Result<(), String> {
-    let instances: Vec<_> = match element_at(gpu, "mig_devices") {
-        Some(list) => list.children().filter(Node::is_element).collect(),
-        None => Vec::new(),
-    };
+    let instances: Vec<_> = gpu.descendants().filter(|it| it.has_tag_name("mig_device")).collect();
     let mut whole = Device::new(Platform::Cuda);
     whole.facts = facts::of_gpu(gpu);
     if instances.is_empty() {
         let mode = value_at(gpu, "mig_mode/current_mig").unwrap_or_default();
         if mode.eq_ignore_ascii_case("enabled") {
-            machine.notes.push(format!("cuda: GPU {index} {}", Cause::NoMigInstances));
-            machine.facts.count_one("mig_without_instances");
+            note_no_instances(machine, index);
             return Ok(());
         }
         let values = [values_of(gpu, SHARED_KEYS), values_of(gpu, DEVICE_KEYS)].concat();
@@ -141,7 +148,7 @@ fn value_at<'a>(start: Node<'a, '_>, path: &str) -> Option<&'a str> {
 fn values_of<'a>(element: Node<'a, '_>, keys: &[(&str, Field)]) -> Vec<(Field, &'a str)> {
     let mut values = Vec::new();
     for &(path, field) in keys {
-        if let Some(value) = value_at(element, path) {
+        if let Some(value) = element_at(element, path).and_then(|found| found.text()) {
             values.push((field, value));
         }
     }

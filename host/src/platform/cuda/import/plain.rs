@@ -1,0 +1,62 @@
+//! What people paste: `nvidia-smi`'s table, `-L` or `-q`, and often more than one of them.
+
+use super::{finish, list, query, table, take_failures};
+use crate::machine::{Device, Machine};
+use crate::platform::import::BadLine;
+
+pub fn read(text: &str) -> Result<Machine, BadLine> {
+    let mut failures = Machine::default();
+    let text = take_failures(text, &mut failures);
+    let (queried, tabled, listed) = (query::read(&text)?, table::read(&text)?, list::read(&text)?);
+
+    // `-q` says the most, unless it was asked for a part alone.
+    let has_names = queried.devices.iter().any(|device| device.name.is_some());
+    let in_order = if has_names { [queried, tabled] } else { [tabled, queried] };
+    let mut machine = match in_order.into_iter().find(has_gpu) {
+        Some(machine) => with_names_from(listed, machine),
+        None => listed,
+    };
+    machine.faults = failures.faults;
+    if !has_gpu(&machine) && machine.faults.is_empty() {
+        let message = "this has no GPU as `nvidia-smi`, `nvidia-smi -L` or `nvidia-smi -q` prints \
+                       one; for XML or CSV, give `nvidia-smi-xml` or `nvidia-smi-csv`";
+        return Err(BadLine::new(1, message));
+    }
+    finish(&mut machine);
+    Ok(machine)
+}
+
+/// A GPU that is in MIG mode and has no instances is no device.
+fn has_gpu(machine: &Machine) -> bool {
+    !machine.devices.is_empty() || machine.facts.get("mig_without_instances").is_some()
+}
+
+/// `-L` has whole names, UUIDs and MIG profiles, which the other outputs lack or cut short.
+fn with_names_from(listed: Machine, mut machine: Machine) -> Machine {
+    let is_same = |(a, b): (&Device, &Device)| {
+        let name_start = a.name.as_deref().unwrap_or_default().trim_end_matches('.');
+        a.partition.is_some() == b.partition.is_some()
+            && b.name.as_ref().is_some_and(|name| name.starts_with(name_start))
+    };
+    if listed.devices.len() != machine.devices.len()
+        || !machine.devices.iter().zip(&listed.devices).all(is_same)
+    {
+        if listed.devices.is_empty() {
+            return machine;
+        }
+        // Only `-L` may have been long enough to show the instances.
+        let has_instances = listed.devices.iter().any(|device| device.partition.is_some());
+        if has_instances && machine.devices.iter().all(|device| device.instance.is_none()) {
+            machine.devices = listed.devices;
+        } else {
+            machine.notes.push("cuda: the output of -L has other devices, and was not read".into());
+        }
+        return machine;
+    }
+    for (device, Device { name, uuid, parent, partition, .. }) in
+        machine.devices.iter_mut().zip(listed.devices)
+    {
+        *device = Device { name, uuid, parent, partition, ..device.clone() };
+    }
+    machine
+}

@@ -10,9 +10,11 @@ import json
 import multiprocessing
 import os
 import platform
+import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor
@@ -174,6 +176,7 @@ def each_gpus_facts_match_nvidia_smi():
     wrong = []
     for index, device in enumerate(machine["devices"]):
         ours, theirs = device.get("facts", {}), smi_facts(device.get("parent", device["uuid"]))
+        ours.pop("mig_profiles", None)  # It has a check of its own.
         if "parent" in device:  # The tool counts the whole GPU's processes.
             theirs["processes"] = ours.get("processes")
         for facts in (ours, theirs):
@@ -196,6 +199,58 @@ def the_machines_facts_match_the_driver_and_the_system():
     installed_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
     same("ram_mib within what is installed", 0 < facts["ram_mib"] <= installed_mib, True)
     return json.dumps(facts)
+
+
+def the_mig_profiles_match_nvidia_smi():
+    """Both the driver's own list, which it may give only in MIG mode, and the catalogue's."""
+    [machine] = hwpolicy("snapshot")
+    device = machine["devices"][0]
+    listed = device.get("facts", {}).pop("mig_profiles", None)
+    ask = ["nvidia-smi", "mig", f"--id={device.get('parent', device['uuid'])}"]
+    rows = subprocess.run([*ask, "-lgip"], capture_output=True, text=True).stdout
+    # The name, the id, free and total instances, GiB, P2P and SMs.
+    profiles = re.findall(r"MIG (\S+) +(\d+) +\d+/\d+ +[\d.]+ +\w+ +(\d+)", rows)
+    if not profiles:
+        return f"nvidia-smi lists none, and the probe has {listed!r}"
+    placements = re.findall(r"ID +(\d+) Placements? *: \{(.*)\}:(\d+)", run(*ask, "-lgipp"))
+    places = {id: f"size={size} starts={starts}" for id, starts, size in placements}
+    theirs = {f"{name} id={id} sms={sms} {places[id]}" for name, id, sms in profiles}
+    same("the profiles", set((listed or "").split("; ")), theirs)
+
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as without_the_list:
+        json.dump(machine, without_the_list)
+        without_the_list.flush()
+        [plan] = hwpolicy("plan", "--modes", f"--machine={without_the_list.name}")
+    same("profiles of the catalogue alone", set(plan["modes"]) - {it[0] for it in profiles}, set())
+    return listed
+
+
+def the_catalogue_has_the_gpus_figures():
+    [machine] = hwpolicy("snapshot")
+    whole = [device for device in machine["devices"] if "parent" not in device]
+    for device in whole:
+        [row] = hwpolicy("devices", f"--machine={device['name']}")
+        for key in ("arch", "units", "memory_mib"):
+            if row[key] is not None:
+                same(f"{key} of {device['name']}", row[key], device.get(key))
+    return f"{len(whole)} whole GPUs"
+
+
+def each_output_of_nvidia_smi_imports_as_the_probe_reads():
+    [live] = hwpolicy("snapshot")
+    for options, keys in [
+        ([], ["pci_address", "memory_mib"]),
+        (["-L"], ["uuid", "partition"]),
+        (["-q"], ["pci_id", "pci_address", "memory_mib"]),
+    ]:
+        with tempfile.NamedTemporaryFile("w") as file:
+            file.write(run("nvidia-smi", *options))
+            file.flush()
+            [imported] = hwpolicy("snapshot", "--from", "nvidia-smi", file.name)
+        for key in keys:
+            ours, theirs = ([it.get(key) for it in one["devices"]] for one in (imported, live))
+            same(f"{key} from nvidia-smi {options}", ours, theirs)
+    return "the table, -L and -q"
 
 
 def verdict_on_idle_with_a_context():
@@ -332,6 +387,9 @@ CHECKS = [
     the_snapshot_matches_nvidia_smi_and_libcuda,
     each_gpus_facts_match_nvidia_smi,
     the_machines_facts_match_the_driver_and_the_system,
+    the_mig_profiles_match_nvidia_smi,
+    the_catalogue_has_the_gpus_figures,
+    each_output_of_nvidia_smi_imports_as_the_probe_reads,
     a_gpu_with_a_context_is_not_idle,
     the_visibility_rules_match_the_driver,
     a_leases_mask_shows_cuda_the_leased_gpu,

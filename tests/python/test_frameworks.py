@@ -1,46 +1,17 @@
-"""The device checks of Ray, vLLM and verl, from their published wheels, on our masks.
-
-The wheels are half a gigabyte, so this is opt-in. Their own modules run unchanged. Whatever those
-import and the checks do not use, such as torch, is a mock.
-"""
+"""The device checks of Ray, vLLM and verl, from their published wheels, on our masks."""
 
 import json
-import os
 import subprocess
 import sys
-import zipfile
 
 import hwpolicy
 import pytest
+from published import LOADER, OPT_IN, unpack
 
-pytestmark = pytest.mark.skipif(
-    "REAL_FRAMEWORKS" not in os.environ, reason="opt-in: see docs/developing.md"
-)
+pytestmark = OPT_IN
 
 #: Releases that refuse the strict masks.
 WHEELS = ["ray==2.47.1", "vllm==0.11.0", "verl==0.5.0"]
-
-LOADER = """
-import importlib.machinery, importlib.util, os, sys
-from unittest.mock import MagicMock
-
-class Mocks:
-    def find_spec(self, name, *_):
-        return importlib.machinery.ModuleSpec(name, self, is_package=True)
-    def create_module(self, spec):
-        return MagicMock(__path__=[], __spec__=spec)
-    def exec_module(self, module):
-        pass
-
-def load(name):
-    path = os.path.join(sys.argv[1], *name.split(".")) + ".py"
-    spec = importlib.util.spec_from_file_location(name, path)
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[name])
-    return sys.modules[name]
-
-sys.meta_path.append(Mocks())
-"""
 
 RAY = """
 for module in ("accelerator", "nvidia_gpu"):
@@ -64,14 +35,8 @@ print(*os.environ["CUDA_VISIBLE_DEVICES"].split(","))
 
 
 @pytest.fixture(scope="session")
-def sources(repository, tmp_path_factory):
-    wheels, folder = repository / "target/tools/frameworks", tmp_path_factory.mktemp("frameworks")
-    download = ["pip", "download", "--quiet", "--no-deps", "--only-binary=:all:", "-d", wheels]
-    subprocess.run([sys.executable, "-m", *download, *WHEELS], check=True)
-    for path in wheels.glob("*.whl"):
-        with zipfile.ZipFile(path) as wheel:
-            wheel.extractall(folder, [name for name in wheel.namelist() if name.endswith(".py")])
-    return folder
+def sources(tmp_path_factory):
+    return unpack(WHEELS, tmp_path_factory.mktemp("frameworks"))
 
 
 @pytest.mark.parametrize(

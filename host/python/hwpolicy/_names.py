@@ -1,4 +1,7 @@
-"""Device names, with the signatures of vLLM's Helion helpers and of JAX's `gpu_info`."""
+"""Device names, with the signatures of vLLM's Helion helpers and of JAX's `gpu_info`.
+
+Give `scheme="helion-0.35"` or `scheme="jax-0.11"` for the answers of those later releases.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -29,25 +32,25 @@ def _of_device(scheme: str, ordinal: int) -> Any:
     raise Invalid(f"there is no device {ordinal}; {len(rows)} are visible")
 
 
-def canonicalize_gpu_name(name: str) -> str:
+def canonicalize_gpu_name(name: str, *, scheme: str = "helion") -> str:
     """Helion's key for a device name. An empty name is a ValueError."""
-    return str(_of_text("helion", name or "")["name"])
+    return str(_of_text(scheme, name or "")["name"])
 
 
-def get_canonical_gpu_name(device_id: int | None = None) -> str:
+def get_canonical_gpu_name(device_id: int | None = None, *, scheme: str = "helion") -> str:
     """Helion's key for a visible device, by default the first."""
-    return str(_of_device("helion", device_id or 0)["name"])
+    return str(_of_device(scheme, device_id or 0)["name"])
 
 
-def gpu_version_from_device_kind(device_kind: str) -> str | None:
+def gpu_version_from_device_kind(device_kind: str, *, scheme: str = "jax") -> str | None:
     """The name of JAX's GpuVersion for a device kind, such as `H100`."""
-    version: str | None = _of_text("jax", device_kind)["name"]
+    version: str | None = _of_text(scheme, device_kind)["name"]
     return version
 
 
-def get_gpu_info(device_kind: str | None = None) -> GpuInfo:
+def get_gpu_info(device_kind: str | None = None, *, scheme: str = "jax") -> GpuInfo:
     """JAX's facts for a device kind, by default the first visible device's."""
-    row = _of_device("jax", 0) if device_kind is None else _of_text("jax", device_kind)
+    row = _of_device(scheme, 0) if device_kind is None else _of_text(scheme, device_kind)
     if row["arch"] is None:
         raise Invalid(f"JAX does not know the device kind {device_kind or 'of this machine'}")
     return GpuInfo(row["name"], row["arch"], row["cc"])

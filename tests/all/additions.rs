@@ -82,3 +82,17 @@ fn a_define_may_not_hide_a_word_of_the_first_release_or_of_the_project() {
     let later = "[define]\ntpu = 'cuda'\nidle = 'hopper'\n[devices.aliases]\nsxm = 'H100'";
     Scratch::new().config(later).run("eval --machine H100 'tpu and idle and sxm'").exits(0);
 }
+
+#[test]
+fn a_model_outranks_another_vendors_of_the_same_id_from_a_later_release() {
+    let scratch = Scratch::new().config("[devices.models.x300]\narch = 'sm_120'");
+    scratch.run("eval --machine 2xX300 'x300 and cuda'").exits(0).says("hides a newer word");
+    scratch.run("name --scheme key X300").exits(0).says("nvidia-x300");
+    for id in ["m1", "m4", "v5e"] {
+        let config = format!("[platforms.tpu]\n[devices.models.{id}]\narch = 'sm_80'");
+        Scratch::new()
+            .config(&config)
+            .run(&format!("eval --machine {id} '{id} and cuda'"))
+            .exits(0);
+    }
+}

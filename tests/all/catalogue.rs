@@ -142,6 +142,7 @@ fn a_name_that_is_cut_short_may_be_any_that_starts_so() {
         (&named("cuda", "GeForce RTX 208..."), "sm_75", Run),
         (&named("cuda", "NVIDIA A100 80G..."), "A100 and memory >= 80GB and not partitioned", Run),
         (&named("cuda", "NVIDIA A100-SXM4-4..."), "A100 and sxm", Run),
+        (&named("cuda", "NVIDIA L40S-4..."), "memory >= 40GB", Undecided),
         (&named("cuda", "NVIDIA A10..."), "A10", Undecided),
     ]);
 }
@@ -168,6 +169,9 @@ fn features_are_known_beyond_nvidia_and_amd() {
         (&named("npu", "Ascend910B3"), "bf16 and not fp8", Run),
         (&named("npu", "Ascend310P3"), "bf16", Skip),
         (&named("npu", "Ascend950DT_9582"), "fp8 and fp4", Run),
+        (&named("npu", "Atlas 200I DK A2"), "bf16", Undecided),
+        (&named("hpu", "HL-225B"), "gaudi2 and memory < 110GB", Run),
+        (&named("mps", "Apple M3 Max 128GB"), "memory >= 128GB", Run),
         (&named("hpu", "GAUDI"), "bf16 and not fp8", Run),
         (&named("hpu", "HL-325L"), "gaudi3 and fp8", Run),
         (&named("hpu", "GAUDI2"), "tf32", Undecided),

@@ -46,8 +46,15 @@ fn a_model_that_only_the_present_rules_find_keeps_the_key_of_its_architecture() 
         {"platform": "rocm", "arch": "gfx1103", "pci_id": "1002:15bf", "pci_revision": "c1", "units": 12},
         {"platform": "rocm", "arch": "gfx1031", "name": "AMD Radeon RX 6750 GRE 12GB", "units": 40},
         {"platform": "cuda", "arch": "sm_86", "name": "NVIDIA CMP 90HX", "units": 50},
+        {"platform": "rocm", "arch": "gfx950", "name": "AMD Instinct MI350 OAM", "units": 256},
     ]);
-    let keys = ["amd-gfx90a-104u", "amd-gfx1103-12u", "amd-gfx1031-40u-12gb", "nvidia-sm-86-50u"];
+    let keys = [
+        "amd-gfx90a-104u",
+        "amd-gfx1103-12u",
+        "amd-gfx1031-40u-12gb",
+        "nvidia-sm-86-50u",
+        "amd-gfx950-256u",
+    ];
     assert_eq!(keys_of(devices), json!(keys));
 }
 
@@ -66,4 +73,14 @@ fn keys_that_were_wrong_are_corrected() {
     ] {
         assert_eq!(keys_of(json!([{"platform": "cuda", "name": name, "pci_id": pci_id}]))[0], key);
     }
+}
+
+#[test]
+fn a_new_platforms_devices_are_keyed_by_model() {
+    let devices = json!([
+        {"platform": "tpu", "name": "TPU v5 lite"},
+        {"platform": "hpu", "name": "HL-225"},
+        {"platform": "mps", "name": "Apple M3 Max"},
+    ]);
+    assert_eq!(keys_of(devices), json!(["google-tpu-v5e", "intel-gaudi2", "apple-m3-max"]));
 }

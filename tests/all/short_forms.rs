@@ -43,6 +43,8 @@ fn a_count_after_the_name_means_what_one_before_it_does() {
 fn an_x_or_a_number_of_the_name_is_no_count() {
     assert_verdicts(&[
         ("H100x8", "H100 and total == 8", Run),
+        ("H100X8", "H100 and total == 8", Run),
+        ("A100x8", "A100 and total == 8", Run),
         ("MI300Xx8", "MI300X and total == 8", Run),
         ("Tegra X2", "tx2 and total == 1", Run),
         ("2xTegra X1", "tx1 and total == 2", Run),
@@ -65,6 +67,9 @@ fn no_number_is_dropped_in_silence() {
         ("gfx942 8", "`gfx942:8` for a count"),
         ("910B3 8", "unclear"),
         ("h100-47", "`h100-47GB` for a size"),
+        ("NVIDIA RTX 4090-2", "`rtx-4090:2` for a count"),
+        ("MI250X4", "`MI250` or `MI250X`"),
+        ("TPU v5e 2x4", "JAX's devices on one host"),
         ("2xH100:4", "two counts"),
         ("A100 PCIe x16", "the slot's width"),
         ("H100:0", "starts at 1"),
@@ -101,6 +106,8 @@ fn an_instance_type_is_a_whole_machine() {
         ("p5.48xlarg", "did you mean `p5.48xlarge`"),
         ("t4g.small", "not a known"),
         ("m5.large", "not a known"),
+        ("m1.tiny", "not a known"),
+        ("v48", "not a known"),
     ] {
         Scratch::new().run(&format!("devices --machine {typed}")).exits(2).says(hint);
     }

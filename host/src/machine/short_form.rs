@@ -67,6 +67,10 @@ fn read_item(
         Ok(_) if item.count_before.is_some() && item.count_after.is_some() => {
             Mistake::new("this has two counts; write one")
         }
+        Ok(_) if is_x_perhaps_the_names(item, resolve)? => {
+            let name = item.name;
+            Mistake::new(format!("this may be `{name}` or `{name}X`; write the count first"))
+        }
         Ok(named) => return Ok(Ok((named, item.count_before.or(item.count_after)))),
         Err(mistake) => mistake,
     };
@@ -76,6 +80,15 @@ fn read_item(
         return Ok(Ok((named, item.count_before)));
     }
     Ok(Err(mistake))
+}
+
+/// `MI250X4` may be four MI250, or four MI250X. A small `x`, as in `A100x8`, always means "times".
+fn is_x_perhaps_the_names(item: &Item<'_>, resolve: Resolve<'_>) -> Result<bool, Error> {
+    let with_x = format!("{}X", item.name);
+    if !item.name_with_ending.starts_with(&with_x) {
+        return Ok(false);
+    }
+    Ok(resolve(&[with_x])?.iter().all(Result::is_ok))
 }
 
 fn check_count(count: usize, so_far: usize) -> Result<(), Mistake> {

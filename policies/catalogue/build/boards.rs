@@ -36,6 +36,7 @@ struct Entry {
     #[serde(default)]
     usual: bool,
     vgpu_name: Option<Sourced<String>>,
+    vgpus_without_class: Option<Sourced<bool>>,
     arch: Option<Sourced<String>>,
     misreported_arch: Option<Sourced<String>>,
     form: Option<Sourced<String>>,
@@ -125,6 +126,8 @@ fn board(entry: Entry, vendor: &VendorFile, archs: &[Arch], keyed: &Keyed) -> Re
         misreported_arch: known_arch(value(entry.misreported_arch), archs)?,
         other_variant_words: texts(entry.other_variant_words),
         names: texts(entry.names.iter().map(|name| squashed(name)).collect()),
+        are_names_keyed: keyed_ids.is_some_and(|ids| ids.iter().any(|id| id == "names")),
+        has_vgpus_without_class: values(entry.vgpus_without_class),
         vgpu_name: value(entry.vgpu_name).map(|name| text(squashed(&name))),
         features: archs::listed(values(entry.lacks), Support::Lacks, vendor)?.leak(),
         mig: mig.leak(),

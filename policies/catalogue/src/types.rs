@@ -130,6 +130,10 @@ pub struct Extras {
     pub other_variant_words: &'static [&'static str],
     /// Names for it that no rule leads to, as letters and digits alone.
     pub names: &'static [&'static str],
+    /// Whether tuning keys go by those names. See `data/keyed.toml`.
+    pub are_names_keyed: bool,
+    /// Whether some of its virtual GPUs' names end in a bare size, as `NVIDIA A10G-4` does.
+    pub has_vgpus_without_class: bool,
     /// What stands for it in a virtual GPU's name, such as `a100d`.
     pub vgpu_name: Option<&'static str>,
     /// Where it differs from its architecture.
@@ -146,6 +150,8 @@ impl Default for &'static Extras {
             misreported_arch: None,
             other_variant_words: &[],
             names: &[],
+            are_names_keyed: false,
+            has_vgpus_without_class: false,
             vgpu_name: None,
             features: &[],
             mig: &[],

@@ -10,6 +10,7 @@ mod model;
 mod name;
 mod pci;
 mod spelling;
+mod virtual_gpu;
 
 use hwpolicy_catalogue::{Board, Form, InstanceType, Support, Vendor};
 

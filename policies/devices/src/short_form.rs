@@ -8,6 +8,7 @@ use hwpolicy_sdk::{Fields, Problem, did_you_mean, warn};
 use crate::catalogue::Catalogue;
 use crate::describe::MIB;
 use crate::identify::Identity;
+use crate::text::is_number;
 
 /// The snapshot keys of the named device, and the further keys that docs/plugins.md lists.
 pub fn resolve(catalogue: &Catalogue, name: &str) -> Result<Fields, Problem> {
@@ -56,11 +57,18 @@ fn certain(range: Option<RangeInclusive<u64>>, unit: u64) -> Option<u32> {
 /// No number in a name is dropped in silence.
 fn check_numbers(identity: &Identity<'_>, name: &str) -> Result<(), Problem> {
     if let Some(number) = identity.stray_number() {
-        let model = identity.model().or(identity.arch()).unwrap_or_default();
-        return Err(Problem::new(format!(
-            "the `{number}` of `{name}` is unclear; write `{model}:{number}` for a count, \
-             or `{model}-{number}GB` for a size"
-        )));
+        let advice = match identity.model() {
+            // The number in a slice's name counts cores or chips, and of several hosts.
+            Some(model) if model.starts_with("tpu") => {
+                format!("`{model}:N`, where N is the number of JAX's devices on one host")
+            }
+            _ if !is_number(number) => "a count as in `8xH100`".into(),
+            Some(model) => {
+                format!("`{model}:{number}` for a count, or `{model}-{number}GB` for a size")
+            }
+            None => format!("`{}:{number}` for a count", identity.arch().unwrap_or_default()),
+        };
+        return Err(Problem::new(format!("the `{number}` of `{name}` is unclear; write {advice}")));
     }
     if let Some(word) = identity.unread.first() {
         warn(&format!("the `{word}` of `{name}` is no count or size, and was passed over"));

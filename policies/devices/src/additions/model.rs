@@ -37,10 +37,16 @@ fn add(drafts: &mut [Draft<'_>], table: &Table<'_>, taken: &mut Words) -> Result
     let id: &'static str = fold(table.name).replace('_', "-").leak();
     let arch = table.text("arch")?;
     let platform = table.text("platform")?;
-    for draft in drafts.iter_mut() {
-        if draft.is_vendor_of(id, arch.as_deref(), platform.as_deref()) {
-            return draft.add(table, id, arch.as_deref(), taken);
+    let is_its_vendor =
+        |draft: &&mut Draft<'_>| draft.is_vendor_of(id, arch.as_deref(), platform.as_deref());
+    if let Some(draft) = drafts.iter_mut().find(is_its_vendor) {
+        draft.add(table, id, arch.as_deref(), taken)?;
+        // A later release may have given the id to another vendor's model. The project's wins.
+        let own_platform = draft.vendor.platform;
+        for other in drafts.iter_mut().filter(|other| other.vendor.platform != own_platform) {
+            other.boards.retain(|board| board.model != id);
         }
+        return Ok(());
     }
     if let Some(arch) = arch {
         let known = drafts.iter().flat_map(|draft| draft.vendor.archs);

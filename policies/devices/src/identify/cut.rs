@@ -4,7 +4,7 @@ use hwpolicy_catalogue::{Board, Vendor};
 
 use super::model::{QUALIFIERS, Reading};
 use super::spelling::{Cut, Spelling};
-use crate::text::has_digit;
+use crate::text::{has_digit, is_number};
 
 /// Every board whose name could start with what is left. The dots may hide `Ti` or `Laptop GPU`.
 pub fn read(vendor: &Vendor, spelling: &Spelling<'_>, cut: Cut) -> Reading {
@@ -20,6 +20,12 @@ pub fn read(vendor: &Vendor, spelling: &Spelling<'_>, cut: Cut) -> Reading {
     let is_number_cut = cut == Cut::InWord && after_number.is_empty() && spelling.sizes.is_empty();
 
     let mut reading = Reading::default();
+    // In `NVIDIA L40S-4...` the number may start the profile of a virtual GPU.
+    if let Some(next) = after_number.iter().find(|word| !is_qualifier(word))
+        && is_number(next)
+    {
+        reading.unread.push(next.to_string());
+    }
     for board in vendor.boards {
         let (its_stem, its_qualifiers) = split_id(board);
         let has_stem = if is_number_cut { its_stem.starts_with(&stem) } else { its_stem == stem };

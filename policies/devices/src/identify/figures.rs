@@ -19,12 +19,18 @@ impl Identity<'_> {
             return Some(most / 100 * LEAST_PERCENT_OF_SHARE..=most);
         }
         if let Some(variant) = &self.unlisted_variant {
-            // Any other size may be the whole machine's, or that of a board of two devices.
+            // A Mac is sold by its memory. Any other size that a board is not sold in may be the whole
+            // machine's, or that of a board of two devices.
             let size = gigabytes(variant)?;
             let is_sold = self.model().is_some()
                 && self.boards.iter().all(|board| board.sold_gb.contains(&size));
+            let is_mac = self.vendor.is_some_and(|vendor| vendor.platform == "mps");
             let range = bytes_sold_as(size);
-            return Some(if is_sold && self.is_whole() { range } else { 0..=*range.end() });
+            return Some(if (is_sold || is_mac) && self.is_whole() {
+                range
+            } else {
+                0..=*range.end()
+            });
         }
         let whole = self.span(Board::memory)?;
         Some(if self.is_whole() { whole } else { 0..=*whole.end() })

@@ -4,6 +4,7 @@
 //! All of it must match, so `A1000` is never taken for `A100`, nor `L40S` for `L40`.
 
 use hwpolicy_catalogue::{Arch, Board, Vendor};
+use hwpolicy_sdk::fold;
 use itertools::Itertools;
 
 use super::ascend::{self, Chip};
@@ -32,6 +33,8 @@ pub struct Reading {
     pub boards: Vec<&'static Board>,
     /// The words with a digit that are no part of a model's id.
     pub unread: Vec<String>,
+    /// Whether it took one of the boards' `names` that tuning keys do not go by.
+    pub is_by_unkeyed_name: bool,
 }
 
 /// The boards that the first words of a mention stand for.
@@ -39,16 +42,29 @@ struct Found {
     boards: Vec<&'static Board>,
     /// How many words that took.
     length: usize,
+    is_by_unkeyed_name: bool,
+}
+
+impl Found {
+    fn by_rule(boards: Vec<&'static Board>, length: usize) -> Self {
+        Self { boards, length, is_by_unkeyed_name: false }
+    }
 }
 
 /// Finds the one vendor that has a model of this name, for a name that mentions no vendor.
 pub fn guess_vendor<'c>(catalogue: &'c Catalogue, spelling: &Spelling<'_>) -> Option<&'c Vendor> {
-    // NVIDIA's A2 and Huawei's Atlas A2 are both common, and the Tesla M4 came before Apple's.
-    if spelling.first_word() == Some("a2") || spelling.words == ["m4"] {
-        return None;
+    let mut candidates = Vec::new();
+    for vendor in &catalogue.vendors {
+        let Some(board) = read(vendor, spelling).boards.pop() else { continue };
+        // A project's own model may be older than ours of that name, such as Apple's `M1`.
+        if catalogue.own_words.all.contains_key(&fold(board.model)) {
+            return Some(vendor);
+        }
+        candidates.push(vendor);
     }
-    let has_model = |vendor: &&Vendor| !read(vendor, spelling).boards.is_empty();
-    catalogue.vendors.iter().filter(has_model).exactly_one().ok()
+    // NVIDIA's A2 and Huawei's Atlas A2 are both common, and the Tesla M4 came before Apple's.
+    let is_ambiguous = spelling.first_word() == Some("a2") || spelling.words == ["m4"];
+    if is_ambiguous { None } else { candidates.into_iter().exactly_one().ok() }
 }
 
 pub fn read(vendor: &Vendor, spelling: &Spelling<'_>) -> Reading {
@@ -67,12 +83,13 @@ pub fn read(vendor: &Vendor, spelling: &Spelling<'_>) -> Reading {
         if matches!(vendor.platform, "rocm" | "xpu") {
             mention.retain(|word| *word != "pro");
         }
-        let Some(Found { boards, length }) = reader.boards(&mention) else {
+        let Some(Found { boards, length, is_by_unkeyed_name }) = reader.boards(&mention) else {
             // A longer number is the model's, but a short one at the end may be a count.
             let last = spelling.words.last().filter(|word| word.len() <= 2 && has_digit(word));
-            return Reading { boards: Vec::new(), unread: last.into_iter().cloned().collect() };
+            return Reading { unread: last.into_iter().cloned().collect(), ..Reading::default() };
         };
         reading.boards.extend(boards);
+        reading.is_by_unkeyed_name |= is_by_unkeyed_name;
         let rest = mention.iter().skip(length).filter(|word| has_digit(word));
         reading.unread.extend(rest.map(|word| word.to_string()));
     }
@@ -135,7 +152,10 @@ impl Reader<'_> {
     }
 
     fn ascend_series(&self, mention: &[&str]) -> Option<Found> {
-        if let ["atlas", _, .., series @ ("a2" | "a3")] = mention {
+        // The A2 of the small Atlas 200I and 500 is another chip's.
+        if let ["atlas", product, .., series @ ("a2" | "a3")] = mention
+            && !matches!(*product, "200i" | "500")
+        {
             return self.found(&format!("atlas{series}"), mention.len());
         }
         match ascend::chip(&mention.concat()) {
@@ -153,7 +173,8 @@ impl Reader<'_> {
             let name = mention.get(..length)?.concat();
             let has_name = |board: &&Board| board.extras.names.contains(&name.as_str());
             if let Some(board) = self.vendor.boards.iter().find(has_name) {
-                return Some(Found { boards: vec![board], length });
+                let is_by_unkeyed_name = !board.extras.are_names_keyed;
+                return Some(Found { boards: vec![board], length, is_by_unkeyed_name });
             }
         }
         None
@@ -180,7 +201,7 @@ impl Reader<'_> {
             && let Some(board) =
                 self.vendor.boards.iter().find(|it| it.extras.vgpu_name == Some(&stem))
         {
-            return Some(Found { boards: vec![board], length });
+            return Some(Found::by_rule(vec![board], length));
         }
         let board = self.without_virtual_mark(&stem);
         // GP100 and GV100 are products only as Quadro boards, and otherwise chips.
@@ -192,7 +213,7 @@ impl Reader<'_> {
         }
         let id = format!("{board}{qualifiers}");
         let model = self.look_up(&id).or_else(|| self.look_up_with_series(&id))?;
-        Some(Found { boards: self.vendor.boards_of(model), length })
+        Some(Found::by_rule(self.vendor.boards_of(model), length))
     }
 
     /// Whether a model's id would have to be split inside its number, as `A10 0` is no A100.
@@ -305,7 +326,7 @@ impl Reader<'_> {
     }
 
     fn found(&self, squashed: &str, length: usize) -> Option<Found> {
-        Some(Found { boards: self.vendor.boards_of(self.look_up(squashed)?), length })
+        Some(Found::by_rule(self.vendor.boards_of(self.look_up(squashed)?), length))
     }
 
     /// The model whose id or alias has exactly these letters and digits.

@@ -6,7 +6,7 @@ use super::spelling::Spelling;
 use super::{Identity, cut, form_named, instance, model};
 use crate::catalogue::Catalogue;
 use crate::target::Target;
-use crate::text::{gigabytes, is_number, is_spelled, split_number, squash};
+use crate::text::{gigabytes, is_number, is_spelled, squash};
 
 /// A number after a model may be a count of devices up to this, so it is never taken for a size.
 const LARGEST_LIKELY_COUNT: u32 = 8;
@@ -79,59 +79,21 @@ impl<'c> Identity<'c> {
             };
             identity.boards = reading.boards;
             identity.unread = reading.unread;
+            identity.has_unkeyed_evidence = reading.is_by_unkeyed_name;
         }
         identity.unread.extend(spelling.after_mig_profile.iter().cloned());
         if let Some(device) = spelling.pci_device {
             identity.apply_pci_id_in_name(device);
         }
-        identity.apply_virtual_profile(&spelling);
+        if vendor.is_some_and(|vendor| vendor.platform == "cuda") {
+            identity.apply_virtual_profile(&spelling);
+        }
         for word in spelling.variant_words() {
             identity.apply_variant(word);
         }
         identity.apply_size_without_unit();
         identity.unread.retain(|word| !is_understood(word, &identity.boards));
         identity
-    }
-
-    /// Reads the end of `A10-24Q`. In `A100X-1-5C` the GPU is a MIG instance of one slice.
-    fn apply_virtual_profile(&mut self, spelling: &Spelling<'_>) {
-        let profile = spelling.virtual_profile.clone();
-        let Some(profile) = profile.or_else(|| self.profile_without_class(spelling)) else {
-            return;
-        };
-        if let [.., slices, last] = self.unread.as_slice()
-            && *last == profile
-            && slices.len() == 1
-        {
-            self.partition = Some(self.mig_profile_under(slices, &profile));
-            self.unread.truncate(self.unread.len() - 2);
-        }
-        self.unread.retain(|word| *word != profile);
-        self.virtual_profile = Some(profile);
-    }
-
-    /// The board's MIG profile with these slices whose size is nearest to the virtual GPU's.
-    fn mig_profile_under(&self, slices: &str, virtual_profile: &str) -> String {
-        let size = split_number(virtual_profile).0;
-        let distance = |name: &&str| {
-            let own = gigabytes(name.strip_prefix(slices)?.strip_prefix("g.")?)?;
-            Some(own.abs_diff(size.parse().ok()?))
-        };
-        let listed =
-            self.boards.iter().flat_map(|board| board.extras.mig).map(|profile| profile.name);
-        match listed.filter(|name| distance(name).is_some()).min_by_key(distance) {
-            Some(name) => name.into(),
-            None => format!("{slices}g.{size}gb"),
-        }
-    }
-
-    /// The 4 of `NVIDIA A10G-4`, as the driver names the virtual GPUs that clouds sell for games. It
-    /// has no such names for the models that come in several variants.
-    fn profile_without_class(&self, spelling: &Spelling<'_>) -> Option<String> {
-        let number = self.unread.last().filter(|word| is_number(word))?;
-        let [board] = self.boards.as_slice() else { return None };
-        let is_profile = spelling.ends_as_the_driver_ends_a_profile && board.variant.is_empty();
-        if is_profile { Some(number.clone()) } else { None }
     }
 
     /// Narrows the boards by a word of the name, such as `pcie` or `80gb`. `cpx` names a partition.
@@ -158,13 +120,15 @@ impl<'c> Identity<'c> {
     }
 
     /// A number in the name that may be a count, a size or a share of the board. It may be dressed as
-    /// a count is, as in `2x`, `x2` and `2gpus`.
+    /// a count is, as in `2x`, `x2`, `2gpus` and a TPU's `2x4`.
     pub fn stray_number(&self) -> Option<&str> {
-        let mut bare = self
-            .unread
-            .iter()
-            .map(|word| word.trim_end_matches("gpus").trim_end_matches("gpu").trim_matches('x'));
-        bare.find(|word| is_number(word))
+        for word in &self.unread {
+            let bare = word.trim_end_matches("gpus").trim_end_matches("gpu").trim_matches('x');
+            if bare.split('x').all(is_number) {
+                return Some(bare);
+            }
+        }
+        None
     }
 }
 

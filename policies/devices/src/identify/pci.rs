@@ -29,6 +29,7 @@ impl Identity<'_> {
         let has_id = |board: &&Board| holders.iter().any(|it| std::ptr::eq(it.board, *board));
         if self.boards.iter().any(has_id) {
             self.boards.retain(has_id);
+            self.has_unkeyed_evidence &= !is_keyed(vendor, device, revision);
             return;
         }
 

@@ -1,11 +1,13 @@
 //! Takes a name apart into the words of a model id and everything else: brands, sizes, profiles.
 
+mod asides;
+
 use hwpolicy_catalogue::{Chip, Vendor};
 
 use super::joined::{separate_size, split_joined};
 use crate::catalogue::Catalogue;
 use crate::target::Target;
-use crate::text::{has_digit, is_digit, is_number, split_number};
+use crate::text::{is_digit, is_number, split_number};
 
 /// Words that mean nothing, wherever they stand.
 const FILLERS: &[&str] = &[
@@ -74,7 +76,7 @@ impl<'c> Spelling<'c> {
         let mut spelling = Self::default();
         let name = spelling.take_dots(name.trim()).to_ascii_lowercase();
         let ends_in_number = name.rsplit_once('-').is_some_and(|(_, end)| is_number(end));
-        let has_shape_of_profile = ends_in_number && name.contains(' ');
+        let has_shape_of_profile = ends_in_number && name.contains(' ') && spelling.cut.is_none();
         let name = spelling.take_arch(catalogue, &name);
         let name = spelling.take_mig_profile(catalogue, &name);
         let name = name.split("(rev ").next().unwrap_or_default();
@@ -111,7 +113,7 @@ impl<'c> Spelling<'c> {
         spelling
     }
 
-    /// The words that may tell a model's parts apart, with `sxm5` as `sxm`.
+    /// The words that may tell a model's boards apart, with `sxm5` as `sxm`.
     pub fn variant_words(&self) -> Vec<&str> {
         let mut variants: Vec<&str> = self.sizes.iter().map(String::as_str).collect();
         // Slurm sites and vGPU boards mark the larger part with an L: `a100l`, `H100L`.
@@ -164,42 +166,6 @@ impl<'c> Spelling<'c> {
         false
     }
 
-    /// Takes out a chip that follows the model, as in `RTX 3060 GA104`, or a board and its number,
-    /// as in `A100-PG509-200`.
-    fn take_later_chip(&mut self, catalogue: &'c Catalogue) {
-        let Some(number) = self.words.iter().position(|word| has_digit(word)) else { return };
-        let mut later = self.words.split_off(number + 1).into_iter().peekable();
-        while let Some(word) = later.next() {
-            if !has_digit(&word) || !self.note_chip(catalogue, &word) {
-                self.words.push(word);
-            } else if word.starts_with("pg") {
-                later.next_if(|next| is_number(next));
-            }
-        }
-    }
-
-    /// Notes whether the name ends in dots, and returns what stands before them.
-    fn take_dots<'n>(&mut self, name: &'n str) -> &'n str {
-        let Some(kept) = name.strip_suffix("...").or(name.strip_suffix('…')) else { return name };
-        let is_in_word = kept.ends_with(char::is_alphanumeric);
-        self.cut = Some(if is_in_word { Cut::InWord } else { Cut::AfterWord });
-        kept
-    }
-
-    /// Notes a word that is an architecture, and returns the rest of the name.
-    fn take_arch(&mut self, catalogue: &'c Catalogue, name: &str) -> String {
-        for word in name.split([' ', '(', ')', '[', ']', ',']) {
-            for vendor in &catalogue.vendors {
-                if let Some(target) = Target::parse_listed(vendor, word) {
-                    self.note_vendor(vendor);
-                    self.arch = Some(target);
-                    return name.replacen(word, " ", 1);
-                }
-            }
-        }
-        name.into()
-    }
-
     /// Notes the vendors that have a series of the token's first letters, such as `rtx`.
     fn note_series(&mut self, catalogue: &'c Catalogue, token: &str) {
         let letters = token.split(is_digit).next().unwrap_or_default();
@@ -208,26 +174,6 @@ impl<'c> Spelling<'c> {
                 self.note_vendor(vendor);
             }
         }
-    }
-
-    /// Notes a MIG profile, and returns the name before it. The size in a profile such as `3g.40gb`
-    /// must not be read as the board's.
-    fn take_mig_profile(&mut self, catalogue: &'c Catalogue, name: &str) -> String {
-        let words: Vec<&str> = name.split([' ', '_', '-']).collect();
-        let Some(start) = words.iter().position(|word| *word == "mig" || is_mig_profile(word))
-        else {
-            return name.into();
-        };
-        let (board, rest) = words.split_at(start);
-        let profile = rest.iter().copied().find(|word| is_mig_profile(word)).unwrap_or("MIG");
-        let without_engines = if rest.contains(&"me") { "-me" } else { "" };
-        self.mig_profile = Some(format!("{profile}{without_engines}"));
-        let others = rest.iter().filter(|word| has_digit(word) && **word != profile);
-        self.after_mig_profile = others.map(|word| word.to_string()).collect();
-        if let Some(nvidia) = catalogue.of_platform("cuda") {
-            self.note_vendor(nvidia);
-        }
-        board.join(" ")
     }
 
     /// Notes the text's brands and sizes, and returns the words that may belong to a model id.
@@ -280,10 +226,6 @@ fn is_separator(c: char) -> bool {
 
 fn is_size_unit(word: &str) -> bool {
     matches!(word, "g" | "gb" | "gib")
-}
-
-fn is_mig_profile(word: &str) -> bool {
-    word.starts_with(is_digit) && word.contains("g.")
 }
 
 /// Whether this is the end of `A10-24Q` or `A100X-1-5C`: memory in GB and a class letter.

@@ -55,7 +55,8 @@ fn product(identity: &Identity<'_>, name: &str, units: Option<u32>) -> Option<St
     let vendor = vendor_id(identity);
     if let Some(model) = identity.keyed_model() {
         let chip = ascend_chip(identity, name);
-        let model = chip.as_deref().unwrap_or(model);
+        // Apple's ids start with its name already.
+        let model = chip.as_deref().unwrap_or(model).trim_start_matches("apple-");
         return Some(format!("{vendor} {model} {}", identity.variant().join(" ")));
     }
     let arch = identity.public_arch()?;

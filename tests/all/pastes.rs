@@ -183,6 +183,9 @@ fn what_surrounds_the_output_changes_nothing() {
         };
         let mut pastes = vec![
             format!("(venv) me@box:~$ tool\n{text}(venv) me@box:~$ ls\nnotes\n"),
+            format!("(base) me ~ % tool\n{text}(base) me ~ %"),
+            format!("➜  ~ tool\n{text}➜  ~"),
+            text.replace('\n', "\r"),
             format!("[root@box ~]# tool\n{text}[root@box ~]#"),
             format!("PS C:\\> tool\n{text}PS C:\\>"),
             format!("Here is mine:\n```text\n{text}```\n"),
@@ -233,8 +236,9 @@ fn a_partition_is_never_a_whole_gpu() {
     }
     verdict(machine("rocminfo", ROCMINFO), "partitioned").exits(77);
 
-    let undivided = TABLE.lines().filter(|line| !line.starts_with("|  1    2"));
-    let machine = machine("nvidia-smi", undivided.collect::<Vec<_>>().join("\n"));
+    let (cut_in_the_heading, _) = TABLE.split_once("|  1    2").unwrap();
+    assert_eq!(machine("nvidia-smi", cut_in_the_heading)["devices"][1]["partition"], "MIG");
+    let machine = machine("nvidia-smi", format!("{cut_in_the_heading}|  No MIG devices found  |"));
     assert_eq!(machine["devices"].as_array().unwrap().len(), 1);
     assert_eq!(machine["facts"]["mig_without_instances"], 1);
 }
@@ -253,12 +257,29 @@ Failed to properly shut down NVML: GPU access blocked by the operating system\n"
 }
 
 #[test]
+fn a_gpu_that_the_paste_lacks_is_unknown_and_none_is_counted_twice() {
+    let (first_of_two, _) = QUERY.split_once("GPU 00000000:1B").unwrap();
+    let second_alone = "GPU 1: NVIDIA L4 (UUID: GPU-bb)";
+    for text in [first_of_two, second_alone, &TABLE.replacen("|   1  ", "|   2  ", 1)] {
+        verdict(machine("nvidia-smi", text), "total >= 8").exits(99).says("the text lacks");
+    }
+    let count = |format, text: String| machine(format, text)["devices"].as_array().unwrap().len();
+    let (first_gpu, _) = TABLE.split_once("|   1  ").unwrap();
+    let (_, without_title) = first_gpu.split_once("12.0     |").unwrap();
+    assert_eq!(count("nvidia-smi", format!("{first_gpu}{LIST}")), 3);
+    assert_eq!(count("nvidia-smi", without_title.repeat(2)), 1);
+    assert_eq!(count("nvidia-smi", TABLE.replace('\n', "\nnode1 | ")), 3);
+    assert_eq!(count("nvidia-smi-csv", format!("{CSV}$ nvidia-smi --again\n{CSV}")), 1);
+}
+
+#[test]
 fn what_is_unclear_names_the_line() {
     let unindented: String = QUERY.lines().map(|line| format!("{}\n", line.trim())).collect();
-    let cut_short: Vec<&str> = TABLE.lines().take(9).collect();
+    let cut_short = |lines| TABLE.lines().take(lines).collect::<Vec<_>>().join("\n");
     for (text, hint) in [
         (unindented, "out:8: this has lost the indentation"),
-        (cut_short.join("\n"), "out:9: this GPU has no row with its memory"),
+        (cut_short(9), "out:9: this GPU has no row with its memory"),
+        (cut_short(14), "out:13: this GPU has no row with its MIG mode"),
         (format!("{LIST}GPU 0: NVIDIA L4 (UUID: GPU-ee)"), "out:5: there is another GPU 0"),
         (QUERY.replace("143771 MiB", "lots"), "out:7: in this GPU, `lots` is not a size"),
     ] {

@@ -178,6 +178,13 @@ fn read_xml(text: &str) -> Result<Machine, BadLine> {
     Ok(machine)
 }
 
+/// The tool numbers GPUs from 0. If one is left out, as by `-i` or a bad paste, it is unknown.
+fn check_numbering(machine: &mut Machine, numbers: impl Iterator<Item = u32>) {
+    if let Some((missing, _)) = (0..).zip(numbers).find(|(expected, number)| expected != number) {
+        machine.faults.push(Fault::new(Platform::Cuda, format!("the text lacks GPU {missing}")));
+    }
+}
+
 fn note_no_instances(machine: &mut Machine, gpu: impl Display) {
     machine.notes.push(format!("cuda: GPU {gpu} {}", Cause::NoMigInstances));
     machine.facts.count_one("mig_without_instances");

@@ -3,7 +3,9 @@
 /// The text without colour codes, a log's timestamps and no-break spaces. Line numbers stay true.
 pub fn cleaned(text: &str) -> String {
     let mut cleaned = String::new();
-    for line in text.trim_start_matches('\u{feff}').lines() {
+    for line in
+        text.trim_start_matches('\u{feff}').replace("\r\n", "\n").split_terminator(['\n', '\r'])
+    {
         let line = anstream::adapter::strip_str(line).to_string().replace('\u{a0}', " ");
         cleaned.push_str(without_timestamp(&line));
         cleaned.push('\n');
@@ -20,7 +22,10 @@ fn without_timestamp(line: &str) -> &str {
 /// Whether a line is a shell's prompt, such as `user@host:~$ nvidia-smi` or `PS C:\>`.
 pub fn is_prompt(line: &str) -> bool {
     let start = line.trim().split(',').next().unwrap_or_default();
-    let ends_prompt = |word: &str| word.ends_with(['$', '#', '>', '❯']);
+    // The `%` of zsh is also the unit of a value such as `0 %`.
+    let is_value = start.starts_with(|c: char| c.is_ascii_digit());
+    let ends_prompt =
+        |word: &str| word.ends_with(['$', '#', '>', '❯', '➜']) || (word == "%" && !is_value);
     start.split(' ').any(ends_prompt) || start.contains('@') || start.contains("nvidia-smi")
 }
 

@@ -77,18 +77,17 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
     Ok(machine)
 }
 
-/// Blanks the lines that are not the tool's: remarks, all before a header, and all from a prompt to
-/// the next header. With no header it keeps the rest, so that the error can point to it.
+/// Blanks the lines that are not the tool's: remarks, all before the header, and all from the prompt
+/// that follows the output. With no header it keeps the rest, so that the error can point to it.
 fn tools_lines(text: &str) -> String {
-    let has_header = text.lines().any(is_header);
-    let mut is_in_output = !has_header;
-    let mut kept = String::new();
-    for line in text.lines() {
+    let header = text.lines().position(is_header);
+    let mut kept = "\n".repeat(header.unwrap_or(0));
+    for line in text.lines().skip(header.unwrap_or(0)) {
         let is_prompt = paste::is_prompt(line);
-        if has_header {
-            is_in_output = is_header(line) || (is_in_output && !is_prompt);
+        if is_prompt && header.is_some() {
+            break;
         }
-        if is_in_output && !is_prompt && !paste::is_remark(line) {
+        if !is_prompt && !paste::is_remark(line) {
             kept.push_str(line);
         }
         kept.push('\n');

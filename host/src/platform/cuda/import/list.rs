@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Field, add_device, runtime_uuid};
+use super::{Field, add_device, check_numbering, runtime_uuid};
 use crate::machine::{Device, Machine, Platform};
 use crate::platform::import::BadLine;
 
@@ -53,6 +53,7 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
     for gpu in gpus.values() {
         add_gpu(&mut machine, gpu).map_err(|message| BadLine::new(gpu.line, message))?;
     }
+    check_numbering(&mut machine, gpus.keys().copied());
     Ok(machine)
 }
 

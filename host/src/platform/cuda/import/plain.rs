@@ -16,7 +16,10 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
         Some(machine) => with_names_from(listed, machine),
         None => listed,
     };
-    machine.faults = failures.faults;
+    // The tool's own words for a lost GPU say more than the gap that it leaves.
+    if !failures.faults.is_empty() {
+        machine.faults = failures.faults;
+    }
     if !has_gpu(&machine) && machine.faults.is_empty() {
         let message = "this has no GPU as `nvidia-smi`, `nvidia-smi -L` or `nvidia-smi -q` prints \
                        one; for XML or CSV, give `nvidia-smi-xml` or `nvidia-smi-csv`";
@@ -44,13 +47,11 @@ fn with_names_from(listed: Machine, mut machine: Machine) -> Machine {
         if listed.devices.is_empty() {
             return machine;
         }
-        // Only `-L` may have been long enough to show the instances.
-        let has_instances = listed.devices.iter().any(|device| device.partition.is_some());
-        if has_instances && machine.devices.iter().all(|device| device.instance.is_none()) {
-            machine.devices = listed.devices;
-        } else {
-            machine.notes.push("cuda: the output of -L has other devices, and was not read".into());
+        // The other output was cut short, or was asked for one GPU.
+        if listed.devices.len() >= machine.devices.len() {
+            return Machine { devices: listed.devices, faults: listed.faults, ..machine };
         }
+        machine.notes.push("cuda: the output of -L has fewer devices, and was not read".into());
         return machine;
     }
     for (device, Device { name, uuid, parent, partition, .. }) in

@@ -2,7 +2,7 @@
 //! into that XML, line for line, and both are read alike.
 
 use super::xml;
-use crate::machine::Machine;
+use crate::machine::{Fault, Machine, Platform};
 use crate::platform::import::BadLine;
 
 /// Real output is 6 deep. A section that is deeper is passed over.
@@ -73,7 +73,14 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
         writer.xml.push('\n');
     }
     writer.close_from(0);
-    xml::read(&format!("<nvidia_smi_log>{}</nvidia_smi_log>", writer.xml))
+    let mut machine = xml::read(&format!("<nvidia_smi_log>{}</nvidia_smi_log>", writer.xml))?;
+    // People often paste only the first GPU of this long output.
+    let attached = text.lines().find_map(|line| line.trim().strip_prefix("Attached GPUs"));
+    let attached = attached.and_then(|rest| rest.trim_start_matches([' ', ':']).parse().ok());
+    if attached > Some(addresses.len()) {
+        machine.faults.push(Fault::new(Platform::Cuda, "the text lacks some attached GPUs"));
+    }
+    Ok(machine)
 }
 
 /// The address in a heading such as `GPU 00000000:65:00.0`.

@@ -9,7 +9,7 @@
 mod rows;
 
 use super::health::{self, Place};
-use super::{Field, add_device, note_no_instances, parse_mib, set_versions};
+use super::{Field, add_device, check_numbering, note_no_instances, parse_mib, set_versions};
 use crate::machine::{Device, Machine, Platform};
 use crate::platform::import::BadLine;
 use rows::{Gpu, Instance, Tables};
@@ -21,6 +21,7 @@ pub fn read(text: &str) -> Result<Machine, BadLine> {
     for gpu in &tables.gpus {
         add_gpu(&mut machine, &tables, gpu).map_err(|message| BadLine::new(gpu.line, message))?;
     }
+    check_numbering(&mut machine, tables.gpus.iter().map(|gpu| gpu.number));
     if tables.is_repeated {
         machine.notes.push("cuda: the text has several tables, and only the first was read".into());
     }
@@ -33,6 +34,10 @@ fn add_gpu(machine: &mut Machine, tables: &Tables<'_>, gpu: &Gpu<'_>) -> Result<
     let Some(memory) = gpu.memory else {
         return Err("this GPU has no row with its memory; the table may be cut short".into());
     };
+    if tables.has_mig_rows && gpu.mig_mode.is_none() {
+        return Err("this GPU has no row with its MIG mode; the table may be cut short".into());
+    }
+    let is_in_mig_mode = gpu.mig_mode.is_some_and(|mode| mode.starts_with("Enabled"));
     let find = |place: &Place| match place.columns.first() {
         Some(&"compute_mode") => vec![gpu.compute_mode],
         Some(&"ecc.errors.uncorrected.volatile.total") => vec![gpu.ecc_errors],
@@ -44,11 +49,11 @@ fn add_gpu(machine: &mut Machine, tables: &Tables<'_>, gpu: &Gpu<'_>) -> Result<
 
     let instances: Vec<&Instance<'_>> = tables.instances_of(gpu).collect();
     if instances.is_empty() {
-        if gpu.is_in_mig_mode && tables.has_mig_table {
+        if is_in_mig_mode && tables.lists_every_instance() {
             note_no_instances(machine, gpu.number);
             return Ok(());
         }
-        if gpu.is_in_mig_mode {
+        if is_in_mig_mode {
             whole.partition = Some("MIG".into());
         }
         whole.facts.set_known("processes", tables.process_count(gpu.number, None));

@@ -12,7 +12,9 @@ pub struct Tables<'a> {
     pub driver_version: Option<&'a str>,
     pub cuda_version: Option<&'a str>,
     pub gpus: Vec<Gpu<'a>>,
-    pub has_mig_table: bool,
+    /// Whether the heading says that each GPU has a third row, for its MIG mode.
+    pub has_mig_rows: bool,
+    says_no_instances: bool,
     instances: Vec<Instance<'a>>,
     /// The compute processes. `None` if they are not listed.
     processes: Option<Vec<Process>>,
@@ -29,7 +31,7 @@ pub struct Gpu<'a> {
     pub ecc_errors: &'a str,
     pub memory: Option<&'a str>,
     pub compute_mode: &'a str,
-    pub is_in_mig_mode: bool,
+    pub mig_mode: Option<&'a str>,
 }
 
 pub struct Instance<'a> {
@@ -47,15 +49,19 @@ struct Process {
 impl<'a> Tables<'a> {
     pub fn read(text: &'a str) -> Self {
         let mut tables = Self::default();
+        // A log may put bars of its own before each line, as `docker compose` does.
+        let title = text.lines().find_map(|line| line.split_once("| NVIDIA-SMI"));
+        let bars_of_log = title.map_or(0, |(prefix, _)| prefix.matches('|').count());
         for (line, content) in (1..).zip(text.lines()) {
-            let cells = cells(content);
+            let cells = cells(content, bars_of_log);
+            if tables.is_start_of_another(&cells) {
+                tables.is_repeated = true;
+                break;
+            }
             match cells.as_slice() {
-                [title] if title.starts_with("NVIDIA-SMI") && !tables.gpus.is_empty() => {
-                    tables.is_repeated = true;
-                    break;
-                }
                 [title] if title.starts_with("NVIDIA-SMI") => tables.read_title(title),
-                [title] if title.starts_with("MIG devices:") => tables.has_mig_table = true,
+                [row] if row.starts_with("No MIG devices") => tables.says_no_instances = true,
+                [_, _, "MIG M."] => tables.has_mig_rows = true,
                 [title] if title.starts_with("Processes:") => tables.processes = Some(Vec::new()),
                 [first, ..] if tables.processes.is_some() => tables.read_process(first),
                 &[ids, memory, units, _] => tables.read_instance(ids, memory, units),
@@ -64,6 +70,24 @@ impl<'a> Tables<'a> {
             }
         }
         tables
+    }
+
+    /// A title, or the row of a GPU that is listed already.
+    fn is_start_of_another(&self, cells: &[&str]) -> bool {
+        match cells {
+            [title] => title.starts_with("NVIDIA-SMI") && !self.gpus.is_empty(),
+            [_, middle, _] => {
+                let address = middle.split_whitespace().next().filter(|word| word.contains(':'));
+                self.gpus.iter().any(|gpu| Some(gpu.address) == address)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether a GPU in MIG mode that has no instance here really has none. If not, the list of
+    /// instances was left out or cut short.
+    pub fn lists_every_instance(&self) -> bool {
+        self.says_no_instances || (!self.instances.is_empty() && self.processes.is_some())
     }
 
     pub fn instances_of(&self, gpu: &Gpu<'_>) -> impl Iterator<Item = &Instance<'a>> {
@@ -108,7 +132,7 @@ impl<'a> Tables<'a> {
             });
         } else if let Some(gpu) = self.gpus.last_mut() {
             if gpu.memory.is_some() {
-                gpu.is_in_mig_mode |= right.starts_with("Enabled");
+                gpu.mig_mode.get_or_insert(right);
             } else {
                 gpu.memory = Some(middle);
                 gpu.compute_mode = compute_mode(right);
@@ -151,8 +175,8 @@ impl<'a> Tables<'a> {
 
 /// What stands between a line's bars. A log may have put anything before the first. A rule between
 /// rows has no cells.
-fn cells(line: &str) -> Vec<&str> {
-    let mut cells: Vec<&str> = line.split('|').skip(1).map(str::trim).collect();
+fn cells(line: &str, bars_of_log: usize) -> Vec<&str> {
+    let mut cells: Vec<&str> = line.split('|').skip(1 + bars_of_log).map(str::trim).collect();
     cells.pop();
     let is_rule = cells.first().is_some_and(|first| first.starts_with(['-', '=']));
     if is_rule { Vec::new() } else { cells }

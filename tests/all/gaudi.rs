@@ -84,6 +84,7 @@ fn a_mask_holds_module_ids() {
     }
     let scratch = host("Operational");
     let locks = scratch.path("locks");
-    let run = "run 'count >= 2' -- printenv HABANA_VISIBLE_MODULES";
-    assert_eq!(scratch.env("HWPOLICY_LOCK_DIR", locks).run(run).exits(0).stdout, "1,3\n");
+    let scratch = scratch.env("HWPOLICY_LOCK_DIR", locks).env("HLS_MODULE_ID", "0");
+    let run = "run 'count >= 2' -- printenv HABANA_VISIBLE_MODULES HLS_MODULE_ID";
+    assert_eq!(scratch.run(run).exits(0).stdout, "1,3\n1\n");
 }

@@ -101,7 +101,7 @@ fn a_bare_name_serves_a_laptop_and_its_fleet() {
 #[test]
 fn a_slip_in_a_platform_names_its_line() {
     for (entry, cause) in [
-        ("cuda = {}", "hwpolicy's own"),
+        ("cuda = { devices = 'x.json', variable = 'X' }", "hwpolicy's own"),
         ("fp8 = {}", "a word already"),
         ("cpu = {}", "a word already"),
         ("'a b' = {}", "a platform's name"),

@@ -107,6 +107,7 @@ fn a_lease_takes_whole_chips_in_a_shape_that_libtpu_accepts() {
     assert_eq!(leased(V5E, "hwpolicy run tpu"), "0/1,1,1/1\n");
     assert_eq!(leased(V5E, "hwpolicy run 'count >= 2'"), "0,1/1,2,1/1\n");
     assert_eq!(leased(V5E, "hwpolicy run 'count >= 3'"), "0,1,2,3//\n");
+    assert_eq!(leased("0083", "hwpolicy run tpu"), "0/1,1,1/1\n");
     assert_eq!(leased(V2_OR_V3, "hwpolicy run tpu"), "0/1,1,1/1\n");
     assert_eq!(leased(V2_OR_V3, "hwpolicy run 'count >= 3'"), "0,1/1,2,1/1\n");
 

@@ -32,9 +32,14 @@ pub(super) fn read(
         if declared.len() == MAX_PLATFORMS {
             return Err(file.mistake(name, too_many()));
         }
+        let keys = file.table_with_keys(entry, KEYS)?;
+        // A bare name may be older than our own platform of that name, and then needs nothing.
+        let is_ours = |own: &Platform| own.name().eq_ignore_ascii_case(name.get_ref().trim());
+        if keys.is_empty() && Platform::ALL.iter().any(is_ours) {
+            continue;
+        }
         let platform =
             Platform::declare(name.get_ref()).map_err(|cause| file.mistake(name, cause))?;
-        let keys = file.table_with_keys(entry, KEYS)?;
         let collected = match keys.keys().next() {
             None => None,
             Some(_) if layer == Layer::Site => Some(collected(file, platform, entry)?),

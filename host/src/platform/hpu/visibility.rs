@@ -10,9 +10,11 @@ use crate::platform::visibility::entries::distinct_numbers;
 use crate::platform::visibility::{Filter, Visibility};
 
 const VARIABLE: &str = "HABANA_VISIBLE_MODULES";
+/// It picks the card of one process, among those that are visible.
+const OWN_MODULE: &str = "HLS_MODULE_ID";
 
 pub const VISIBILITY: Visibility = Visibility {
-    variables: &[VARIABLE],
+    variables: &[VARIABLE, OWN_MODULE],
     variable_prefixes: &[],
     filters: |_| vec![Filter { variable: VARIABLE, select, doubt }],
     can_reorder: true,
@@ -45,5 +47,13 @@ fn module_id(devices: &[&Device], position: usize) -> Option<usize> {
 
 fn masks(selection: &Selection<'_>) -> Vec<Mask> {
     let ids = selection.list(|position| Some(module_id(&selection.devices, position)?.to_string()));
-    ids.into_iter().map(|ids| vec![(VARIABLE, ids)]).collect()
+    let Some(ids) = ids else { return Vec::new() };
+    let mut mask = vec![(VARIABLE, ids.clone())];
+    // The job's choice must not lead the command to a card outside its lease.
+    if let Some(inherited) = selection.inherited(OWN_MODULE)
+        && !ids.split(',').any(|id| id == inherited)
+    {
+        mask.push((OWN_MODULE, ids.split(',').next().unwrap_or_default().into()));
+    }
+    vec![mask]
 }

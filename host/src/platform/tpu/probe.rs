@@ -70,7 +70,12 @@ fn read(context: &Context<'_>) -> Result<Report, ProbeError> {
         found.extend(chip.devices().into_iter().map(|device| Unlinked { device, endpoint: () }));
     }
     // A host's chips form one mesh.
-    Ok(Report { devices: links::with_links(&found, |(), ()| Some(true)), ..Report::default() })
+    let devices = links::with_links(&found, |(), ()| Some(true));
+    let mut report = Report { devices, ..Report::default() };
+    if chips.iter().any(|chip| chip.kind.may_be_more) {
+        report.faults.push("whether each chip is one device or two is unconfirmed".into());
+    }
+    Ok(report)
 }
 
 fn access_to(root: &Path, position: usize, iommu_group: Option<u32>) -> Access {
@@ -93,11 +98,6 @@ impl Chip<'_> {
             Access::NotGiven => device.facts.fail(Cause::ChipNotOffered),
             Access::Refused(why) => device.facts.fail(why),
         }
-        let mut devices = vec![device.clone(); self.kind.devices];
-        if self.kind.may_be_more {
-            device.facts.fail("whether this chip is a second device is unconfirmed");
-            devices.push(device);
-        }
-        devices
+        vec![device; self.kind.devices]
     }
 }

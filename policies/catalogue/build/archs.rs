@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::files::{in_file, squashed, text, texts};
+use crate::files::{in_file, text, texts};
 use crate::sources::{self, Sourced, value, values};
+use crate::squash::squash;
 use crate::types::{Arch, Chip, NEUTRAL_FEATURES, Support};
 use crate::vendors::VendorFile;
 use crate::{Result, boards};
@@ -45,7 +46,7 @@ pub fn read(path: &Path, vendor: &VendorFile) -> Result<(Vec<Arch>, Vec<Chip>)> 
     for mut entry in file.arch {
         let name = text(&entry.name);
         for chip in values(entry.chips.take()) {
-            chips.push(Chip { prefix: text(squashed(&chip)), arch: Some(name), is_too_old: false });
+            chips.push(Chip { prefix: text(squash(&chip)), arch: Some(name), is_too_old: false });
         }
         match arch(entry, &archs, vendor) {
             Ok(arch) => archs.push(arch),

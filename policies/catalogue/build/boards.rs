@@ -5,13 +5,15 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::files::{in_file, squashed, text, texts};
+use crate::files::{in_file, text, texts};
 use crate::sources::{self, Sourced, value, values};
+use crate::squash::squash;
 use crate::types::{Arch, Board, ComputeMode, Extras, Form, IdKind, MigProfile, PciId, Support};
 use crate::vendors::VendorFile;
 use crate::{Result, archs};
 
-/// The models that tuning keys go by, each with the PCI ids that they go by.
+/// The models that tuning keys go by, each with the PCI ids that they go by. The entry `names`
+/// among those stands for the model's `names`.
 pub type Keyed = BTreeMap<String, Vec<String>>;
 
 #[derive(Deserialize)]
@@ -125,10 +127,10 @@ fn board(entry: Entry, vendor: &VendorFile, archs: &[Arch], keyed: &Keyed) -> Re
     let extras = Extras {
         misreported_arch: known_arch(value(entry.misreported_arch), archs)?,
         other_variant_words: texts(entry.other_variant_words),
-        names: texts(entry.names.iter().map(|name| squashed(name)).collect()),
+        names: texts(entry.names.iter().map(|name| squash(name)).collect()),
         are_names_keyed: keyed_ids.is_some_and(|ids| ids.iter().any(|id| id == "names")),
         has_vgpus_without_class: values(entry.vgpus_without_class),
-        vgpu_name: value(entry.vgpu_name).map(|name| text(squashed(&name))),
+        vgpu_name: value(entry.vgpu_name).map(|name| text(squash(&name))),
         features: archs::listed(values(entry.lacks), Support::Lacks, vendor)?.leak(),
         mig: mig.leak(),
         modes: modes.leak(),

@@ -6,8 +6,9 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::Result;
-use crate::files::{self, in_file, squashed, text};
+use crate::files::{self, in_file, text};
 use crate::sources::{self, Sourced, value};
+use crate::squash::squash;
 use crate::types::InstanceType;
 
 const MIB_IN_A_GB: f64 = 1e9 / 1_048_576.0;
@@ -52,7 +53,7 @@ pub fn read_all(folder: &Path) -> Result<Vec<InstanceType>> {
             let cpu_arch = value(family.cpu_arch).map(text);
             let is_linked = value(family.linked);
             for size in family.types {
-                if !seen.insert(squashed(&size.name)) {
+                if !seen.insert(squash(&size.name)) {
                     return Err(in_file(&path, format!("`{}` is listed twice", size.name)));
                 }
                 instance_types.push(InstanceType {
@@ -69,6 +70,6 @@ pub fn read_all(folder: &Path) -> Result<Vec<InstanceType>> {
             }
         }
     }
-    instance_types.sort_by_key(|instance| squashed(instance.name));
+    instance_types.sort_by_key(|instance| squash(instance.name));
     Ok(instance_types)
 }

@@ -33,8 +33,3 @@ pub fn text(text: impl Into<String>) -> &'static str {
 pub fn texts(texts: Vec<String>) -> &'static [&'static str] {
     texts.into_iter().map(text).collect::<Vec<_>>().leak()
 }
-
-/// A name as the policies compare it: its letters and digits alone, in lower case.
-pub fn squashed(name: &str) -> String {
-    name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "")
-}

@@ -5,6 +5,8 @@ mod boards;
 mod clouds;
 mod files;
 mod sources;
+#[path = "../src/squash.rs"]
+mod squash;
 #[allow(dead_code, reason = "this script only writes the records, and the library reads them")]
 #[path = "../src/types.rs"]
 mod types;

@@ -39,6 +39,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
         known.extend(own);
     }
     check(&Value::Table(file), &known).map_err(|mistake| in_file(path, mistake))?;
+    // From the text again, since only then does an error name its line.
     files::read(path)
 }
 

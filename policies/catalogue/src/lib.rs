@@ -3,8 +3,10 @@
 //! The facts are in the TOML files under `data/`, which the build script turns into the tables here.
 //! docs/developing.md says how to add a board.
 
+mod squash;
 mod types;
 
+pub use squash::squash;
 pub use types::*;
 
 use types::{Form::*, IdKind::*, Support::*};
@@ -14,6 +16,12 @@ include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 /// The vendor whose devices a platform drives.
 pub fn vendor(platform: &str) -> Option<&'static Vendor> {
     VENDORS.iter().find(|vendor| vendor.platform == platform)
+}
+
+/// Reads one half of a PCI id, which is four hexadecimal digits.
+pub fn pci_half(text: &str) -> Option<u16> {
+    let is_half = text.len() == 4 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_half { u16::from_str_radix(text, 16).ok() } else { None }
 }
 
 impl Vendor {
@@ -63,8 +71,6 @@ impl Vendor {
     /// The device half of a PCI id such as `10de:2330`, if the id is this vendor's.
     pub fn pci_device(&self, pci_id: &str) -> Option<u16> {
         let (vendor, device) = pci_id.split_once(':')?;
-        let is_own = vendor.eq_ignore_ascii_case(self.pci_vendor) && device.len() == 4;
-        let is_hex = device.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if is_own && is_hex { u16::from_str_radix(device, 16).ok() } else { None }
+        if vendor.eq_ignore_ascii_case(self.pci_vendor) { pci_half(device) } else { None }
     }
 }

@@ -1,12 +1,9 @@
 //! The devices that a name in a short form such as `8xH100` stands for.
 
-use std::ops::RangeInclusive;
-
 use hwpolicy_catalogue::{Form, INSTANCE_TYPES};
 use hwpolicy_sdk::{Fields, Problem, did_you_mean, warn};
 
 use crate::catalogue::Catalogue;
-use crate::describe::MIB;
 use crate::identify::Identity;
 use crate::text::is_number;
 
@@ -30,8 +27,8 @@ pub fn resolve(catalogue: &Catalogue, name: &str) -> Result<Fields, Problem> {
         .with("model", identity.model())
         .with("arch", identity.public_arch().map(|arch| format!("{arch}{flags}")))
         .with("revision", identity.revision())
-        .with("memory_mib", certain(identity.memory(), MIB))
-        .with("units", certain(identity.units(), 1))
+        .with("memory_mib", identity.certain_memory_mib())
+        .with("units", identity.certain_units())
         .with("partition", identity.partition.clone())
         .with("integrated", identity.form() == Some(Form::Integrated))
         .with("linked", identity.linked());
@@ -46,12 +43,6 @@ pub fn resolve(catalogue: &Catalogue, name: &str) -> Result<Fields, Problem> {
             .with("machine.ram_mib", instance.ram_mib);
     }
     Ok(fields)
-}
-
-/// A figure in some unit, if its range is one value.
-fn certain(range: Option<RangeInclusive<u64>>, unit: u64) -> Option<u32> {
-    let (least, most) = range?.into_inner();
-    if least == most { u32::try_from(most / unit).ok() } else { None }
 }
 
 /// No number in a name is dropped in silence.

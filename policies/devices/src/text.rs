@@ -1,5 +1,7 @@
 //! Small questions about the words of a name.
 
+pub use hwpolicy_catalogue::squash;
+
 pub fn is_digit(c: char) -> bool {
     c.is_ascii_digit()
 }
@@ -21,11 +23,6 @@ pub fn is_number(word: &str) -> bool {
 /// The number in a word such as `80gb`.
 pub fn gigabytes(word: &str) -> Option<u32> {
     word.strip_suffix("gb")?.parse().ok()
-}
-
-/// The text's letters and digits alone, in lower case.
-pub fn squash(text: &str) -> String {
-    text.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "")
 }
 
 /// Whether an id has just the letters and digits of a [squashed](squash) text.

@@ -108,7 +108,7 @@ impl Condition<'_> {
         if at_least == self.holds_for(&Value::Size(range.most)) { at_least } else { Truth::Unknown }
     }
 
-    /// Its truth where its word is a number of devices within these bounds.
+    /// Its truth where its word is a number of devices, or another integer, within these bounds.
     pub fn holds_for_count(&self, count: Bounds) -> Truth {
         self.check.accepts_all(count).negated_if(self.negated)
     }

@@ -97,7 +97,7 @@ impl Draft<'_> {
             if let Some(arch) = arch {
                 board.arch = Some(arch.name);
             }
-            // Its keys went by the model before any release had it, too.
+            // Tuning keys go by a project's model. That must not change when a release adds it too.
             board.is_keyed = true;
             board.pci_ids = [board.pci_ids, &pci_ids].concat().leak();
             table.update("memory_mib", &mut board.memory_mib)?;

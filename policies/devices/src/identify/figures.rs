@@ -47,6 +47,14 @@ impl Identity<'_> {
         Some(if self.is_whole() { whole } else { 1..=*whole.end() })
     }
 
+    pub fn certain_memory_mib(&self) -> Option<u32> {
+        u32::try_from(only_value(self.memory()?)? / MIB).ok()
+    }
+
+    pub fn certain_units(&self) -> Option<u32> {
+        u32::try_from(only_value(self.units()?)?).ok()
+    }
+
     /// The size on the box, if it is a whole board that is sold in one size.
     pub fn sold_gb(&self) -> Option<u32> {
         match self.agreed(|board| Some(board.sold_gb))? {
@@ -101,6 +109,11 @@ impl Identity<'_> {
         let most = ranges.iter().map(|range| *range.end()).max()?;
         Some(least..=most)
     }
+}
+
+fn only_value(range: RangeInclusive<u64>) -> Option<u64> {
+    let (least, most) = range.into_inner();
+    if least == most { Some(most) } else { None }
 }
 
 fn exactly(figure: Option<u32>) -> Option<RangeInclusive<u64>> {

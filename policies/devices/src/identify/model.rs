@@ -23,7 +23,7 @@ const VIRTUAL_MARKS: &[&str] = &["dx", "xl", "xm", "xs", "c", "d", "x", "l"];
 const GENERATIONS: &[&str] =
     &["pascal", "volta", "turing", "ampere", "ada", "lovelace", "grace", "hopper", "blackwell"];
 
-/// The most words that an id without a number may have.
+/// The most words that an id without a number, or one of a board's `names`, may have.
 const MAX_WORDS: usize = 4;
 
 /// What the words of a name came to.

@@ -2,7 +2,7 @@
 
 mod asides;
 
-use hwpolicy_catalogue::{Chip, Vendor};
+use hwpolicy_catalogue::{Chip, Vendor, pci_half};
 
 use super::joined::{separate_size, split_joined};
 use crate::catalogue::Catalogue;
@@ -240,5 +240,5 @@ fn pci_device(text: &str) -> Option<u16> {
         Some(device) => device,
         None => text.split_once(':')?.1,
     };
-    if device.len() == 4 { u16::from_str_radix(device, 16).ok() } else { None }
+    pci_half(device)
 }

@@ -80,12 +80,10 @@ fn as_the_driver_says(catalogue: &Catalogue, device: Device<'_>) -> Result<Info,
         None if vendor.platform == "rocm" => arch.into(),
         None => return Ok(Info::default()),
     };
-    let listed_units = identity.units().filter(|range| range.start() == range.end());
-    let listed_units = listed_units.map(|range| *range.start() as u32);
     Ok(Info {
         description: device.name().map(String::from),
         arch: Some(arch_name),
-        cores: device.probed("units").as_integer().or(listed_units),
+        cores: device.probed("units").as_integer().or(identity.certain_units()),
         shared_kib: vendor.arch(arch).and_then(|arch| arch.shared_kib),
     })
 }

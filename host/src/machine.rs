@@ -26,7 +26,7 @@ pub(crate) use short_form::Named;
 /// Most devices in one machine. The largest real one has about 64.
 pub(crate) const MAX_DEVICES: usize = 1024;
 /// The longest name, architecture, UUID, partition or fact of a device.
-const MAX_TEXT_BYTES: usize = 1024;
+pub(crate) const MAX_TEXT_BYTES: usize = 1024;
 
 /// A machine's accelerators. The default has none. docs/machines.md gives its JSON form.
 ///

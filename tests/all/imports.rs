@@ -55,8 +55,8 @@ Agent 2
 *** Done ***
 ";
 
-fn import(format: &str, text: &str) -> Ran {
-    Scratch::new().file("out", text).run(&format!("snapshot --from {format} out"))
+pub fn import(format: &str, content: impl AsRef<[u8]>) -> Ran {
+    Scratch::new().file("out", content).run(&format!("snapshot --from {format} out"))
 }
 
 fn devices(format: &str, text: &str) -> Value {
@@ -147,8 +147,7 @@ fn a_gpu_with_only_an_error_line_keeps_its_place() {
     let rows = "uuid, pci.bus_id\nGPU-aa, 00000000:1A:00.0\nGPU-cc, 00000000:5E:00.0\n";
     for name in ["GPU1", "GPU1: 0000:3B:00.0", "GPU0000:3B:00.0", "gpu 0000:3b:00.0"] {
         let line = format!("Unable to determine the device handle for {name}: Unknown Error\n");
-        let machine =
-            import("nvidia-smi-csv", &format!("{line}{rows}{line}{rows}")).exits(0).json();
+        let machine = import("nvidia-smi-csv", format!("{line}{rows}{line}{rows}")).exits(0).json();
         assert_eq!(column(machine["devices"].clone(), "uuid"), json!(["GPU-aa", null, "GPU-cc"]));
         let replay = Scratch::new().machine(machine);
         replay.run("eval 'total >= 3'").exits(99).says("device 1 is broken: Unable to determine");

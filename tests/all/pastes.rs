@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::imports::import;
 use crate::support::{Ran, Scratch, as_people_save, column};
 
 const TABLE: &str = "Mon Jan  5 10:00:00 2026
@@ -110,10 +111,6 @@ const ROCMINFO: &str = "Agent 1
   Compute Unit: 304
 *** Done ***
 ";
-
-fn import(format: &str, content: impl AsRef<[u8]>) -> Ran {
-    Scratch::new().file("out", content).run(&format!("snapshot --from {format} out"))
-}
 
 fn machine(format: &str, content: impl AsRef<[u8]>) -> Value {
     import(format, content).exits(0).json()

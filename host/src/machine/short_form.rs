@@ -41,7 +41,7 @@ impl Machine {
         let mut origins = Vec::new();
         for (item, answer) in items.iter().zip(resolve(&names)?) {
             let at_item = |mistake: Mistake| mistake.pointing(text, item.span.clone());
-            let (named, count) = read_item(item, answer, resolve)?.map_err(at_item)?;
+            let (named, count) = read_item(text, item, answer, resolve)?;
             if named.count.is_some() && (count.is_some() || !is_one_item) {
                 let message = format!("`{}` is a whole machine, so it stands alone", item.name);
                 return Err(at_item(Mistake::new(message)).into());
@@ -59,10 +59,11 @@ impl Machine {
 /// What an item names, and its count. What looked like a count after the name may be a part of it,
 /// as in `Tegra X2`.
 fn read_item(
+    text: &str,
     item: &Item<'_>,
     answer: Result<Named, Mistake>,
     resolve: Resolve<'_>,
-) -> Result<Result<(Named, Option<usize>), Mistake>, Error> {
+) -> Result<(Named, Option<usize>), Error> {
     let mistake = match answer {
         Ok(_) if item.count_before.is_some() && item.count_after.is_some() => {
             Mistake::new("this has two counts; write one")
@@ -71,15 +72,15 @@ fn read_item(
             let name = item.name;
             Mistake::new(format!("this may be `{name}` or `{name}X`; write the count first"))
         }
-        Ok(named) => return Ok(Ok((named, item.count_before.or(item.count_after)))),
+        Ok(named) => return Ok((named, item.count_before.or(item.count_after))),
         Err(mistake) => mistake,
     };
     if item.count_after.is_some()
         && let Some(Ok(named)) = resolve(&[item.name_with_ending.to_owned()])?.pop()
     {
-        return Ok(Ok((named, item.count_before)));
+        return Ok((named, item.count_before));
     }
-    Ok(Err(mistake))
+    Err(mistake.pointing(text, item.span.clone()).into())
 }
 
 /// `MI250X4` may be four MI250, or four MI250X. A small `x`, as in `A100x8`, always means "times".

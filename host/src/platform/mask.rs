@@ -110,8 +110,9 @@ impl Machine {
         Ok(variables)
     }
 
-    /// The sets of devices that a mask can show, on each platform where it cannot show just any. A
-    /// process gets a TPU chip whole, for one. All that are visible now are such a set too.
+    /// The sets of devices that a mask can show, for the platforms that allow only some sets. For
+    /// example, a process gets a TPU chip whole or not at all. The devices that are visible now
+    /// always count as such a set.
     pub(crate) fn only_sets(&self) -> Vec<Vec<u32>> {
         let mut sets = Vec::new();
         for platform in self.devices.iter().map(|device| device.platform).dedup().unique() {

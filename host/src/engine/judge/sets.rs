@@ -68,7 +68,8 @@ impl Judge {
     }
 }
 
-/// Whether those devices of a set that come only in certain sets are just one of them.
+/// Whether a mask can show a set. Some devices, such as TPUs, can be shown only as one of
+/// `only_sets`, so the set's devices of that sort must be exactly one of those.
 fn can_show(set: &[u32], only_sets: &[Vec<u32>]) -> bool {
     let mut bound = set.to_vec();
     bound.retain(|device| only_sets.iter().any(|only| only.contains(device)));

@@ -2,10 +2,9 @@
 
 /// The text without colour codes, a log's timestamps and no-break spaces. Line numbers stay true.
 pub fn cleaned(text: &str) -> String {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let mut cleaned = String::new();
-    for line in
-        text.trim_start_matches('\u{feff}').replace("\r\n", "\n").split_terminator(['\n', '\r'])
-    {
+    for line in text.split_terminator(['\n', '\r']) {
         let line = anstream::adapter::strip_str(line).to_string().replace('\u{a0}', " ");
         cleaned.push_str(without_timestamp(&line));
         cleaned.push('\n');

@@ -36,28 +36,31 @@ fn has_gpu(machine: &Machine) -> bool {
 
 /// `-L` has whole names, UUIDs and MIG profiles, which the other outputs lack or cut short.
 fn with_names_from(listed: Machine, mut machine: Machine) -> Machine {
-    let is_same = |(a, b): (&Device, &Device)| {
-        let name_start = a.name.as_deref().unwrap_or_default().trim_end_matches('.');
-        a.partition.is_some() == b.partition.is_some()
-            && b.name.as_ref().is_some_and(|name| name.starts_with(name_start))
-    };
-    if listed.devices.len() != machine.devices.len()
-        || !machine.devices.iter().zip(&listed.devices).all(is_same)
-    {
-        if listed.devices.is_empty() {
-            return machine;
-        }
-        // The other output was cut short, or was asked for one GPU.
-        if listed.devices.len() >= machine.devices.len() {
-            return Machine { devices: listed.devices, faults: listed.faults, ..machine };
-        }
+    if listed.devices.is_empty() {
+        return machine;
+    }
+    if listed.devices.len() < machine.devices.len() {
         machine.notes.push("cuda: the output of -L has fewer devices, and was not read".into());
         return machine;
     }
-    for (device, Device { name, uuid, parent, partition, .. }) in
-        machine.devices.iter_mut().zip(listed.devices)
-    {
-        *device = Device { name, uuid, parent, partition, ..device.clone() };
+    let has_same_devices = listed.devices.len() == machine.devices.len()
+        && machine.devices.iter().zip(&listed.devices).all(|(own, listed)| may_be(own, listed));
+    if !has_same_devices {
+        // The other output was cut short, or was asked for one GPU.
+        return Machine { devices: listed.devices, faults: listed.faults, ..machine };
+    }
+    for (device, listed) in machine.devices.iter_mut().zip(listed.devices) {
+        device.name = listed.name;
+        device.uuid = listed.uuid;
+        device.parent = listed.parent;
+        device.partition = listed.partition;
     }
     machine
+}
+
+/// Whether a device, whose name may end in dots, agrees with one that `-L` listed.
+fn may_be(device: &Device, listed: &Device) -> bool {
+    let name_start = device.name.as_deref().unwrap_or_default().trim_end_matches('.');
+    device.partition.is_some() == listed.partition.is_some()
+        && listed.name.as_ref().is_some_and(|name| name.starts_with(name_start))
 }

@@ -157,7 +157,10 @@ impl<'a> Tables<'a> {
         let words: Vec<&str> = row.split_whitespace().collect();
         let Some(Ok(gpu)) = words.first().map(|word| word.parse()) else { return };
         let (ids, kind) = match words.as_slice() {
-            [_, "Not", "Supported", ..] => return self.processes = None,
+            [_, "Not", "Supported", ..] => {
+                self.processes = None;
+                return;
+            }
             [_, _, kind, ..] if !kind.contains(|c: char| c.is_ascii_digit() || c == '/') => {
                 (None, *kind)
             }

@@ -3,10 +3,8 @@
 use itertools::Itertools;
 
 use super::api::{self, Nvml, Placement};
+use crate::machine::MAX_TEXT_BYTES;
 use crate::platform::probe::ffi::Handle;
-
-/// A fact's text is no longer than this.
-const MAX_BYTES: usize = 1024;
 
 impl Nvml {
     /// Such as `1g.10gb id=19 sms=16 size=1 starts=0,1,2,3,4,5,6; 2g.20gb id=14 …`.
@@ -31,7 +29,7 @@ impl Nvml {
                 info.multiprocessors
             ));
         }
-        Some(profiles.join("; ")).filter(|text| text.len() <= MAX_BYTES)
+        Some(profiles.join("; ")).filter(|text| text.len() <= MAX_TEXT_BYTES)
     }
 
     /// How many memory slices a profile takes, and a list of those at which it may start.

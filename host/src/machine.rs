@@ -3,7 +3,8 @@
 //! This is plain data. Nothing here reads a file, a variable or a driver.
 
 mod facts;
-#[path = "../sdk-src/platforms.rs"]
+#[cfg_attr(in_checkout, path = "../../sdk/src/platforms.rs")]
+#[cfg_attr(not(in_checkout), path = "../sdk-src/platforms.rs")]
 pub(crate) mod list;
 mod names;
 mod platform;

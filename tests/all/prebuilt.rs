@@ -1,4 +1,4 @@
-//! The committed standard policies.
+//! The committed standard policies, and the other files that follow a source elsewhere.
 
 use std::fs;
 use std::process::Command;
@@ -24,4 +24,11 @@ fn they_hold_no_path_of_the_machine_that_built_them() {
             assert!(!text.contains(local), "{} holds {local}", path.display());
         }
     }
+}
+
+/// The SDK is a crate of its own, and so must hold the WIT itself.
+#[test]
+fn the_sdk_has_an_exact_copy_of_the_wit() {
+    let mut diff = Command::new("diff");
+    Ran::of(diff.current_dir(repository()).args(["--recursive", "wit", "sdk/wit"])).exits(0);
 }

@@ -13,7 +13,7 @@ use crate::error::Mistake;
 use crate::sandbox::StandardPolicy;
 
 /// The digests of the standard policies, as `scripts/build-policies` wrote them.
-const STANDARD_DIGESTS: &str = include_str!("../../prebuilt/digests.txt");
+const STANDARD_DIGESTS: &str = include_str!(concat!(env!("OUT_DIR"), "/digests.txt"));
 
 /// All that an engine was configured with. Pass its texts through [`printable`](crate::printable)
 /// to show them.
@@ -65,6 +65,7 @@ impl Engine {
     ///
     /// # Errors
     /// If a plugin's file can no longer be read.
+    #[doc(hidden)]
     pub fn listing(&self) -> Result<Listing, Mistake> {
         let mut files = Vec::new();
         for (layer, config) in self.config().layers() {

@@ -1,4 +1,4 @@
-//! What the probe and the sandbox need of Linux. Elsewhere there is no live probe and no cache.
+//! What the probe and the sandbox need of Linux. Elsewhere there is no child and no cache.
 
 #[cfg(target_os = "linux")]
 pub mod cache;
@@ -31,7 +31,7 @@ pub fn hwpolicy_executable() -> Option<std::path::PathBuf> {
         return Some(path.into());
     }
     for folder in std::env::split_paths(&variable("PATH")?) {
-        let path = folder.join("hwpolicy");
+        let path = folder.join("hwpolicy").with_extension(std::env::consts::EXE_EXTENSION);
         if path.is_absolute() && path.is_file() {
             return Some(path);
         }

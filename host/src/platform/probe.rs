@@ -13,6 +13,7 @@ mod missing;
 pub(super) mod nodes;
 pub(super) mod readings;
 pub(super) mod report;
+mod unprobed;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -166,9 +167,7 @@ impl Probe {
                 started.push((driver, platform, library, pending));
             }
         }
-        // Without libraries, another root holds a copy of some other machine's files.
-        let is_this_machine = self.loads_libraries || self.root == Path::new("/");
-        machine.facts = host::facts(&self.root, is_this_machine);
+        machine.facts = host::facts(&self.root, self.is_of_this_machine());
         let bus = context.bus();
         for (driver, platform, library, pending) in started {
             let mut report = match pending {
@@ -195,11 +194,22 @@ impl Probe {
         self.only.is_none_or(|only| only == platform)
     }
 
+    /// Without libraries, another root holds a copy of some other machine's files.
+    fn is_of_this_machine(&self) -> bool {
+        self.loads_libraries || self.root == Path::new("/")
+    }
+
+    /// A copy of a Linux machine's files can be read on any system.
+    fn reads_linux(&self) -> bool {
+        sys::IS_LINUX || !self.is_of_this_machine()
+    }
+
     /// Waits for the children of earlier probes to end, for at most 5 s, since a stuck driver can
     /// outlast any signal.
     ///
     /// [`run`](Self::run) kills each child once it has answered, and does not wait for the driver to
     /// shut down. Call this before `exec`, or the next program finds children that it did not start.
+    #[doc(hidden)]
     pub fn reap_children() {
         child::reap_all(Duration::from_secs(5));
     }
@@ -214,13 +224,8 @@ impl Probe {
         if driver.is_for_macos {
             return Pending::Done(driver.report(context));
         }
-        // No Mac has any of the other accelerators, whereas a Windows machine may.
-        if cfg!(target_os = "macos") {
-            return Pending::Done(Report::default());
-        }
-        if !sys::IS_LINUX {
-            let message = "probing needs Linux; give a snapshot or a short form";
-            return Pending::Done(Report::failed(message));
+        if !self.reads_linux() {
+            return Pending::Done(unprobed::report(driver));
         }
         if driver.libraries.is_empty() {
             return Pending::Done(driver.report(context));

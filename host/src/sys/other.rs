@@ -3,8 +3,9 @@
 use std::io;
 use std::path::Path;
 
-pub fn can_open(_: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
+/// Only a copy of a Linux machine's `dev` is ever asked about, and there a node is an ordinary file.
+pub fn can_open(path: &Path) -> io::Result<()> {
+    path.metadata().map(drop)
 }
 
 pub fn open_to_append(path: &Path) -> io::Result<std::fs::File> {
@@ -63,7 +64,8 @@ pub mod child {
 
     impl Child {
         pub fn start(_: &Path, _: &str, _: &Path, _: &[&str], _: &[&str]) -> io::Result<Self> {
-            Err(io::ErrorKind::Unsupported.into())
+            let cause = "a plugin this large is compiled under limits that only Linux can set";
+            Err(io::Error::new(io::ErrorKind::Unsupported, cause))
         }
 
         pub fn finish(self, _: Instant) -> Result<Vec<u8>, NoAnswer> {

@@ -30,6 +30,7 @@ const LIBCUDA: [&str; 2] = ["libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1"];
 
 pub const DRIVER: Driver = Driver {
     libraries: &[NVML[0], NVML[1], LIBCUDA[0], LIBCUDA[1]],
+    libraries_elsewhere: &["nvcuda.dll", "nvml.dll", "libcuda.dylib"],
     obeys: &["CUDA_VISIBLE_DEVICES"],
     sysfs: &[],
     device_node: "dev/nvidiactl",

@@ -35,6 +35,7 @@ const OLDER: Layout =
 
 pub const DRIVER: Driver = Driver {
     libraries: &[],
+    libraries_elsewhere: &[],
     obeys: &[],
     sysfs: &[PRESENT.class],
     device_node: "dev/accel",

@@ -25,6 +25,7 @@ const VIRTUAL_GPU: &str = "Apple Paravirtual device";
 
 pub const DRIVER: Driver = Driver {
     libraries: &[],
+    libraries_elsewhere: &[],
     obeys: &[],
     sysfs: &[],
     device_node: SIGN_OF_MACOS,

@@ -20,6 +20,7 @@ const MAX_LINKS: u32 = 64;
 
 pub const DRIVER: Driver = Driver {
     libraries: &["libmtml.so.2", "libmtml.so"],
+    libraries_elsewhere: &["mtml.dll"],
     obeys: &["MUSA_VISIBLE_DEVICES"],
     sysfs: &[],
     device_node: "dev/mtgpu.0",

@@ -26,6 +26,7 @@ pub const DRIVER: Driver = Driver {
         "/usr/local/Ascend/driver/lib64/driver/libdcmi.so",
         "/usr/local/dcmi/libdcmi.so",
     ],
+    libraries_elsewhere: &[],
     obeys: &[],
     sysfs: &[],
     device_node: "dev/davinci_manager",

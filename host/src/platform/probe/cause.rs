@@ -33,6 +33,7 @@ declare_causes! {
     BadPositions = "its visibility variable is no list of these devices' positions",
     BadModules = "HABANA_VISIBLE_MODULES is no list of these cards' module ids",
     IntelMac = "this Mac has an Intel CPU, and its GPU is not probed",
+    NeedsLinux = "probing needs Linux",
     ChipNotOffered = "its node under /dev is not offered to this process",
     DeviceDisabled = "the driver has disabled it",
     VersionsDiffer = "driver and library versions differ",
@@ -119,6 +120,10 @@ impl Cause {
             }
             Self::BadCollectorFile => {
                 "see that the site's collector is running, and look in its log"
+            }
+            Self::NeedsLinux => {
+                "set HWPOLICY_MACHINE to what this machine has: a short form such as `RTX-4090` or \
+                 `cpu`, or a snapshot from `hwpolicy snapshot --from nvidia-smi`"
             }
             Self::NeedsReset => "reset the device or reboot",
             Self::LibraryNotLoaded

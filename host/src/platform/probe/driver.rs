@@ -13,6 +13,8 @@ use super::report::Report;
 pub(crate) struct Driver {
     /// The vendor's libraries, by name or path, best first. Empty where sysfs is enough.
     pub libraries: &'static [&'static str],
+    /// What the driver installs on Windows and macOS, where it can be noticed and cannot be read.
+    pub libraries_elsewhere: &'static [&'static str],
     /// Variables that a library would apply itself. A child runs without them, to list every device.
     pub obeys: &'static [&'static str],
     /// The folders that are read in place of a library.

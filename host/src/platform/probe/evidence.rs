@@ -1,9 +1,9 @@
 //! For `doctor`: what a probe looked for, and what would mend what it found.
 
-use super::Probe;
 use super::bus::Bus;
 use super::cause::Cause;
 use super::library::Installed;
+use super::{Probe, unprobed};
 use crate::machine::Platform;
 use crate::platform::{Vendor, vendor};
 
@@ -22,6 +22,12 @@ impl Evidence {
             evidence.record(collected.file.display().to_string(), collected.file.exists());
         }
         let Some(Vendor { driver, .. }) = vendor(platform) else { return evidence };
+        if !probe.reads_linux() && !driver.is_for_macos {
+            for (library, is_there) in unprobed::evidence(driver) {
+                evidence.record(library.into(), is_there);
+            }
+            return evidence;
+        }
         let installed = Installed::new();
         for &library in driver.libraries {
             evidence.record(library.into(), installed.has(library));

@@ -35,6 +35,7 @@ const ROCM_FOLDER: &str = "opt/rocm";
 
 pub const DRIVER: Driver = Driver {
     libraries: &[],
+    libraries_elsewhere: &["amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"],
     obeys: &[],
     sysfs: &[TOPOLOGY],
     device_node: "dev/kfd",

@@ -14,6 +14,7 @@ use crate::platform::probe::{Context, Driver};
 
 pub const DRIVER: Driver = Driver {
     libraries: &[],
+    libraries_elsewhere: &[],
     obeys: &[],
     sysfs: &[],
     device_node: "dev/vfio",

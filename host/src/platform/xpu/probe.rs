@@ -21,6 +21,7 @@ const CPU_GRAPHICS_ADDRESS: &str = "0000:00:02.0";
 
 pub const DRIVER: Driver = Driver {
     libraries: &["libze_loader.so.1"],
+    libraries_elsewhere: &["ze_loader.dll"],
     obeys: &[visibility::VARIABLE],
     sysfs: &[],
     device_node: "dev/dri",

@@ -145,6 +145,7 @@ impl Declaration {
     }
 
     /// Says that each word is one model, so that it holds beside no other such word.
+    #[doc(hidden)]
     pub fn models(mut self) -> Self {
         self.more.push(("model".into(), true.into()));
         self
@@ -170,6 +171,7 @@ impl Declaration {
     }
 
     /// Says that the project's own configuration added these words, so that no define may hide them.
+    #[doc(hidden)]
     pub fn configured(mut self) -> Self {
         self.more.push(("configured".into(), true.into()));
         self

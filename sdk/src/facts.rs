@@ -200,6 +200,7 @@ impl Machine {
 
     /// How many of NVIDIA's GPUs are in MIG mode and have no instances. They are not among the
     /// devices. `None` if no such GPU was seen.
+    #[doc(hidden)]
     pub fn mig_without_instances(&self) -> Option<usize> {
         self.facts().get("mig_without_instances").as_integer()
     }

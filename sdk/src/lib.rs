@@ -42,6 +42,8 @@
 //! # Ok::<(), Problem>(())
 //! ```
 
+#[cfg(any(test, all(feature = "allocator", target_family = "wasm")))]
+mod allocator;
 mod answers;
 #[doc(hidden)]
 pub mod bindings;
@@ -74,6 +76,7 @@ pub use bindings::plan::exports::hwpolicy::policy::plan::{Group, Layout, PlanReq
 #[doc(hidden)]
 pub use export::Exported;
 pub use facts::{Alarm, ComputeMode, Fabric, Facts, RecoveryAction};
+#[doc(hidden)]
 pub use first_words::is_first_release_word;
 pub use machine::{Device, Machine, log, warn};
 pub use requests::{NameInput, Options};

@@ -17,6 +17,7 @@ impl Machine {
     /// There is one list, or two if they differ and the driver's version is unknown. The older
     /// driver's comes first. Intel's tiles are as [`one_tile_of_each_card`](Self::one_tile_of_each_card)
     /// leaves them.
+    #[doc(hidden)]
     pub fn enumerations<'m>(&self, visible: Vec<Device<'m>>) -> Vec<Vec<Device<'m>>> {
         let visible = self.one_tile_of_each_card(visible);
         let Some(first_instance) = visible.iter().find(|device| is_instance(device)) else {

@@ -166,17 +166,20 @@ impl Term {
     }
 
     /// Whether the project's own configuration added the word.
+    #[doc(hidden)]
     pub fn is_configured(&self) -> bool {
         is_true(&self.more, "configured")
     }
 
     /// Whether the word is about the whole machine, and so has the same value for every subject.
+    #[doc(hidden)]
     pub fn is_of_machine(&self) -> bool {
         is_true(&self.more, "of-machine")
     }
 
     /// What else is so of any device for which the word holds. See
     /// [`Declaration::implies`](crate::Declaration::implies).
+    #[doc(hidden)]
     pub fn implied(&self) -> Vec<(String, Value)> {
         let mut implied = Vec::new();
         for (key, value) in &self.more {

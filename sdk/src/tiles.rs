@@ -9,6 +9,7 @@ impl Machine {
     ///
     /// [`enumerations`](Self::enumerations) applies this too. Unlike MIG's rules, it also holds for a
     /// lease, whose command inherits the variable.
+    #[doc(hidden)]
     pub fn one_tile_of_each_card<'m>(&self, visible: Vec<Device<'m>>) -> Vec<Device<'m>> {
         if self.env("ZE_FLAT_DEVICE_HIERARCHY") != Some("COMPOSITE") {
             return visible;

@@ -21,7 +21,9 @@ pub struct Args {
     pub common: Common,
 }
 
+// Each subcommand's options are built only if it is the one given, which shortens every run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Judge a requirement: run, skip or undecided
     #[command(after_help = "Example: hwpolicy eval --machine 8xH100 'cc >= 9.0 and count >= 2'")]

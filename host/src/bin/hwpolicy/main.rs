@@ -40,6 +40,10 @@ fn main() -> ExitCode {
             Exit::from(&error)
         }
     };
+    if matches!(args.command, Command::Eval(_)) {
+        // Its session holds only memory, and freeing that piece by piece takes 5% of a short run.
+        std::mem::forget(setup);
+    }
     ExitCode::from(exit as u8)
 }
 

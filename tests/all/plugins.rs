@@ -21,7 +21,9 @@ impl Scratch {
 fn every_example_passes_its_own_cases() {
     for entry in fs::read_dir(repository().join("policies/examples")).unwrap() {
         let folder = tools::built_plugin(entry.unwrap().file_name().to_str().unwrap());
-        Ran::of(Scratch::new().command(BINARY).args(["policy", "test"]).arg(folder))
+        // A case gives the same result whatever its author's shell has set.
+        let scratch = Scratch::new().env("HWPOLICY_PLATFORM", "musa").env("HWPOLICY_SET", "x");
+        Ran::of(scratch.command(BINARY).args(["policy", "test"]).arg(folder))
             .exits(0)
             .says(" 0 failed");
     }

@@ -185,6 +185,8 @@ impl Runner {
             .env_remove("HWPOLICY_EXPECT")
             .env_remove("HWPOLICY_CONFIG")
             .env_remove("HWPOLICY_LOG")
+            .env_remove("HWPOLICY_PLATFORM")
+            .env_remove("HWPOLICY_SET")
             .output()?;
         let stdout = String::from_utf8_lossy(&output.stdout);
         let stderr = String::from_utf8_lossy(&output.stderr);

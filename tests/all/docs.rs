@@ -37,8 +37,8 @@ fn the_readme_prints_what_it_says_where_it_needs_no_pytest() {
 
 #[test]
 #[ignore = "needs the wheel, pytest and torch, which scripts/test installs"]
-fn the_readme_prints_what_it_says_with_pytest() {
-    let Some(scratch) = with_torch() else { return };
+fn the_readme_prints_what_it_says_with_torch() {
+    let scratch = with_python(&tools::path("torch/bin"));
     let scratch = scratch.file(EXAMPLE_SUITE, read(EXAMPLE_SUITE));
     Reader::of_guide(scratch).check(&repository().join("README.md"));
 }
@@ -51,8 +51,8 @@ fn the_suite_guide_shows_the_example_suite_in_full() {
 
 #[test]
 #[ignore = "needs the wheel, pytest and torch, which scripts/test installs"]
-fn the_suite_guide_can_be_followed() {
-    let Some(scratch) = with_torch() else { return };
+fn the_suite_guide_can_be_followed_with_torch() {
+    let scratch = with_python(&tools::path("torch/bin"));
     Reader::of_guide(scratch).check(&repository().join("docs/guides/suite.md"));
 }
 
@@ -80,16 +80,6 @@ fn with_python(programs: &Path) -> Scratch {
         .first_on_path(programs)
         .first_on_path(Path::new(BINARY).parent().unwrap())
         .env("HWPOLICY_BINARY", BINARY)
-}
-
-/// `None` where scripts/test had no micromamba to fetch torch with.
-fn with_torch() -> Option<Scratch> {
-    let programs = tools::path("").join("torch/bin");
-    if !programs.join("pytest").exists() {
-        eprintln!("Not run: this needs torch, which only micromamba can fetch.");
-        return None;
-    }
-    Some(with_python(&programs))
 }
 
 /// Only a build gets the user's own environment. Cargo's progress differs each time, so it is off.

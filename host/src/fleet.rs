@@ -46,9 +46,9 @@ mod shards;
 mod suite;
 
 pub(crate) use audit::Handover;
-pub use audit::{Audit, AuditError, AuditOptions, Progress, SuiteFailure};
+pub use audit::{Audit, AuditError, AuditOptions, AuditProgress, SuiteFailure};
 pub use coverage::Coverage;
-pub use ctest::ctest_resources;
+pub(crate) use ctest::ctest_resources;
 pub(crate) use file::FleetFile;
 pub use flips::Flip;
 pub use gaps::{Baseline, Gap, GapKind, Report};

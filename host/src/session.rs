@@ -41,7 +41,7 @@ use crate::engine::judge::{Ailment, ArchVerdict, Diagnosis, Judge, Marking, Plan
 use crate::engine::listing::Listing;
 use crate::error::{Error, Mistake};
 use crate::fleet::{
-    Audit, AuditError, AuditOptions, Coverage, Fleet, Node, Progress, ctest_resources,
+    Audit, AuditError, AuditOptions, AuditProgress, Coverage, Fleet, Node, ctest_resources,
 };
 use crate::machine::{Fault, Machine};
 use crate::platform::mask::MaskStyle;
@@ -145,7 +145,7 @@ impl Session {
     }
 
     /// The release, and what a caller may assume of the policies.
-    pub fn about(&self) -> About {
+    pub(crate) fn about(&self) -> About {
         let engine = self.engine();
         About {
             version: env!("CARGO_PKG_VERSION"),
@@ -159,6 +159,7 @@ impl Session {
     ///
     /// # Errors
     /// Those of [`Engine::listing`], and any that would come of every test, as from a mistyped define.
+    #[doc(hidden)]
     pub fn listing(&self) -> Result<Listing, Error> {
         let engine = self.engine();
         engine.judge_other(Machine::default())?.check_settings()?;
@@ -307,7 +308,7 @@ impl Session {
     pub fn doctor(&self) -> Result<Vec<Diagnosis>, Error> {
         let engine = self.engine();
         let probe = match self.state.source()? {
-            MachineSource::Live(probe) => Some(engine.config().probe(probe.clone())),
+            MachineSource::Live(probe) => Some(engine.config().add_platforms_to(probe.clone())),
             MachineSource::Named(_) => None,
         };
         let judge = match &probe {
@@ -408,7 +409,8 @@ impl Session {
     /// The devices that CTest may hand to tests like this one, as its resource file.
     ///
     /// # Errors
-    /// Those of [`judge`](Self::judge) and [`ctest_resources`].
+    /// Those of [`judge`](Self::judge) and of `fleet::ctest_resources`.
+    #[doc(hidden)]
     pub fn ctest_resources(&self, test: &Test) -> Result<serde_json::Value, Error> {
         ctest_resources(&*self.state.within_own_mask(self.judge()?)?, test)
     }
@@ -436,7 +438,7 @@ impl Session {
     pub fn audit(
         &self,
         options: &AuditOptions,
-        on_progress: impl FnMut(&[Progress]),
+        on_progress: impl FnMut(&[AuditProgress]),
     ) -> Result<Audit, AuditError> {
         let Some(own_options) = &self.options else {
             return Err(

@@ -59,7 +59,7 @@ def fetched_machine() -> sdk.Machine:
 def current_machine() -> sdk.Machine:
     """Each export asks for it once."""
     machine = fetched_machine()
-    machine.forget_values()
+    machine._forget_values()
     return machine
 
 

@@ -69,7 +69,7 @@ fn a_plan_gives_its_files_to_the_caller_and_writes_none() {
     assert!(!folder.exists());
 
     let printed = project.run(&format!("fleet plan fleet.toml --format slurm --out {folder:?}"));
-    assert_eq!(printed.exits(0).json(), submission.document);
+    assert_eq!(printed.exits(0).stdout.trim_end(), submission.document);
     for file in files {
         assert_eq!(std::fs::read_to_string(&file.path).unwrap(), file.text);
     }

@@ -120,8 +120,9 @@ fn a_slip_in_a_platform_names_its_line() {
 fn one_configurations_platform_is_unknown_to_another() {
     let scratch = with_four();
     let site = hwpolicy::Config::of_site_files(&[scratch.path("site.toml")]).unwrap();
-    let machine =
-        site.probe(hwpolicy::Probe::default().root(scratch.path("")).without_libraries()).run();
+    let machine = site
+        .add_platforms_to(hwpolicy::Probe::default().root(scratch.path("")).without_libraries())
+        .run();
     assert_eq!(machine.devices[0].platform.name(), "maca");
     assert!(hwpolicy::Engine::new(site).unwrap().judge(machine.clone()).is_ok());
     let error = crate::support::engine().judge(machine).err().unwrap();

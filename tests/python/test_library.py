@@ -70,3 +70,16 @@ def test_threads_share_a_client():
     with ThreadPoolExecutor(16) as pool:
         runs = pool.map(lambda n: bool(client.judge([{"needs": f"count >= {n}"}])[0]), range(200))
     assert list(runs) == [n <= 8 for n in range(200)]
+
+
+@pytest.mark.parametrize(
+    ("call", "scheme"),
+    [
+        (hwpolicy.get_gpu_info, "jax-0.12"),
+        (hwpolicy.gpu_version_from_device_kind, "key"),
+        (hwpolicy.canonicalize_gpu_name, "jax"),
+    ],
+)
+def test_a_scheme_with_other_fields_is_refused(call, scheme):
+    with pytest.raises(hwpolicy.Invalid, match=f"and not '{scheme}'"):
+        call("NVIDIA A2", scheme=scheme)

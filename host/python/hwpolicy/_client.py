@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._leases import Lease
 
 BINARY_VARIABLE = "HWPOLICY_BINARY"
+_BINARY_NAMES = ("hwpolicy", "hwpolicy.exe")
 
 
 class Error(Exception):
@@ -63,7 +64,8 @@ def binary() -> str:
     owners = metadata.distributions(name="hwpolicy")
     ours = [str(file.locate()) for owner in owners for file in owner.files or []]
     for path in [*ours, shutil.which("hwpolicy") or ""]:
-        if os.path.basename(path) == "hwpolicy" and os.path.isfile(path):
+        # On Windows, `which` gives the ending in capitals.
+        if os.path.basename(path).lower() in _BINARY_NAMES and os.path.isfile(path):
             return path
     raise Error("the hwpolicy executable is missing; reinstall the wheel, or set HWPOLICY_BINARY")
 
@@ -161,9 +163,9 @@ class Client:
         self.run: Literal["plain", "routed"] | None = None
         #: Whether pytest is still starting. A conftest's hook may not be ready to give facts then,
         #: so it is called only to judge a requirement.
-        self.is_starting = False
+        self._is_starting = False
         #: Whether its machine is a snapshot of this very one, and so has the installed software.
-        self.is_on_own_snapshot = False
+        self._is_on_own_snapshot = False
         self._child: _Child | None = None
         self._has_facts = False
         #: The `set` and `unset` requests that a new child must be given again, by their fact.
@@ -198,7 +200,7 @@ class Client:
             self._changes[key] = {"op": op, "facts": {key: facts[key]} if op == "set" else [key]}
 
     def _reads_facts(self, op: str) -> bool:
-        if self.is_starting:
+        if self._is_starting:
             return op in ("eval", "batch", "lease")
         # These ask no policy. Any policy may read a supplied fact.
         return op not in ("about", "installed", "set", "snapshot", "release")
@@ -208,7 +210,7 @@ class Client:
         self._has_facts = True
         try:
             about = self.request("about")
-            if about["live"] or self.is_on_own_snapshot:
+            if about["live"] or self._is_on_own_snapshot:
                 self.request("installed", facts=_software.installed(about["packages"]))
             if facts := as_texts(self.facts()):
                 self.request("set", facts=facts)
@@ -232,11 +234,11 @@ class Client:
         fields = {"needs": needs, "share": share, "labels": list(labels)}
         return acquire(self, fields, timeout, holder, give_up)
 
-    def refresh_facts(self) -> None:
+    def _refresh_facts(self) -> None:
         """Has `facts` called again before the next request that can read them."""
         self._has_facts = False
 
-    def reads_context(self) -> bool:
+    def _reads_context(self) -> bool:
         """Whether a plugin may judge a test by its id and labels."""
         return bool(self.request("about")["reads_context"])
 

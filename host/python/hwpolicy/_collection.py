@@ -164,7 +164,7 @@ def _with_own_reasons(need: Need, verdicts: list[Verdict]) -> Verdict:
 
 
 def _groups(needs: dict[Need, list[pytest.Item]], all_pinned: bool) -> list[Group]:
-    reads_context = bool(needs) and _client.shared.reads_context()
+    reads_context = bool(needs) and _client.shared._reads_context()
     groups = []
     for need, items in needs.items():
         fields: dict[str, object] = {"leading": not (all_pinned or need.is_pinned)}

@@ -36,7 +36,7 @@ class Manifest:
 
     def write(self, path: Path, session: pytest.Session) -> None:
         project = Project(session.config.rootpath)
-        has_labels = _client.shared.reads_context()
+        has_labels = _client.shared._reads_context()
         needs = {
             item: need for need, own in _collection.read(session.items).items() for item in own
         }

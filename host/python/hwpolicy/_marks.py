@@ -136,7 +136,7 @@ def _marking(request: dict[str, object]) -> Marking:
         for mark in answer["marks"]
     ]
     # The test's id and labels are not known yet. If they matter, collection decides instead.
-    if answer["skip"] and not (client.run and client.reads_context()):
+    if answer["skip"] and not (client.run and client._reads_context()):
         decorators.append(pytest.mark.skipif(True, reason=SKIP_PREFIX + answer["reason"]))
     marking = Marking(request, decorators, answer.get("needs"), answer.get("route"))
     if decorators:

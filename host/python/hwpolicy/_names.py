@@ -9,6 +9,10 @@ from typing import Any
 from . import _client
 from ._client import Invalid, Undecided
 
+#: The schemes whose answers have the fields that each project's functions give.
+_HELION_SCHEMES = ("helion", "helion-0.35")
+_JAX_SCHEMES = ("jax", "jax-0.11")
+
 
 @dataclass(frozen=True)
 class GpuInfo:
@@ -17,6 +21,14 @@ class GpuInfo:
     gpu_version: str | None
     arch_name: str
     compute_capability: int
+
+
+def _check_scheme(scheme: str, served: tuple[str, ...]) -> None:
+    if scheme not in served:
+        raise Invalid(
+            f"this function serves the schemes {' and '.join(served)}, and not {scheme!r}; "
+            'ask for any other with Client().request("name", scheme=...)'
+        )
 
 
 def _of_text(scheme: str, text: str) -> Any:
@@ -34,22 +46,26 @@ def _of_device(scheme: str, ordinal: int) -> Any:
 
 def canonicalize_gpu_name(name: str, *, scheme: str = "helion") -> str:
     """Helion's key for a device name. An empty name is a ValueError."""
+    _check_scheme(scheme, _HELION_SCHEMES)
     return str(_of_text(scheme, name or "")["name"])
 
 
 def get_canonical_gpu_name(device_id: int | None = None, *, scheme: str = "helion") -> str:
     """Helion's key for a visible device, by default the first."""
+    _check_scheme(scheme, _HELION_SCHEMES)
     return str(_of_device(scheme, device_id or 0)["name"])
 
 
 def gpu_version_from_device_kind(device_kind: str, *, scheme: str = "jax") -> str | None:
     """The name of JAX's GpuVersion for a device kind, such as `H100`."""
+    _check_scheme(scheme, _JAX_SCHEMES)
     version: str | None = _of_text(scheme, device_kind)["name"]
     return version
 
 
 def get_gpu_info(device_kind: str | None = None, *, scheme: str = "jax") -> GpuInfo:
     """JAX's facts for a device kind, by default the first visible device's."""
+    _check_scheme(scheme, _JAX_SCHEMES)
     row = _of_device(scheme, 0) if device_kind is None else _of_text(scheme, device_kind)
     if row["arch"] is None:
         raise Invalid(f"JAX does not know the device kind {device_kind or 'of this machine'}")

@@ -41,8 +41,8 @@ def client_for(config: pytest.Config, given: Mapping[str, Any], seat: Seat | Non
         return {key: own[key] for own in answers[::-1] for key in own if key not in keys}
 
     client.facts = from_conftests
-    client.is_starting = True
-    client.is_on_own_snapshot = seat is not None and seat.is_live
+    client._is_starting = True
+    client._is_on_own_snapshot = seat is not None and seat.is_live
     client.run = "routed" if seat or given.get("hw_manifest") else "plain"
     return client
 

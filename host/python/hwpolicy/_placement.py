@@ -54,7 +54,7 @@ def place(
 ) -> tuple[dict[str, list[int]], list[_collection.Judged]]:
     """The workers that may take each test, by its id, and verdicts for those that none suits."""
     needs = {item: need for need, sharing in _collection.read(items).items() for item in sharing}
-    reads_context = _client.shared.reads_context()
+    reads_context = _client.shared._reads_context()
     known: dict[object, Fit] = {}
     best: dict[Fit, list[int]] = {}
     # A test that will not run is reported by the last worker.

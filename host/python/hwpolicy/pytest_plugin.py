@@ -144,7 +144,7 @@ def _set_workers(config: pytest.Config, stack: contextlib.ExitStack) -> None:
 def pytest_plugin_registered(plugin: object) -> None:
     """A conftest.py may bring its facts after the first question, or ask while it is imported."""
     if hasattr(plugin, "pytest_hwpolicy_facts"):
-        _client.shared.refresh_facts()
+        _client.shared._refresh_facts()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -172,9 +172,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection() -> None:
-    _client.shared.is_starting = False
+    _client.shared._is_starting = False
     # The conftests are ready now, and may have added to the path that software is found on.
-    _client.shared.refresh_facts()
+    _client.shared._refresh_facts()
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-pub use child::{Progress, SuiteFailure};
+pub use child::{AuditProgress, SuiteFailure};
 pub(super) use observed::{Observed, Seen};
 pub(crate) use run::Handover;
 pub use run::{AuditError, AuditOptions};

@@ -118,7 +118,7 @@ impl<'a> Coverage<'a> {
 
     /// For each runner with a broken device, a line about the first one. The lines are safe to
     /// print.
-    pub fn broken_runners(&self) -> Vec<String> {
+    pub(crate) fn broken_runners(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for Column { runner, judge, .. } in &self.columns {
             if let Some(ailment) = judge.first_breakage(judge.visible()) {

@@ -18,6 +18,7 @@ const MOST_CELL_CHARS: usize = 200;
 /// A table for people. Its texts are safe to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Section {
     /// What it is about. For gaps, the kind, and how many there are in all.
     pub title: String,
@@ -52,12 +53,13 @@ impl Report<'_> {
     }
 
     /// A table for each kind of gap that there is, with at most 400 rows in all.
-    pub fn sections(&self) -> Vec<Section> {
+    pub(crate) fn sections(&self) -> Vec<Section> {
         self.sections_within(MOST_MARKDOWN_ROWS)
     }
 
     /// The same with at most `rows` rows, which the tables share evenly. A row is a group of gaps
     /// with one file and one reason. The gaps that some machine would close come first.
+    #[doc(hidden)]
     pub fn sections_within(&self, mut rows: usize) -> Vec<Section> {
         let mut parts = self.parts();
         while rows > 0 && parts.iter().any(Part::has_more) {

@@ -42,8 +42,8 @@ pub struct OutputFile {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Submission {
-    /// What to give the scheduler.
-    pub document: Value,
+    /// What to give the scheduler, as one line of JSON.
+    pub document: String,
     /// The files that it names, beside the plan's [test lists](FleetPlan::lists).
     pub files: Vec<OutputFile>,
     /// What the scheduler may be set up to call by another name. Safe to print.
@@ -117,7 +117,7 @@ impl FleetPlan<'_> {
                 kubernetes::document(&tasks, &self.id)?
             }
         };
-        Ok(Submission { document, files, warnings })
+        Ok(Submission { document: document.to_string(), files, warnings })
     }
 }
 

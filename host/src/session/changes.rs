@@ -63,7 +63,7 @@ impl Session {
     ///
     /// # Errors
     /// If a key is no fact's name.
-    pub fn set_installed(&self, facts: &BTreeMap<String, String>) -> Result<(), Error> {
+    pub(crate) fn set_installed(&self, facts: &BTreeMap<String, String>) -> Result<(), Error> {
         let mut config = Config::default();
         for (key, value) in facts {
             config = config.set(key, value)?;

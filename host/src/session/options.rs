@@ -31,10 +31,9 @@ pub struct SessionOptions {
     /// `--machine`: a short form or a snapshot's path. Default: `HWPOLICY_MACHINE`, or else this
     /// machine.
     pub machine: Option<String>,
-    /// `--platform`: leaves out other platforms' devices and faults. Default: `HWPOLICY_PLATFORM`.
-    pub platform: Option<Platform>,
-    /// The same as it was typed, which may be a name that the configuration declares.
-    pub platform_name: Option<String>,
+    /// `--platform`: leaves out other platforms' devices and faults. It is a name, since it may be
+    /// one that the configuration declares. Default: `HWPOLICY_PLATFORM`.
+    pub platform: Option<String>,
     /// The site's files. `--no-site` makes it an empty list. Default: those of
     /// [`Config::of_site`].
     pub site: Option<Vec<PathBuf>>,
@@ -56,6 +55,7 @@ pub struct SessionOptions {
     /// [`Probe::from_env`].
     pub helper: Option<PathBuf>,
     /// As for [`Config::on_progress`].
+    #[doc(hidden)]
     pub on_progress: Option<OnProgress>,
 }
 
@@ -99,6 +99,7 @@ impl SessionOptions {
     ///
     /// # Errors
     /// If a file is mistyped.
+    #[doc(hidden)]
     pub fn load_config_near(&self, folder: &Path) -> Result<Config, Mistake> {
         match &self.config {
             Some(path) => self.load_site()?.with_file(path),
@@ -121,9 +122,10 @@ impl SessionOptions {
     ///
     /// # Errors
     /// As [`Probe::from_env`], and if the site's configuration is mistyped.
+    #[doc(hidden)]
     pub fn probe(&self) -> Result<Probe, Mistake> {
         let site = self.load_site()?;
-        Ok(site.probe(self.probe_of_own_platforms()?))
+        Ok(site.add_platforms_to(self.probe_of_own_platforms()?))
     }
 
     fn probe_of_own_platforms(&self) -> Result<Probe, Mistake> {
@@ -141,12 +143,14 @@ impl SessionOptions {
     }
 
     /// Whether the machine is this one, with no short form or snapshot standing in for it.
+    #[doc(hidden)]
     pub fn is_live(&self) -> bool {
         self.stand_in().is_none()
     }
 
     /// The value of `HWPOLICY_MACHINE`, if that is what stands in for this machine. A user who
     /// forgot that it is set would take its answers for the real ones, so it is worth a mention.
+    #[doc(hidden)]
     pub fn inherited_machine(&self) -> Option<String> {
         let stand_in = self.stand_in()?;
         if stand_in.origin == MACHINE_VARIABLE { Some(stand_in.text) } else { None }
@@ -162,9 +166,9 @@ impl SessionOptions {
     }
 
     fn chosen_platform(&self) -> Result<Option<Platform>, Mistake> {
-        let typed = self.platform_name.as_deref().map(Platform::from_str).transpose();
+        let typed = self.platform.as_deref().map(Platform::from_str).transpose();
         let typed = typed.map_err(|mistake| mistake.at("--platform"))?;
-        given_or_inherited(self.platform.or(typed), PLATFORM_VARIABLE)
+        given_or_inherited(typed, PLATFORM_VARIABLE)
     }
 
     pub(super) fn machine_source(&self) -> Result<MachineSource, Mistake> {
@@ -195,8 +199,7 @@ impl SessionOptions {
         for (variable, path) in self.files_to_pass_on() {
             variables.push((variable, path.into()));
         }
-        if let Some(platform) = self.platform_name.as_deref().or(self.platform.map(Platform::name))
-        {
+        if let Some(platform) = &self.platform {
             variables.push((PLATFORM_VARIABLE, platform.into()));
         }
         if let Some(binary) = &self.helper {

@@ -33,6 +33,7 @@ impl Session {
     }
 
     /// Like [`answer`](Self::answer), but it leaves any waiting to the caller.
+    #[doc(hidden)]
     pub fn begin(&self, request: &[u8]) -> Reply<'_> {
         match parse(request) {
             #[cfg(target_os = "linux")]

@@ -46,6 +46,7 @@ impl Session {
     ///
     /// # Errors
     /// If the file cannot be opened.
+    #[doc(hidden)]
     pub fn replay(
         &self,
         log: &Path,

@@ -186,9 +186,9 @@ impl State {
     fn read_machine(&self, engine: &Engine) -> Result<Machine, Error> {
         match self.source()? {
             MachineSource::Live(probe) if engine.config().expect.is_some() => {
-                Ok(engine.config().probe(probe.clone()).thorough().run())
+                Ok(engine.config().add_platforms_to(probe.clone()).thorough().run())
             }
-            MachineSource::Live(probe) => Ok(engine.config().probe(probe.clone()).run()),
+            MachineSource::Live(probe) => Ok(engine.config().add_platforms_to(probe.clone()).run()),
             MachineSource::Named(text) => {
                 engine.machine(text).map_err(|error| self.given.place(error))
             }

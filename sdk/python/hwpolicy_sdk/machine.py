@@ -103,7 +103,7 @@ class Machine:
             self._values[word] = self._vocabulary.values(word)
         return self._values[word]
 
-    def forget_values(self) -> None:
+    def _forget_values(self) -> None:
         """The SDK calls this between requests, since later policies may change a value."""
         self._values.clear()
 

@@ -107,5 +107,5 @@ def start(policy: type[P], settings: Settings) -> P:
     """Makes the policy, and refuses any setting that it does not read."""
     started = policy()
     started.configure(settings)
-    settings.refuse_unread()
+    settings._refuse_unread()
     return started

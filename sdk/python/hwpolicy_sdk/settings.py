@@ -60,7 +60,7 @@ class Settings:
         inner = [name.partition(".")[0] for name in self._names_in(table) if "." in name]
         return list(dict.fromkeys(inner))
 
-    def refuse_unread(self) -> None:
+    def _refuse_unread(self) -> None:
         """The SDK calls this after `configure`."""
         for key in self._values:
             if key not in self._asked:

@@ -45,7 +45,7 @@ impl Common {
     pub fn session_options(&self) -> SessionOptions {
         let mut options = SessionOptions::default();
         options.machine = self.machine.clone();
-        options.platform_name = self.platform.clone();
+        options.platform = self.platform.clone();
         options.site = self.no_site.then(Vec::new);
         options.config = self.config.clone();
         options.plugins = self.policy.clone();

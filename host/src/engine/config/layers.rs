@@ -23,6 +23,7 @@ pub enum Layer {
 
 impl Config {
     /// The site's plugins, and then the project's.
+    #[doc(hidden)]
     pub fn all_plugins(&self) -> impl Iterator<Item = &Plugin> {
         self.layers().flat_map(|(_, config)| &config.plugins)
     }

@@ -78,7 +78,7 @@ fn too_many() -> String {
 
 impl Config {
     /// Adds the site's own platforms to a probe. A [`Session`](crate::Session) does this itself.
-    pub fn probe(&self, mut probe: Probe) -> Probe {
+    pub fn add_platforms_to(&self, mut probe: Probe) -> Probe {
         probe.collected = self.collected_platforms().cloned().collect();
         probe
     }

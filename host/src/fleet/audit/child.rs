@@ -41,7 +41,7 @@ pub(super) struct StandIn {
 /// How far the audit of one machine has come. Its texts are safe to print.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
-pub struct Progress {
+pub struct AuditProgress {
     /// The runner's name.
     #[serde(skip)]
     pub machine: String,
@@ -91,7 +91,7 @@ impl Finished {
 
 /// Dropping it kills the command.
 pub(super) struct Child {
-    pub progress: Progress,
+    pub progress: AuditProgress,
     process: process::Child,
     folder: TempDir,
     patience: Duration,
@@ -110,7 +110,7 @@ impl Child {
         let machine = shortened(&stand_in.name, 100);
         match spawn(stand_in, options, handover, jobs) {
             Ok((process, folder)) => Ok(Self {
-                progress: Progress { machine, ..Progress::default() },
+                progress: AuditProgress { machine, ..AuditProgress::default() },
                 process,
                 folder,
                 patience: options.patience,
@@ -158,9 +158,9 @@ impl Child {
     /// The file may be missing or half written. The next poll then reads it.
     fn read_progress(&mut self) {
         let Ok(json) = fs::read(self.folder.path().join("progress.json")) else { return };
-        let Ok(read) = serde_json::from_slice::<Progress>(&json) else { return };
+        let Ok(read) = serde_json::from_slice::<AuditProgress>(&json) else { return };
         let machine = self.progress.machine.clone();
-        let progress = Progress { machine, at: printable(&read.at).into(), ..read };
+        let progress = AuditProgress { machine, at: printable(&read.at).into(), ..read };
         if progress != self.progress {
             (self.progress, self.moved) = (progress, Instant::now());
         }

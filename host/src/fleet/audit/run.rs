@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::child::{Child, Finished, Progress, StandIn, SuiteFailure};
+use super::child::{AuditProgress, Child, Finished, StandIn, SuiteFailure};
 use super::{Audit, AuditedJob, AuditedRunner, FORMAT, Run};
 use crate::engine::{Engine, is_snapshot_path};
 use crate::error::{Error, Mistake};
@@ -86,7 +86,7 @@ impl Audit {
         engine: &Engine,
         options: &AuditOptions,
         handover: &Handover,
-        on_progress: impl FnMut(&[Progress]),
+        on_progress: impl FnMut(&[AuditProgress]),
     ) -> Result<Self, AuditError> {
         let layout = match &options.fleet {
             Some(path) => Layout::read(path)?,
@@ -188,7 +188,7 @@ fn run_all(
     options: &AuditOptions,
     handover: &Handover,
     jobs: &[AuditedJob],
-    mut on_progress: impl FnMut(&[Progress]),
+    mut on_progress: impl FnMut(&[AuditProgress]),
 ) -> Result<Vec<Finished>, SuiteFailure> {
     let mut waiting = stand_ins.iter().enumerate();
     let mut running: Vec<(usize, Child)> = Vec::new();

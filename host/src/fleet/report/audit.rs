@@ -17,6 +17,7 @@ const LIMITS: &str = "No test was run to its end. The suite had this computer's 
 
 impl Report<'_> {
     /// A table of what an audit collected on each machine. `None` if there was no audit.
+    #[doc(hidden)]
     pub fn machines(&self) -> Option<Section> {
         let mut rows = Vec::new();
         for (seen, is_tried) in self.audited()? {
@@ -43,6 +44,7 @@ impl Report<'_> {
 
     /// What each tried machine would unlock, and what the audit could not see. They are safe to
     /// print, and there are none if there was no audit.
+    #[doc(hidden)]
     pub fn notes(&self) -> Vec<String> {
         let Some(audited) = self.audited() else { return Vec::new() };
         let mut notes = IndexSet::new();

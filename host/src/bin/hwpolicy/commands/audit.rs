@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use hwpolicy::fleet::{AuditError, AuditOptions, Fleet, Progress};
+use hwpolicy::fleet::{AuditError, AuditOptions, AuditProgress, Fleet};
 use itertools::Itertools;
 
 use super::fleet::{self, report};
@@ -107,7 +107,7 @@ struct Meter {
 }
 
 impl Meter {
-    fn show(&mut self, machines: &[Progress]) {
+    fn show(&mut self, machines: &[AuditProgress]) {
         if self.is_terminal {
             let line = machines.iter().map(describe).join("; ");
             write!(io::stderr(), "\r{line:PROGRESS_COLUMNS$.PROGRESS_COLUMNS$}").ok();
@@ -129,8 +129,8 @@ impl Meter {
     }
 }
 
-fn describe(progress: &Progress) -> String {
-    let Progress { machine, done, .. } = progress;
+fn describe(progress: &AuditProgress) -> String {
+    let AuditProgress { machine, done, .. } = progress;
     match progress.total {
         _ if progress.is_finished => format!("{machine}: done"),
         Some(total) => format!("{machine}: {done} of {total} tests"),

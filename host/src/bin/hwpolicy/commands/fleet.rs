@@ -134,7 +134,7 @@ fn plan(args: &PlanArgs, coverage: &Coverage<'_>, out: &mut Output) -> Result<Ex
         for warning in &submission.warnings {
             output::warning(warning);
         }
-        out.json(&submission.document);
+        out.line(&submission.document);
     } else if out.is_json {
         out.json(&plan);
     } else {

@@ -10,7 +10,7 @@ use crate::setup::Setup;
 pub struct Args {
     /// Names as a driver, a scheduler or a person spells them [default: the visible devices]
     names: Vec<String>,
-    /// What to answer: model, key, helion, jax, jax-version, or a plugin's own scheme
+    /// What to answer: model, key, helion, helion-0.35, jax, jax-0.11, jax-0.12, jax-version, or a plugin's own scheme
     #[arg(long, default_value = "model")]
     scheme: String,
 }

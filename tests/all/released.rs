@@ -4,9 +4,11 @@
 
 mod compare;
 mod corrections;
+mod folder;
 mod frozen;
 mod programs;
 mod recording;
+mod second;
 
 use std::fs;
 use std::path::PathBuf;

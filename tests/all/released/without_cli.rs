@@ -5,3 +5,8 @@
 #[expect(clippy::indexing_slicing, reason = "a panic fails the test")]
 #[expect(clippy::missing_errors_doc, reason = "released programs are never edited")]
 pub mod library;
+
+#[path = "../../released/2/library/mod.rs"]
+#[expect(clippy::indexing_slicing, reason = "a panic fails the test")]
+#[expect(clippy::missing_errors_doc, reason = "released programs are never edited")]
+pub mod second_library;

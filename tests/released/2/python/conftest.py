@@ -1,0 +1,2 @@
+def pytest_hwpolicy_facts(config):
+    return {"sw.nccl": None}

@@ -52,8 +52,12 @@ fn every_operation_answers_as_the_command_line_does() {
     let mask = printed("run 'count >= 2' -- printenv CUDA_VISIBLE_DEVICES");
     let version = printed("--version").replace("hwpolicy ", "");
 
-    let without_warnings = |mut answer: Value| {
-        answer["warnings"] = json!([]);
+    // A command prints its warnings beside its answer, and `serve` puts them in it.
+    let with_warnings = |command: &str| {
+        let ran = scratch().run(&format!("{command} --json"));
+        let mut answer = ran.json();
+        let warnings = ran.stderr.lines().filter_map(|line| line.strip_prefix("warning: "));
+        answer["warnings"] = warnings.collect();
         answer
     };
     let elsewhere = json!([verdict(&row("eval --machine MI300X rocm"))]);
@@ -101,11 +105,11 @@ fn every_operation_answers_as_the_command_line_does() {
         (on(row("snapshot --machine MI300X")), elsewhere),
         (
             json!({"op": "fleet_check", "fleet": "fleet.toml"}),
-            without_warnings(row("fleet check fleet.toml")),
+            with_warnings("fleet check fleet.toml"),
         ),
         (
             json!({"op": "fleet_plan", "fleet": "fleet.toml", "shards": 2}),
-            without_warnings(row("fleet plan fleet.toml --shards 2")),
+            with_warnings("fleet plan fleet.toml --shards 2"),
         ),
         (json!({"op": "leases"}), json!(rows("leases"))),
     ];

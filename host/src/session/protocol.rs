@@ -135,12 +135,14 @@ impl Session {
                 if let Some(path) = baseline {
                     report.subtract_baseline(&path)?;
                 }
-                Success::FleetCheck(OfFleet::new(&report, &coverage))
+                Success::FleetCheck(OfFleet::new(&report, coverage.warnings()))
             }
             Request::FleetPlan(request) => {
                 let fleet = Fleet::read(&request.fleet)?;
                 let coverage = self.coverage(&fleet, NonZeroUsize::MIN)?;
-                Success::FleetPlan(OfFleet::new(&coverage.plan(&request.options()?)?, &coverage))
+                let plan = coverage.plan(&request.options()?)?;
+                let warnings = [coverage.warnings(), plan.warnings()].concat();
+                Success::FleetPlan(OfFleet::new(&plan, warnings))
             }
             #[cfg(target_os = "linux")]
             Request::Lease(lease) => {

@@ -10,7 +10,6 @@ use serde_json::{Map, Value as Json};
 use super::answers::{About, Answer};
 use crate::engine::judge::{ArchVerdict, DeviceSummary, Diagnosis, Marking, Plan, Verdict};
 use crate::error::Error;
-use crate::fleet::Coverage;
 use crate::machine::Machine;
 use crate::sandbox::LogLine;
 use crate::value::Fields;
@@ -105,8 +104,7 @@ pub struct OfFleet {
 }
 
 impl OfFleet {
-    pub fn new(answer: &impl Serialize, coverage: &Coverage<'_>) -> Self {
-        let warnings = coverage.warnings();
+    pub fn new(answer: &impl Serialize, warnings: Vec<String>) -> Self {
         match serde_json::to_value(answer) {
             Ok(Json::Object(answer)) => Self { answer, warnings },
             // Both answers are objects.

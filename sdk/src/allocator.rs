@@ -3,15 +3,21 @@
 //! Every text and list that crosses the WIT is an allocation of its own, so a policy makes and frees
 //! a great many small blocks. A general allocator searches for each and merges it with its
 //! neighbours, and in the sandbox every step of that pays for fuel and a bounds check. This one keeps
-//! a list of free blocks for each small size, and leaves larger blocks to the standard allocator.
+//! a list of free blocks for each small size, and leaves larger blocks to a general one.
 //!
 //! The price is that memory which once held small blocks is reused only for blocks of that size.
 
 #![expect(unsafe_code, reason = "an allocator hands out raw memory")]
 
-use std::alloc::{GlobalAlloc, Layout, System};
+#[cfg(not(target_family = "wasm"))]
+use std::alloc::System as General;
+use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::ptr;
+
+// Rust's own allocator for Wasm is an older dlmalloc, which cannot work in a memory of fixed size.
+#[cfg(target_family = "wasm")]
+use dlmalloc::GlobalDlmalloc as General;
 
 /// The size of a small block is a multiple of this, and so is its address.
 const STEP: usize = 16;
@@ -62,7 +68,7 @@ impl Allocator {
         let bytes = bytes.next_multiple_of(STEP);
         if self.unused_bytes.get() < bytes {
             // SAFETY: the layout is not empty.
-            let slab = unsafe { System.alloc(SLAB) };
+            let slab = unsafe { General.alloc(SLAB) };
             if slab.is_null() {
                 return slab;
             }
@@ -75,12 +81,12 @@ impl Allocator {
 }
 
 // SAFETY: a small block is aligned to `STEP` and is at least as large as was asked for. It is on a
-// list only between `dealloc` and the `alloc` that takes it off. Other blocks are the system's.
+// list only between `dealloc` and the `alloc` that takes it off. Other blocks are `General`'s.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let Some(free_list) = self.free_list(layout) else {
             // SAFETY: the caller vouches for the layout.
-            return unsafe { System.alloc(layout) };
+            return unsafe { General.alloc(layout) };
         };
         let block = free_list.get();
         if block.is_null() {
@@ -95,8 +101,8 @@ unsafe impl GlobalAlloc for Allocator {
         match self.free_list(layout) {
             // SAFETY: the caller has given the block up, and it is large and aligned enough.
             Some(free_list) => unsafe { block.cast::<*mut u8>().write(free_list.replace(block)) },
-            // SAFETY: with this layout, it came from the system.
-            None => unsafe { System.dealloc(block, layout) },
+            // SAFETY: with this layout, it came from `General`.
+            None => unsafe { General.dealloc(block, layout) },
         }
     }
 
@@ -106,8 +112,8 @@ unsafe impl GlobalAlloc for Allocator {
         unsafe {
             let new_layout = Layout::from_size_align_unchecked(new_size, layout.align());
             match (self.free_list(layout), self.free_list(new_layout)) {
-                // The system can often grow a large block where it lies.
-                (None, None) => System.realloc(block, layout, new_size),
+                // A large block can often grow where it lies.
+                (None, None) => General.realloc(block, layout, new_size),
                 (Some(old), Some(new)) if ptr::eq(old, new) => block,
                 _ => {
                     let moved = self.alloc(new_layout);

@@ -95,6 +95,9 @@ struct Decimal {
 impl Decimal {
     /// `text` has only digits and dots.
     fn parse(text: &str) -> Option<Self> {
+        if let Ok(whole) = text.parse::<u32>() {
+            return Some(Self { whole: whole.into(), numerator: 0, denominator: 1 });
+        }
         let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
         if fraction.len() > MAX_DECIMAL_PLACES {
             return None;

@@ -116,6 +116,14 @@ fn the_longest_requirement_is_judged_on_the_largest_machine() {
     assert_eq!(verdict(alike, &most_branches(CONDITIONS))["verdict"], "skip");
 }
 
+/// The `require` policy has a memory of fixed size, and holds every device's value for each word.
+#[test]
+fn the_longest_requirement_may_use_another_word_each_time() {
+    let aliases = lines(SETTINGS, |at| format!("devices.aliases.w{at} = 'h100'"));
+    let machine = largest_machine(varied).config(&aliases);
+    assert_eq!(verdict(machine, &all_of(CONDITIONS, |at| format!("w{at}")))["verdict"], "run");
+}
+
 #[test]
 fn limits_that_multiply_have_a_limit_of_their_own() {
     let differing =

@@ -174,7 +174,7 @@ pub struct Branch<'a> {
 impl<'a> Branch<'a> {
     pub fn count_conditions(&self) -> impl Iterator<Item = &'a Condition<'a>> {
         self.nodes.iter().filter_map(|node| match node {
-            Node::Condition(condition) if condition.is_count() => Some(condition),
+            Node::Condition(condition) if condition.is_count() => Some(&**condition),
             _ => None,
         })
     }
@@ -188,6 +188,9 @@ impl<'a> Branch<'a> {
         let mut truth = Truth::True;
         for filter in self.filters() {
             truth = truth.and(filter_holds(filter, group, subject));
+            if truth == Truth::False {
+                break;
+            }
         }
         truth
     }

@@ -122,7 +122,7 @@ pub struct Lexicon {
     software: BTreeMap<String, Value>,
     /// For each subject, the index of the first one that is alike.
     first_alike: Vec<u32>,
-    /// By spelling as typed. Mistakes are kept too, since a suggestion is slow to find.
+    /// By spelling, as typed and as folded. Mistakes are kept too, since a suggestion is slow to find.
     cache: RefCell<BTreeMap<String, Result<Rc<Word>, Problem>>>,
     /// The first few short words that were used, by their [`packed`] spellings. Most requirements use
     /// only these, and comparing numbers costs far less than searching `cache`.
@@ -194,13 +194,29 @@ impl Lexicon {
         if let Some(word) = self.cache.borrow().get(typed) {
             return word.clone();
         }
-        let word = self.fetch(scope, typed).map(Rc::new);
+        let folded = fold(typed);
+        let known = self.cache.borrow().get(&folded).cloned();
+        let word = match known {
+            Some(Ok(word)) => Ok(word),
+            // A mistake quotes its own spelling.
+            Some(Err(_)) | None => self.fetch(scope, typed).map(Rc::new),
+        };
         let mut cache = self.cache.borrow_mut();
-        if cache.len() * (self.first_alike.len() + VALUES_PER_ENTRY) > MAX_CACHED_VALUES {
-            cache.clear();
+        if word.is_ok() {
+            cache.insert(folded, word.clone());
         }
         cache.insert(typed.into(), word.clone());
         word
+    }
+
+    /// Empties the cache if it has grown large. Call it only between requirements: within one, all
+    /// the spellings of a word must give the same `Rc`.
+    pub fn trim(&self) {
+        let mut cache = self.cache.borrow_mut();
+        if cache.len() * (self.first_alike.len() + VALUES_PER_ENTRY) > MAX_CACHED_VALUES {
+            cache.clear();
+            self.short_words.borrow_mut().clear();
+        }
     }
 
     fn fetch(&self, scope: &Scope<'_>, typed: &str) -> Result<Word, Problem> {

@@ -8,9 +8,10 @@ mod literal;
 mod parser;
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::rc::Rc;
 
-use hwpolicy_sdk::Value;
+use hwpolicy_sdk::{Problem, Value};
 
 pub use check::Check;
 pub use lexer::{is_keyword, is_word};
@@ -19,6 +20,18 @@ pub use parser::{Scope, check_define, parse};
 
 use crate::lexicon::{Kind, Word};
 use crate::truth::{Bounds, Truth};
+
+/// The result of one step of parsing.
+///
+/// The sandbox checks the bounds of every eight bytes that are moved, so what the parser passes from
+/// step to step is boxed: its mistakes here, and the contents of a [`Node`].
+type Parsing<T> = Result<T, Box<Problem>>;
+
+/// A mistake in these bytes of the text.
+#[cold]
+fn mistake(message: impl Into<String>, span: Range<usize>) -> Box<Problem> {
+    Box::new(Problem::new(message).at(span))
+}
 
 /// A parsed requirement. It borrows from its text, and from the defines that it uses.
 pub struct Requirement<'t> {
@@ -32,10 +45,10 @@ pub struct Requirement<'t> {
 /// There is no node for `not`. The parser applies De Morgan's laws, and so only conditions are negated.
 pub enum Node<'t> {
     /// An `and`.
-    All(Junction<'t>),
+    All(Box<Junction<'t>>),
     /// An `or`.
-    Any(Junction<'t>),
-    Condition(Condition<'t>),
+    Any(Box<Junction<'t>>),
+    Condition(Box<Condition<'t>>),
 }
 
 /// The operands of an `and` or an `or`.
@@ -43,6 +56,8 @@ pub struct Junction<'t> {
     pub operands: Vec<Node<'t>>,
     /// Whether a `count` or `linked` is somewhere inside.
     pub has_count: bool,
+    /// How many branches evaluation will split it into.
+    branches: usize,
 }
 
 /// A word alone, such as `fp8`, or compared with something, such as `cc >= 9.0`.
@@ -65,6 +80,13 @@ impl<'t> Node<'t> {
         match self {
             Self::All(junction) | Self::Any(junction) => junction.has_count,
             Self::Condition(condition) => condition.is_count(),
+        }
+    }
+
+    fn branches(&self) -> usize {
+        match self {
+            Self::All(junction) | Self::Any(junction) => junction.branches,
+            Self::Condition(_) => 1,
         }
     }
 
@@ -91,6 +113,11 @@ impl Condition<'_> {
     /// Whether it is about the set of devices that the other conditions pick, and not about one device.
     pub fn is_count(&self) -> bool {
         matches!(self.word.kind, Kind::Count | Kind::Linked)
+    }
+
+    /// Whether the two are about one word. They must be of the same requirement.
+    pub fn has_word_of(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.word, &other.word)
     }
 
     /// Its truth where its word has this value.

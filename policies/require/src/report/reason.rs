@@ -79,7 +79,7 @@ fn add_blamed_facts<'a>(node: &'a Node<'a>, facts: &mut Vec<&'a Condition<'a>>) 
         Node::Condition(condition) => {
             if condition.blamed.get()
                 && facts.len() < MAX_FACTS
-                && !facts.iter().any(|fact| fact.word.spelling == condition.word.spelling)
+                && !facts.iter().any(|fact| fact.has_word_of(condition))
             {
                 facts.push(condition);
             }

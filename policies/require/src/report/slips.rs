@@ -85,7 +85,7 @@ fn exclude_each_other(first: &Condition<'_>, second: &Condition<'_>) -> bool {
     if first.word.topics & second.word.topics == 0 {
         return false;
     }
-    if first.word.spelling == second.word.spelling {
+    if first.has_word_of(second) {
         let both_hold = |value: &Value| holds(first, value) && holds(second, value);
         return !telling_values(first).iter().chain(&telling_values(second)).any(both_hold);
     }

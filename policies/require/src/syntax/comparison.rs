@@ -1,17 +1,17 @@
 //! Parses what follows a word, such as `>= 9.0` or `not in [1, 2]`.
 
-use hwpolicy_sdk::{Problem, Size};
+use hwpolicy_sdk::Size;
 
 use super::check::Operator;
 use super::lexer::{Lexer, Token};
-use super::{Check, Literal, Version};
+use super::{Check, Literal, Parsing, Version, mistake};
 use crate::lexicon::{Kind, Word};
 
 /// No major version is this high, so such a number is a major and a minor run together, as in `90`.
 const IMPLAUSIBLE_MAJOR: u32 = 30;
 
 /// Refuses a comparison after a word that only holds or does not.
-pub fn expect_none(lexer: &Lexer<'_>, word: &str) -> Result<(), Problem> {
+pub fn expect_none(lexer: &Lexer<'_>, word: &str) -> Parsing<()> {
     if !matches!(lexer.token, Token::Operator(_) | Token::In) {
         return Ok(());
     }
@@ -19,11 +19,11 @@ pub fn expect_none(lexer: &Lexer<'_>, word: &str) -> Result<(), Problem> {
         "`{word}` holds or does not, and cannot be compared; \
          write it alone, or compare a fact such as `count`, `cc` or `sw.cuda`"
     );
-    Err(Problem::new(message).at(lexer.span.clone()))
+    Err(mistake(message, lexer.span.clone()))
 }
 
 /// Parses the comparison that must follow a fact.
-pub fn parse(lexer: &mut Lexer<'_>, word: &Word) -> Result<Check, Problem> {
+pub fn parse(lexer: &mut Lexer<'_>, word: &Word) -> Parsing<Check> {
     let start = lexer.span.start;
     let check = match lexer.token {
         Token::Operator(operator) => {
@@ -48,38 +48,38 @@ pub fn parse(lexer: &mut Lexer<'_>, word: &Word) -> Result<Check, Problem> {
             "sizes vary with the driver and are rarely equal; write `{} >= …`",
             word.spelling
         );
-        return Err(Problem::new(message).at(start..lexer.previous_end));
+        return Err(mistake(message, start..lexer.previous_end));
     }
     Ok(check)
 }
 
 /// Parses `in [value, value]`.
-fn parse_list(lexer: &mut Lexer<'_>, word: &Word) -> Result<Vec<Literal>, Problem> {
-    if !lexer.take(Token::In)? || !lexer.take(Token::Punctuation(b'['))? {
+fn parse_list(lexer: &mut Lexer<'_>, word: &Word) -> Parsing<Vec<Literal>> {
+    if !lexer.take(Token::In)? || !lexer.take(Token::OpeningBracket)? {
         return Err(lexer.expected(&format!("a list such as `in [{}]`", word.example())));
     }
     let mut values = vec![parse_value(lexer, word, false)?];
-    while lexer.take(Token::Punctuation(b','))? {
+    while lexer.take(Token::Comma)? {
         values.push(parse_value(lexer, word, false)?);
     }
-    if !lexer.take(Token::Punctuation(b']'))? {
+    if !lexer.take(Token::ClosingBracket)? {
         return Err(lexer.expected("`,` or `]`"));
     }
     Ok(values)
 }
 
 /// Parses a value of the word's kind. `is_ordering` says that it follows `>=`, `>`, `<=` or `<`.
-fn parse_value(lexer: &mut Lexer<'_>, word: &Word, is_ordering: bool) -> Result<Literal, Problem> {
-    let Token::Word(text) = lexer.token else {
+fn parse_value(lexer: &mut Lexer<'_>, word: &Word, is_ordering: bool) -> Parsing<Literal> {
+    if lexer.token != Token::Word {
         return Err(lexer.expected(&format!("a value such as {}", word.example())));
-    };
+    }
+    let text = lexer.typed();
     let start = lexer.span.start;
     lexer.advance()?;
     let literal = match word.kind {
         Kind::Size => {
             // In `80 GB`, the unit is a token of its own.
-            if matches!(lexer.token, Token::Word(_)) && text.ends_with(|c: char| c.is_ascii_digit())
-            {
+            if lexer.token == Token::Word && text.ends_with(|c: char| c.is_ascii_digit()) {
                 lexer.advance()?;
             }
             Size::parse(lexer.slice(start..lexer.previous_end)).map(Literal::Size)
@@ -87,7 +87,7 @@ fn parse_value(lexer: &mut Lexer<'_>, word: &Word, is_ordering: bool) -> Result<
         Kind::Version | Kind::MajorMinor => parse_version(text, word, is_ordering),
         _ => Literal::integer(text),
     };
-    literal.map_err(|message| Problem::new(message).at(start..lexer.previous_end))
+    literal.map_err(|message| mistake(message, start..lexer.previous_end))
 }
 
 /// Reads a version, and refuses those that people often write and do not mean.

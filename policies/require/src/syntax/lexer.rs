@@ -5,18 +5,22 @@ use std::ops::Range;
 use hwpolicy_sdk::Problem;
 
 use super::check::Operator;
+use super::{Parsing, mistake};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Token<'t> {
+pub enum Token {
     /// A word, a fact or a value.
-    Word(&'t str),
+    Word,
     And,
     Or,
     Not,
     In,
     Operator(Operator),
-    /// A bracket or a comma.
-    Punctuation(u8),
+    OpeningParenthesis,
+    ClosingParenthesis,
+    OpeningBracket,
+    ClosingBracket,
+    Comma,
     End,
 }
 
@@ -24,7 +28,7 @@ pub enum Token<'t> {
 pub struct Lexer<'t> {
     text: &'t str,
     /// The token that the parser is to deal with next.
-    pub token: Token<'t>,
+    pub token: Token,
     /// Its bytes in the text.
     pub span: Range<usize>,
     /// Where the token before this one ended.
@@ -32,53 +36,62 @@ pub struct Lexer<'t> {
 }
 
 impl<'t> Lexer<'t> {
-    pub fn new(text: &'t str) -> Result<Self, Problem> {
+    pub fn new(text: &'t str) -> Parsing<Self> {
         let mut lexer = Self { text, token: Token::End, span: 0..0, previous_end: 0 };
         lexer.advance()?;
         Ok(lexer)
     }
 
     /// Moves on to the next token.
-    pub fn advance(&mut self) -> Result<(), Problem> {
-        self.previous_end = self.span.end;
-        let mut rest = self.text.as_bytes().get(self.span.end..).unwrap_or_default();
-        // Nearly all white space is one plain space. `trim_start` decodes UTF-8, which would cost
-        // more than the rest of this function, so it is called only if there may be more.
-        rest = rest.strip_prefix(b" ").unwrap_or(rest);
-        if rest.first().is_some_and(|byte| !byte.is_ascii_graphic()) {
-            rest = self.slice(self.span.end..self.text.len()).trim_start().as_bytes();
+    pub fn advance(&mut self) -> Parsing<()> {
+        let bytes = self.text.as_bytes();
+        let mut start = self.span.end;
+        self.previous_end = start;
+        // Nearly all white space is one plain space, and `trim_start` would cost more than the rest
+        // of this function.
+        if bytes.get(start) == Some(&b' ') {
+            start += 1;
         }
-        let start = self.text.len() - rest.len();
-        let (token, length) = match rest {
+        let (token, length) = match bytes.get(start..).unwrap_or_default() {
             [] => (Token::End, 0),
-            [byte, ..] if is_word_byte(*byte) => {
-                let mut length = word_length(rest);
-                // A version may end in a label, as `2.9.0+cu128` does.
-                if let Some([b'+', label @ ..]) = rest.get(length..)
-                    && byte.is_ascii_digit()
-                    && word_length(label) > 0
-                {
-                    length += 1 + word_length(label);
-                }
-                (classify(self.slice(start..start + length)), length)
-            }
-            [sign @ (b'(' | b')' | b'[' | b']' | b','), ..] => (Token::Punctuation(*sign), 1),
+            rest @ [first, ..] if is_word_byte(*first) => word_at(rest),
+            [b'(', ..] => (Token::OpeningParenthesis, 1),
+            [b')', ..] => (Token::ClosingParenthesis, 1),
+            [b'[', ..] => (Token::OpeningBracket, 1),
+            [b']', ..] => (Token::ClosingBracket, 1),
+            [b',', ..] => (Token::Comma, 1),
             [b'=', b'=', ..] => (Token::Operator(Operator::Equal), 2),
             [b'!', b'=', ..] => (Token::Operator(Operator::Unequal), 2),
             [b'>', b'=', ..] => (Token::Operator(Operator::AtLeast), 2),
             [b'<', b'=', ..] => (Token::Operator(Operator::AtMost), 2),
             [b'>', ..] => (Token::Operator(Operator::Above), 1),
             [b'<', ..] => (Token::Operator(Operator::Below), 1),
-            _ => return Err(unexpected_character(self.slice(start..self.text.len()), start)),
+            _ => return self.advance_past_white_space(start),
         };
         self.token = token;
         self.span = start..start + length;
         Ok(())
     }
 
+    /// For a byte that starts no token. It is a mistake, unless it starts more white space.
+    #[cold]
+    #[inline(never)]
+    fn advance_past_white_space(&mut self, start: usize) -> Parsing<()> {
+        let rest = self.slice(start..self.text.len());
+        let white_space = rest.len() - rest.trim_start().len();
+        if white_space == 0 {
+            return Err(unexpected_character(rest, start).into());
+        }
+        let previous_end = self.previous_end;
+        self.span.end = start + white_space;
+        self.advance()?;
+        self.previous_end = previous_end;
+        Ok(())
+    }
+
     /// Moves on if the current token is this one, and says whether it was.
     #[inline(always)]
-    pub fn take(&mut self, token: Token<'_>) -> Result<bool, Problem> {
+    pub fn take(&mut self, token: Token) -> Parsing<bool> {
         let found = self.token == token;
         if found {
             self.advance()?;
@@ -86,18 +99,38 @@ impl<'t> Lexer<'t> {
         Ok(found)
     }
 
+    /// The text of the current token.
+    pub fn typed(&self) -> &'t str {
+        self.slice(self.span.clone())
+    }
+
     pub fn slice(&self, span: Range<usize>) -> &'t str {
         self.text.get(span).unwrap_or_default()
     }
 
     /// A mistake at the current token.
-    pub fn expected(&self, what: &str) -> Problem {
+    #[cold]
+    pub fn expected(&self, what: &str) -> Box<Problem> {
         let message = match self.token {
             Token::End => format!("expected {what}, but the requirement ends here"),
-            _ => format!("expected {what}, but found `{:.40}`", self.slice(self.span.clone())),
+            _ => format!("expected {what}, but found `{:.40}`", self.typed()),
         };
-        Problem::new(message).at(self.span.clone())
+        mistake(message, self.span.clone())
     }
+}
+
+/// The word or keyword that these bytes start with, and its length.
+fn word_at(bytes: &[u8]) -> (Token, usize) {
+    let length = word_length(bytes);
+    let (word, after) = bytes.split_at(length);
+    // A version may end in a label, as `2.9.0+cu128` does.
+    if let [b'+', label @ ..] = after
+        && word.first().is_some_and(u8::is_ascii_digit)
+        && word_length(label) > 0
+    {
+        return (Token::Word, length + 1 + word_length(label));
+    }
+    (classify(word), length)
 }
 
 #[inline(always)]
@@ -128,17 +161,17 @@ pub fn is_word(text: &str) -> bool {
 }
 
 pub fn is_keyword(word: &str) -> bool {
-    !matches!(classify(word), Token::Word(_))
+    classify(word.as_bytes()) != Token::Word
 }
 
 /// Tells the keywords, in any letter case, from other words.
-fn classify(word: &str) -> Token<'_> {
-    match word.as_bytes() {
+fn classify(word: &[u8]) -> Token {
+    match word {
         [b'a' | b'A', b'n' | b'N', b'd' | b'D'] => Token::And,
         [b'o' | b'O', b'r' | b'R'] => Token::Or,
         [b'n' | b'N', b'o' | b'O', b't' | b'T'] => Token::Not,
         [b'i' | b'I', b'n' | b'N'] => Token::In,
-        _ => Token::Word(word),
+        _ => Token::Word,
     }
 }
 

@@ -117,7 +117,7 @@ class Plugin:
             handles += policy.schemes()
         if isinstance(policy, sdk.Plan):
             handles += policy.kinds()
-        more: sdk.Fields = {f"word.{key}": word for key, word in settings.words.items()}
+        more: sdk.Fields = {f"word.{key}": word for key, word in settings._words.items()}
         more["roles"] = [role.__name__.lower() for role in roles.ROLES if isinstance(policy, role)]
         name, version = hwpolicy_about.NAME, hwpolicy_about.VERSION
         return exports.plugin.About(name, version, handles, wit.write_fields(more))

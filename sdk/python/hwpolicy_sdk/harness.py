@@ -18,12 +18,12 @@ class FakeDevice:
     """A device, with only the facts that the test gives it. All others are unknown."""
 
     def __init__(self, platform: str) -> None:
-        self.subject = Subject("device", platform, {})
-        self.words: Fields = {}
+        self._subject = Subject("device", platform, {})
+        self._words: Fields = {}
 
     def probed(self, key: str, value: Value) -> FakeDevice:
         """Sets a snapshot key, such as `uuid`."""
-        self.subject.probed[key] = value
+        self._subject.probed[key] = value
         return self
 
     def recorded(self, key: str, value: Value) -> FakeDevice:
@@ -36,7 +36,7 @@ class FakeDevice:
 
     def fact(self, word: str, value: Value) -> FakeDevice:
         """Gives a word such as `H100` its value, as an earlier policy would have."""
-        self.words[fold(word)] = value
+        self._words[fold(word)] = value
         return self
 
 
@@ -75,7 +75,7 @@ class Harness:
     def start(self, policy: type[P]) -> Running[P]:
         """Configures the policy. That raises a `Problem` for a setting that it refuses."""
         fakes = [*self._devices, *self._faults, _stand_in("cpu", "cpu")]
-        subjects = [fake.subject for fake in fakes]
+        subjects = [fake._subject for fake in fakes]
         visible = [i for i in range(len(self._devices)) if "hidden_by" not in subjects[i].probed]
         machine = Machine(subjects, visible, self._keys, _GivenWords(fakes))
         return Running(start(policy, Settings(self._settings)), machine)
@@ -125,7 +125,7 @@ class Running(Generic[P]):
 
 def _stand_in(kind: str, platform: str) -> FakeDevice:
     fake = FakeDevice(platform)
-    fake.subject.kind = kind
+    fake._subject.kind = kind
     return fake
 
 
@@ -142,7 +142,7 @@ class _GivenWords:
         return None
 
     def words(self) -> list[str]:
-        return sorted({word for fake in self._fakes for word in fake.words})
+        return sorted({word for fake in self._fakes for word in fake._words})
 
     def values(self, word: str) -> list[Value]:
-        return [fake.words.get(fold(word)) for fake in self._fakes]
+        return [fake._words.get(fold(word)) for fake in self._fakes]

@@ -26,7 +26,7 @@ class Settings:
     def __init__(self, values: Fields) -> None:
         self._values = values
         self._asked: set[str] = set()
-        self.words: dict[str, str] = {}
+        self._words: dict[str, str] = {}
         """Each key that `word` has read, with its value."""
 
     def get(self, key: str, kind: type[T]) -> T | None:
@@ -47,7 +47,7 @@ class Settings:
         """A setting for `Device.has`, such as `H100`. The host refuses one that is no such word."""
         word = self.get(key, str)
         if word is not None:
-            self.words[key] = word
+            self._words[key] = word
         return word
 
     def entries(self, table: str, kind: type[T]) -> dict[str, T]:

@@ -6,7 +6,7 @@ use hwpolicy_sdk::harness::{Harness, Running};
 thread_local!(static POLICY: Running<devices::Devices> = Harness::new().start().unwrap());
 
 libfuzzer_sys::fuzz_target!(|text: &str| POLICY.with(|policy| {
-    for scheme in ["helion", "jax"] {
+    for scheme in ["model", "helion", "helion-0.35", "jax", "jax-0.11", "jax-0.12"] {
         policy.name(scheme, text);
     }
     let fields = policy.name("key", text).unwrap().unwrap();

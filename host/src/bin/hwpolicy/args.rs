@@ -21,9 +21,7 @@ pub struct Args {
     pub common: Common,
 }
 
-// Each subcommand's options are built only if it is the one given, which shortens every run.
 #[derive(Subcommand)]
-#[command(defer = true)]
 pub enum Command {
     /// Judge a requirement: run, skip or undecided
     #[command(after_help = "Example: hwpolicy eval --machine 8xH100 'cc >= 9.0 and count >= 2'")]
@@ -52,6 +50,13 @@ pub enum Command {
     #[cfg(target_os = "linux")]
     #[command(flatten)]
     Lease(crate::commands::lease::Command),
+    /// The commands of leases, which only say that they need Linux
+    #[cfg(not(target_os = "linux"))]
+    #[command(hide = true, aliases = ["leases", "ctest"])]
+    Run {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<std::ffi::OsString>,
+    },
     /// Find the tests of any pytest suite that never run, with no GPU
     #[command(
         after_help = "Example: hwpolicy audit --runner 4xA10G --runner 4xH100 --try B200 -- pytest test"

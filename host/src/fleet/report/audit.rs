@@ -12,8 +12,8 @@ use crate::fleet::gaps::{GapKind, Report};
 use crate::text::shortened;
 
 /// What no audit can see.
-const LIMITS: &str = "No test was run to its end. The suite had this computer's packages and \
-                      variables, so a skip that no machine lifts may be only for want of one of them.";
+const LIMITS: &str = "No test was run to its end. A skip on every machine may be for want of a \
+                      package or a variable here.";
 
 impl Report<'_> {
     /// A table of what an audit collected on each machine. `None` if there was no audit.

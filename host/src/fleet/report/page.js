@@ -94,7 +94,8 @@ function addPlacesAndRunners(line, members) {
   add(line.lastChild, "small", firstFew(members.map(placeOf)));
   const nearest = add(line, "td", firstFew(members.map(test => test.gap.runner)));
   const unlocking = firstFew(members.flatMap(test => test.gap.unlocked_by));
-  if (unlocking) add(nearest, "small", `${unlocking} would run some`);
+  const which = members.length === 1 ? "it" : "some";
+  if (unlocking) add(nearest, "small", `${unlocking} would run ${which}`);
 }
 
 function drawTest(test) {
@@ -142,7 +143,9 @@ function draw() {
 get("summary").textContent = fleet.summary;
 for (const note of fleet.notes) add(get("notes"), "p", note);
 for (const { name, machine, tried } of fleet.machines) {
-  add(add(get("head"), "th", name, { scope: "col" }), "small", tried ? "only tried" : machine);
+  const heading = add(get("head"), "th", name, { scope: "col" });
+  if (tried) add(heading, "small", "only tried");
+  else if (machine !== name) add(heading, "small", machine);
 }
 get("text").oninput = () => {
   // Typing adds nothing to the history, so that Back goes to the last link that was followed.

@@ -94,6 +94,8 @@ def acquire(
     holder: str | None,
     give_up: threading.Event | None,
 ) -> Lease:
+    if sys.platform != "linux":
+        raise Error("leases need Linux")
     name = os.urandom(8).hex()
     # An argument may hold bytes that are no text, which JSON cannot carry.
     holder = os.fsencode(holder or " ".join(sys.argv)).decode(errors="replace")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 from collections.abc import Generator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -116,6 +117,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, None, None]:
 
 def _set_workers(config: pytest.Config, stack: contextlib.ExitStack) -> None:
     """`stack` holds the run's lease."""
+    if sys.platform != "linux":
+        raise pytest.UsageError("--hw-workers leases devices, and leases need Linux")
     if not config.pluginmanager.has_plugin("xdist"):
         raise pytest.UsageError("--hw-workers needs pytest-xdist")
     option = config.option

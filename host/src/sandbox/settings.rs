@@ -42,7 +42,8 @@ pub fn config(target: &str) -> wasmtime::Result<wasmtime::Config> {
     config.wasm_memory64(false);
 
     // A trap names the guest's innermost functions. Nothing else unwinds or symbolises its frames.
-    config.native_unwind_info(cfg!(windows));
+    // Windows insists on it.
+    config.native_unwind_info(target.contains("windows"));
     config.generate_address_map(false);
     config.wasm_backtrace_max_frames(std::num::NonZeroUsize::new(24));
     // By default this follows WASMTIME_BACKTRACE_DETAILS, which is meant for other programs.

@@ -84,19 +84,14 @@ class Watch:
         with contextlib.ExitStack() as contexts:
             contexts.enter_context(self._tensor_context())
             # It goes off again and again, for code that catches `Work` and for each fixture.
-            self._set_alarm(self.seconds)
+            signal.signal(signal.SIGALRM, self._on_alarm)
+            signal.setitimer(signal.ITIMER_REAL, self.seconds, self.seconds)
             self._contexts = contexts
             try:
                 yield
             finally:
                 self._contexts = None
-                self._set_alarm(0)
-
-    def _set_alarm(self, seconds: float) -> None:
-        """0 turns it off. Windows has no alarm, so there a slow test runs until its other work."""
-        if sys.platform != "win32":
-            signal.signal(signal.SIGALRM, self._on_alarm)
-            signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+                signal.setitimer(signal.ITIMER_REAL, 0)
 
     def stop(self) -> None:
         """Raises `Work` in a test or a fixture, but not in an import, which later tests need."""

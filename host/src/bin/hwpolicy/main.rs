@@ -59,6 +59,8 @@ fn run(command: &Command, setup: &mut Setup, out: &mut Output) -> Result<Exit> {
         Command::Plan(args) => plan::run(args, setup, out),
         #[cfg(target_os = "linux")]
         Command::Lease(command) => commands::lease::run(command, setup, out),
+        #[cfg(not(target_os = "linux"))]
+        Command::Run { .. } => anyhow::bail!("leases need Linux; `hwpolicy eval` gives a verdict"),
         Command::Audit(args) => audit::run(args, setup, out),
         Command::Fleet(command) => fleet::run(command, setup, out),
         Command::Export(args) => export::run(args, setup, out),

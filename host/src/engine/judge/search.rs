@@ -65,6 +65,7 @@ impl<'a> Search<'a> {
 
     /// Those of these devices that could be of use: the members of the disjoint sets, and those
     /// that could take a member's place.
+    #[cfg(target_os = "linux")]
     pub fn useful(&self, devices: &[u32], sets: &[Vec<u32>]) -> Result<Vec<u32>, Error> {
         let mut useless = Vec::new();
         for device in without(devices, &sets.concat()) {

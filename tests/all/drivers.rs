@@ -35,7 +35,7 @@ impl Scratch {
     /// Puts a fake on the loader's path. `lacking` leaves out the function that counts devices, and
     /// `older` has the functions of an earlier release.
     pub fn driver(self, fake: Fake, behaviour: &str) -> Self {
-        let mut cc = Command::new("cc");
+        let mut cc = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
         cc.args(["-shared", "-fPIC", "-Wall", "-Werror"]);
         if fake.needs_header {
             cc.arg("-isystem").arg(tools::path("vendors/include"));

@@ -50,8 +50,8 @@ fn a_new_plugin_can_take_the_sdk_by_path_or_url() {
     let scratch = Scratch::new();
     let path = repository().join("sdk").canonicalize().unwrap();
     for (name, sdk, line) in [
-        ("a", repository().to_str().unwrap(), format!("{{ path = {path:?} }}")),
-        ("b", "file:///x", r#"{ git = "file:///x" }"#.into()),
+        ("a", repository().to_str().unwrap(), format!("{{ path = {path:?},")),
+        ("b", "file:///x", r#"{ git = "file:///x","#.into()),
     ] {
         scratch.run(&format!("policy new {name} --sdk '{sdk}'")).exits(0);
         assert!(fs::read_to_string(scratch.path(name).join("Cargo.toml")).unwrap().contains(&line));

@@ -17,9 +17,10 @@ pub fn with_rogue() -> Scratch {
     Scratch::new().file("rogue.wasm", fs::read(rogue()).unwrap())
 }
 
-/// Under a cap of 256 MB on all writable memory.
+/// Under a cap of 256 MB on all writable memory, unless an emulator would have to fit in that too.
 fn run_capped(scratch: &Scratch, arguments: &str) -> Ran {
-    scratch.shell(&format!("ulimit -d 250000; hwpolicy {arguments} --machine 2xH100"))
+    let cap = if std::env::var_os("IS_EMULATED").is_some() { "" } else { "ulimit -d 250000;" };
+    scratch.shell(&format!("{cap} hwpolicy {arguments} --machine 2xH100"))
 }
 
 /// tests/guests/shell.wat with one hole filled, as `guest.wasm`.

@@ -39,34 +39,26 @@ mod text;
 mod value;
 
 pub use engine::Engine;
-pub use engine::config::{Config, Plugin};
+pub use engine::config::{Config, Layer, Plugin};
 pub use engine::inspect::{Inspection, PluginUsage};
 pub use engine::judge::{
     Ailment, ArchVerdict, Checkup, DeviceHealth, DeviceSummary, Diagnosis, Finding, Group, Health,
     Judge, Mark, Marking, Plan, Verdict,
 };
+pub use engine::listing::{ListedFile, ListedSetting, Listing};
 pub use error::{Error, Failure, Mistake, Refusal};
+pub use input::{parse_toml, read_text};
 pub use machine::{Device, Fact, Facts, Fault, Machine, Platform, SitePlatform};
 pub use platform::mask::MaskStyle;
 pub use platform::probe::Probe;
 pub use sandbox::answers::Outcome;
 pub use sandbox::requests::{MarkRequest, PlanRequest, Test};
-pub use sandbox::{LogLine, StandardPolicy};
-pub use session::{Answer, ArchList, DeviceList, MachineSource, Named, Session, SessionOptions};
-pub use text::printable;
-pub use value::{Fields, Value};
-
-// The binary and the C library are crates of their own, and need these. Like every item that is
-// hidden from the docs, they may change in any release.
-#[doc(hidden)]
+pub use sandbox::{Compiling, LogLine, OnProgress, StandardPolicy};
+pub use session::{
+    Answer, ArchList, Awaited, DeviceList, MachineSource, Named, Replayed, Reply, Schema, Session,
+    SessionOptions,
+};
 #[cfg(target_os = "linux")]
 pub use session::{LeaseState, LeaseStatus};
-#[doc(hidden)]
-pub use {
-    engine::config::Layer,
-    engine::listing::{ListedFile, ListedSetting, Listing},
-    input::{parse_toml, read_text},
-    sandbox::{Compiling, OnProgress},
-    session::{Awaited, Replayed, Reply, Schema},
-    text::device_list,
-};
+pub use text::{device_list, printable};
+pub use value::{Fields, Value};

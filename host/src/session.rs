@@ -159,7 +159,6 @@ impl Session {
     ///
     /// # Errors
     /// Those of [`Engine::listing`], and any that would come of every test, as from a mistyped define.
-    #[doc(hidden)]
     pub fn listing(&self) -> Result<Listing, Error> {
         let engine = self.engine();
         engine.judge_other(Machine::default())?.check_settings()?;
@@ -410,7 +409,6 @@ impl Session {
     ///
     /// # Errors
     /// Those of [`judge`](Self::judge) and of `fleet::ctest_resources`.
-    #[doc(hidden)]
     pub fn ctest_resources(&self, test: &Test) -> Result<serde_json::Value, Error> {
         ctest_resources(&*self.state.within_own_mask(self.judge()?)?, test)
     }

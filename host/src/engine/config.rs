@@ -289,7 +289,6 @@ impl Config {
     }
 
     /// Has a function told of any plugin that takes more than a second to compile.
-    #[doc(hidden)]
     pub fn on_progress(mut self, listener: OnProgress) -> Self {
         self.on_progress = Some(listener);
         self

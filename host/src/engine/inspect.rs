@@ -113,7 +113,6 @@ impl Config {
     ///
     /// # Errors
     /// [`Error::Mistake`] or [`Error::Failure`] if no limits that a project may ask for would help.
-    #[doc(hidden)]
     pub fn limits_to_load(&self, plugin: &Plugin) -> Result<Vec<(&'static str, u64)>, Error> {
         let sandbox = Sandbox::new()?;
         let mut needed = self.with_compile_limits_if_needed(plugin.clone())?;

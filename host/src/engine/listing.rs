@@ -65,7 +65,6 @@ impl Engine {
     ///
     /// # Errors
     /// If a plugin's file can no longer be read.
-    #[doc(hidden)]
     pub fn listing(&self) -> Result<Listing, Mistake> {
         let mut files = Vec::new();
         for (layer, config) in self.config().layers() {

@@ -18,7 +18,6 @@ const MOST_CELL_CHARS: usize = 200;
 /// A table for people. Its texts are safe to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Section {
     /// What it is about. For gaps, the kind, and how many there are in all.
     pub title: String,
@@ -59,7 +58,6 @@ impl Report<'_> {
 
     /// The same with at most `rows` rows, which the tables share evenly. A row is a group of gaps
     /// with one file and one reason. The gaps that some machine would close come first.
-    #[doc(hidden)]
     pub fn sections_within(&self, mut rows: usize) -> Vec<Section> {
         let mut parts = self.parts();
         while rows > 0 && parts.iter().any(Part::has_more) {

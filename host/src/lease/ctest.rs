@@ -13,7 +13,6 @@ impl Pool {
     /// # Errors
     /// [`Error::Mistake`] if CTest names a device that is not visible or is withheld from the test,
     /// [`Error::Undecided`] if it names a broken one, and [`Error::Failure`] for a policy that breaks.
-    #[doc(hidden)]
     pub fn allocated_by_ctest(&self, test: &Test) -> Result<Lease, Error> {
         let test = self.judge.with_refusals(test)?;
         let count = std::env::var("CTEST_RESOURCE_GROUP_COUNT").unwrap_or_default();

@@ -107,14 +107,12 @@ impl Lease {
 
     /// The temporary snapshot that replaces this process's `HWPOLICY_MACHINE` for the command, if
     /// that is set. It lasts as long as the lease.
-    #[doc(hidden)]
     pub fn snapshot(&self) -> Option<&Path> {
         self.snapshot.as_deref()
     }
 
     /// The locked files, for a caller that passes the lease on to another process. They are closed
     /// on `exec`.
-    #[doc(hidden)]
     pub fn locked_files(&self) -> impl Iterator<Item = &File> {
         self.locks.files()
     }
@@ -127,7 +125,6 @@ impl Lease {
 
     /// Whether a lease that was taken inside this one is still held. Until it ends, no request of
     /// this release is given its devices.
-    #[doc(hidden)]
     pub fn has_nested(&self) -> bool {
         let Some(folder) = self.locks.notice.as_ref().and_then(|notice| notice.path.parent())
         else {

@@ -8,7 +8,6 @@ use super::queue::Waiter;
 /// Every device of a pool, held until this is dropped by a program that shares them out itself.
 /// It serialises as the JSON of `hwpolicy leases --hold`.
 #[derive(Debug, Serialize)]
-#[doc(hidden)]
 pub struct Hold {
     /// In the order of their indices.
     pub devices: Vec<HeldDevice>,
@@ -22,7 +21,6 @@ pub struct Hold {
 /// One device of a [`Hold`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct HeldDevice {
     /// Its position in the machine.
     pub index: u32,

@@ -103,7 +103,6 @@ impl Pool {
     /// # Errors
     /// [`Error::Undecided`] if the time runs out or all are broken, [`Error::Mistake`] if the lock
     /// folder cannot be used, and [`Error::Failure`] for a policy that breaks.
-    #[doc(hidden)]
     pub fn hold_all(
         &self,
         holder: &str,

@@ -209,7 +209,6 @@ impl Probe {
     ///
     /// [`run`](Self::run) kills each child once it has answered, and does not wait for the driver to
     /// shut down. Call this before `exec`, or the next program finds children that it did not start.
-    #[doc(hidden)]
     pub fn reap_children() {
         child::reap_all(Duration::from_secs(5));
     }

@@ -41,7 +41,6 @@ impl Session {
     /// # Errors
     /// Those of [`judge`](Self::judge) and [`Pool::request`], and [`Error::Mistake`] if the name
     /// is in use.
-    #[doc(hidden)]
     pub fn lease_as(&self, name: &str, request: &LeaseRequest) -> Result<LeaseStatus, Error> {
         let (entry, mut status) = self.begin_lease(name, request)?;
         while status.is_waiting() {
@@ -52,7 +51,6 @@ impl Session {
     }
 
     /// Frees the lease of this name, or gives up the wait for it. False if there is none.
-    #[doc(hidden)]
     pub fn release(&self, name: &str) -> bool {
         self.leases.find(name).is_ok_and(|entry| self.leases.end(&entry))
     }

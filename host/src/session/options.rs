@@ -55,7 +55,6 @@ pub struct SessionOptions {
     /// [`Probe::from_env`].
     pub helper: Option<PathBuf>,
     /// As for [`Config::on_progress`].
-    #[doc(hidden)]
     pub on_progress: Option<OnProgress>,
 }
 
@@ -99,7 +98,6 @@ impl SessionOptions {
     ///
     /// # Errors
     /// If a file is mistyped.
-    #[doc(hidden)]
     pub fn load_config_near(&self, folder: &Path) -> Result<Config, Mistake> {
         match &self.config {
             Some(path) => self.load_site()?.with_file(path),
@@ -122,7 +120,6 @@ impl SessionOptions {
     ///
     /// # Errors
     /// As [`Probe::from_env`], and if the site's configuration is mistyped.
-    #[doc(hidden)]
     pub fn probe(&self) -> Result<Probe, Mistake> {
         let site = self.load_site()?;
         Ok(site.add_platforms_to(self.probe_of_own_platforms()?))
@@ -143,14 +140,12 @@ impl SessionOptions {
     }
 
     /// Whether the machine is this one, with no short form or snapshot standing in for it.
-    #[doc(hidden)]
     pub fn is_live(&self) -> bool {
         self.stand_in().is_none()
     }
 
     /// The value of `HWPOLICY_MACHINE`, if that is what stands in for this machine. A user who
     /// forgot that it is set would take its answers for the real ones, so it is worth a mention.
-    #[doc(hidden)]
     pub fn inherited_machine(&self) -> Option<String> {
         let stand_in = self.stand_in()?;
         if stand_in.origin == MACHINE_VARIABLE { Some(stand_in.text) } else { None }

@@ -33,7 +33,6 @@ impl Session {
     }
 
     /// Like [`answer`](Self::answer), but it leaves any waiting to the caller.
-    #[doc(hidden)]
     pub fn begin(&self, request: &[u8]) -> Reply<'_> {
         match parse(request) {
             #[cfg(target_os = "linux")]

@@ -46,7 +46,6 @@ impl Session {
     ///
     /// # Errors
     /// If the file cannot be opened.
-    #[doc(hidden)]
     pub fn replay(
         &self,
         log: &Path,

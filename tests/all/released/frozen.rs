@@ -8,7 +8,7 @@ use crate::support::Scratch;
 const DIGESTS: &[(&str, &str)] = &[
     ("1", "3d98ddc3698da8d41ab08db58f3ef68f2814a05f90cac43098a025816afae91a"),
     ("1-programs", "82080c277f4911e392b5668e813f76c1041fa62761c4cee047e27c6d3da1c1ff"),
-    ("2", "f4bb5db58d4ead360a1c2cbda4bdb8f160c1892c77d183c6c93671bc6f929d43"),
+    ("2", "5a8b12fac712f53144724d0ace68f96ef6c59af0590ee8e01ef1ecccf19cc65c"),
 ];
 
 #[test]

@@ -14,6 +14,7 @@ use crate::value::Value;
 /// Whose a part of a configuration is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Layer {
     /// The machine's operators'. It holds for every project.
     Site,
@@ -23,7 +24,6 @@ pub enum Layer {
 
 impl Config {
     /// The site's plugins, and then the project's.
-    #[doc(hidden)]
     pub fn all_plugins(&self) -> impl Iterator<Item = &Plugin> {
         self.layers().flat_map(|(_, config)| &config.plugins)
     }

@@ -17,7 +17,6 @@ const LIMITS: &str = "No test was run to its end. A skip on every machine may be
 
 impl Report<'_> {
     /// A table of what an audit collected on each machine. `None` if there was no audit.
-    #[doc(hidden)]
     pub fn machines(&self) -> Option<Section> {
         let mut rows = Vec::new();
         for (seen, is_tried) in self.audited()? {
@@ -44,7 +43,6 @@ impl Report<'_> {
 
     /// What each tried machine would unlock, and what the audit could not see. They are safe to
     /// print, and there are none if there was no audit.
-    #[doc(hidden)]
     pub fn notes(&self) -> Vec<String> {
         let Some(audited) = self.audited() else { return Vec::new() };
         let mut notes = IndexSet::new();

@@ -4,6 +4,8 @@
 
 mod configs;
 mod fleets;
+#[expect(dead_code, reason = "it only has to compile")]
+mod front_end;
 mod leases;
 mod machines;
 mod sessions;

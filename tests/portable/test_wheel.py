@@ -12,9 +12,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import pytest
-
 import hwpolicy
+import pytest
 
 RELEASED = Path(__file__).resolve().parents[1] / "released"
 BINARY = Path(sysconfig.get_path("scripts")) / "hwpolicy"

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 OPT_IN = pytest.mark.skipif(
-    "REAL_FRAMEWORKS" not in os.environ, reason="opt-in: see docs/developing.md"
+    "REAL_FRAMEWORKS" not in os.environ, reason="opt-in: see CONTRIBUTING.md"
 )
 TOOLS = Path(__file__).parents[2] / "target/tools"
 

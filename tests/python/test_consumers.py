@@ -97,7 +97,7 @@ def test_actionlint_accepts_the_documented_workflow_with_its_matrix(run, tmp_pat
     run(f"{actionlint} -config-file labels.yml plan.yml")
 
 
-@pytest.mark.skipif("REAL_SCHEDULERS" not in os.environ, reason="opt-in: see docs/developing.md")
+@pytest.mark.skipif("REAL_SCHEDULERS" not in os.environ, reason="opt-in: see CONTRIBUTING.md")
 @pytest.mark.parametrize("scheduler", ["slurm", "kubernetes"])
 def test_a_real_scheduler_takes_the_plan(run, repository, scheduler):
     output = run(

@@ -408,7 +408,8 @@ impl Session {
     /// The devices that CTest may hand to tests like this one, as its resource file.
     ///
     /// # Errors
-    /// Those of [`judge`](Self::judge) and of `fleet::ctest_resources`.
+    /// Those of [`judge`](Self::judge). Also those of [`Judge::admitted`], and [`Error::Undecided`]
+    /// if a driver is broken, or every device that CTest could be given is.
     pub fn ctest_resources(&self, test: &Test) -> Result<serde_json::Value, Error> {
         ctest_resources(&*self.state.within_own_mask(self.judge()?)?, test)
     }

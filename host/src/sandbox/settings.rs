@@ -41,8 +41,8 @@ pub fn config(target: &str) -> wasmtime::Result<wasmtime::Config> {
     config.wasm_simd(false);
     config.wasm_memory64(false);
 
-    // A trap names the guest's innermost functions. Nothing else unwinds or symbolises its frames.
-    // Windows insists on it.
+    // A trap names the guest's innermost functions. Nothing else unwinds or symbolises its frames,
+    // but wasmtime refuses to compile for Windows without unwinding tables.
     config.native_unwind_info(target.contains("windows"));
     config.generate_address_map(false);
     config.wasm_backtrace_max_frames(std::num::NonZeroUsize::new(24));

@@ -50,7 +50,7 @@ pub enum Command {
     #[cfg(target_os = "linux")]
     #[command(flatten)]
     Lease(crate::commands::lease::Command),
-    /// The commands of leases, which only say that they need Linux
+    /// Stands in for `run`, `leases` and `ctest`, to tell the user that they need Linux
     #[cfg(not(target_os = "linux"))]
     #[command(hide = true, aliases = ["leases", "ctest"])]
     Run {

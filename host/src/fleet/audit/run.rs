@@ -88,7 +88,7 @@ impl Audit {
         handover: &Handover,
         on_progress: impl FnMut(&[AuditProgress]),
     ) -> Result<Self, AuditError> {
-        // It stops a slow test with an alarm signal, which Windows lacks.
+        // An audit stops a slow test with an alarm signal, which Windows lacks.
         if cfg!(windows) {
             return Err(Mistake::new("an audit needs Linux or macOS; on Windows, use WSL").into());
         }

@@ -38,8 +38,7 @@ fn libraries(driver: &Driver) -> impl Iterator<Item = &'static str> {
     all.filter(|library| library.ends_with(env::consts::DLL_SUFFIX))
 }
 
-/// A file that may be there, in a folder that we may not read, is not found: no program of this
-/// user's could load it either.
+/// A folder that this user may not search is passed over, since a test could load nothing from it.
 fn find(library: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     folders.iter().map(|folder| folder.join(library)).find(|path| path.exists())
 }
